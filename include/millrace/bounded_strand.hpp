@@ -1,0 +1,114 @@
+#pragma once
+
+#include <millrace/detail/completion.hpp>
+#include <millrace/detail/executor_base.hpp>
+#include <millrace/detail/strand_bound.hpp>
+#include <millrace/thread_pool_executor.hpp>
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
+#include <cstddef>
+#include <exception>
+#include <memory>
+#include <source_location>
+#include <utility>
+
+namespace millrace {
+
+/// Serialized work with a bound of its own, on a real `asio::strand`. To the pool its functions are handlers,
+/// and its refusals count as `rejected`. A coroutine gives up its place, and the strand, when it first
+/// suspends.
+///
+/// Thread-safe; copies share the bound. Like `bounded_executor_type`, it does not answer the context query.
+class bounded_strand : public detail::executor_base<bounded_strand> {
+ public:
+  using strand_type = boost::asio::strand<thread_pool_executor::executor_type>;
+
+  /// A `limit` of zero throws `std::invalid_argument`.
+  bounded_strand(thread_pool_executor& pool, std::size_t limit)
+      : executor_base(detail::tagged_pool(pool.core())),
+        strand_(pool.get_executor()),
+        bound_(std::make_shared<detail::strand_bound>(pool.core(), limit)) {}
+
+  /// Throws `rejected_execution` when `limit` functions wait or the pool is shut down. Never runs inline,
+  /// except for a completion that is bound to this strand, which is never refused.
+  template <task_function F>
+  void execute(F&& function) const {
+    if constexpr (detail::callable_with<std::decay_t<F>> && !detail::coroutine_function<F>) {
+      if (tracked() && never_blocks()) return boost::asio::post(strand_, unbound(std::forward<F>(function)));
+      if (tracked()) return boost::asio::dispatch(strand_, unbound(std::forward<F>(function)));
+    }
+    if (const auto refusal = try_execute(std::forward<F>(function))) {
+      std::rethrow_exception(bound_->describe(refusal));
+    }
+  }
+
+  /// Reports a refusal, after which `function` has not been moved from.
+  template <task_function F>
+  boost::system::error_code try_execute(F&& function) const {
+    detail::strand_place place(bound_);
+    if (place.refusal()) return place.refusal();
+    task work = detail::make_task(std::forward<F>(function), {});
+    lend_strand<void, F>(work);
+    boost::asio::post(strand_, detail::strand_entry(std::move(place), std::move(work)));
+    return {};
+  }
+
+  /// Completes as the pool's `submit(function, token)` does. Cancelling frees the place at once.
+  template <task_function F, detail::result_token_for<F> Token>
+  auto submit(F&& function, Token&& token) const {
+    using result = task_result_t<F>;
+    task work = detail::make_recorded_task<result>(std::forward<F>(function), {});
+    lend_strand<result, F>(work);
+    return detail::initiate<detail::result_signature<result>>(
+        std::forward<Token>(token),
+        [strand = strand_, bound = bound_](auto handler, task ready) {
+          detail::strand_place place(bound);
+          place.free_when_ended(ready);
+          detail::complete_when_ready<result>(ready, std::move(handler));
+          if (place.refusal()) return detail::fail_unrun(std::move(ready), bound->describe(place.refusal()));
+          boost::asio::post(strand, detail::strand_entry(std::move(place), std::move(ready)));
+        },
+        std::move(work));
+  }
+
+  /// The strand itself, for sockets and coroutines: in the same order, and outside the bound.
+  [[nodiscard]] strand_type get_executor() const noexcept { return strand_; }
+
+  /// How many functions wait.
+  [[nodiscard]] std::size_t size() const noexcept { return bound_->size(); }
+
+  [[nodiscard]] bool running_in_this_thread() const noexcept { return strand_.running_in_this_thread(); }
+
+  bool operator==(const bounded_strand& other) const noexcept {
+    return bound_ == other.bound_ && pool() == other.pool();
+  }
+
+ private:
+  friend executor_base;
+
+  bounded_strand(const bounded_strand& other, detail::tagged_pool pool) noexcept
+      : executor_base(std::move(pool)), strand_(other.strand_), bound_(other.bound_) {}
+
+  [[nodiscard]] bounded_strand rebound(detail::tagged_pool pool) const noexcept {
+    return {*this, std::move(pool)};
+  }
+
+  // Hides a completion's associated executor, which is this view and would send it round again.
+  template <class F>
+  static auto unbound(F&& function) {
+    return [inner = std::forward<F>(function)]() mutable { detail::call(inner); };
+  }
+
+  template <class T, class F>
+  void lend_strand([[maybe_unused]] const task& work) const noexcept {
+    if constexpr (detail::coroutine_function<F>) {
+      static_cast<detail::record_for<T, F>*>(detail::task_access::record(work))->use_strand(strand_);
+    }
+  }
+
+  strand_type strand_;
+  std::shared_ptr<detail::strand_bound> bound_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <millrace/detail/async_submission.hpp>
+#include <millrace/detail/executor_base.hpp>
+#include <millrace/detail/handler_executor.hpp>
+
+#include <source_location>
+#include <utility>
+
+namespace millrace::detail {
+
+/// `thread_pool_executor::bounded_executor_type`: submits tasks, and cannot configure or close the pool.
+///
+/// It does not answer the context query, so a strand, socket or coroutine, none of which could survive a
+/// refusal, cannot be built on it. Thread-safe.
+class bounded_executor : public async_submission<executor_base<bounded_executor>> {
+ public:
+  using async_submission::async_submission;
+
+  /// As the pool's `execute()`. Through `asio::post`, the policies that would hold up the caller throw instead.
+  template <task_function F>
+  void execute(F&& function, std::source_location origin = std::source_location::current()) const {
+    if constexpr (callable_with<std::decay_t<F>> && !coroutine_function<F> && !erased_task<F>) {
+      // Asio completes an operation through a tracked copy, and a completion must not be refused.
+      if (tracked()) return handler_executor(pool()).execute(std::forward<F>(function));
+    }
+    if (never_blocks()) {
+      submit_task(core(), make_task(std::forward<F>(function), {}), submit_mode::posting);
+    } else {
+      submit_task(core(), make_task(std::forward<F>(function), origin), submit_mode::blocking);
+    }
+  }
+
+  template <task_function F>
+  void execute(task_options options, F&& function,
+               std::source_location origin = std::source_location::current()) const {
+    async_submission::execute(std::move(options), std::forward<F>(function), origin);
+  }
+
+  [[nodiscard]] bool running_in_this_thread() const noexcept { return runs_on_this_thread(core()); }
+
+  bool operator==(const bounded_executor& other) const noexcept { return pool() == other.pool(); }
+
+ private:
+  friend executor_base;
+  static bounded_executor rebound(tagged_pool pool) noexcept { return bounded_executor(std::move(pool)); }
+};
+
+}  // namespace millrace::detail

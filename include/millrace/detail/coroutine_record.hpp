@@ -1,0 +1,144 @@
+#pragma once
+
+#include <millrace/detail/core_api.hpp>
+#include <millrace/detail/handler_executor.hpp>
+#include <millrace/detail/result_record.hpp>
+#include <millrace/detail/spin_lock.hpp>
+
+#include <utility>  // Boost 1.81's awaitable.hpp needs it first.
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <type_traits>
+
+namespace millrace::detail {
+
+/// A task whose function returns an `asio::awaitable`.
+template <class T, class F>
+class coroutine_record final : public function_record<T, F> {
+  using awaitable_type = returned_t<F>;
+  static_assert(std::is_same_v<typename awaitable_type::executor_type, asio::any_io_executor>,
+                "a coroutine task returns asio::awaitable<T>, with the default executor type");
+
+ public:
+  using strand_type = asio::strand<handler_executor>;
+  using function_record<T, F>::function_record;
+
+  /// Runs on `strand` and not on one of its own.
+  void use_strand(strand_type strand) noexcept {
+    const std::lock_guard lock(strand_guard_);
+    strand_.emplace(std::move(strand));
+  }
+
+  void invoke() override {
+    pool_core* host = coroutine_host(*this);
+    if (host != nullptr && !strand_) use_strand(strand_type(handler_executor(tagged_pool(*host))));
+    if (strand_) {
+      start_on(*strand_);
+    } else {
+      run_to_the_end();
+    }
+  }
+
+  [[nodiscard]] bool running_here() const noexcept override {
+    const std::lock_guard lock(strand_guard_);
+    return (strand_ && strand_->running_in_this_thread()) || task_record::running_here();
+  }
+
+ private:
+  /// One run. Used only on `executor`.
+  struct run_state {
+    explicit run_state(asio::any_io_executor target) : executor(std::move(target)) {}
+    asio::any_io_executor executor;
+    asio::cancellation_signal signal;
+    std::exception_ptr error;
+    bool returned = false;
+  };
+
+  /// Ends the task when the coroutine returns, or when it is destroyed while suspended.
+  struct ending {
+    ending(task_record& target, std::shared_ptr<run_state> state) : record(target), run(std::move(state)) {}
+    ending(ending&&) noexcept = default;
+    ending& operator=(ending&&) = delete;
+    ~ending() {
+      if (record) coroutine_ended(*record, aborted_error(), false);
+    }
+
+    void operator()(std::exception_ptr error) {
+      const auto ended = std::move(record);
+      coroutine_ended(*ended, run->error ? std::move(run->error) : std::move(error), true);
+    }
+
+    record_ptr<> record;
+    std::shared_ptr<run_state> run;
+  };
+
+  void start_on(const strand_type& strand) {
+    auto run = std::make_shared<run_state>(strand);
+    auto coroutine = drive(this->call_function(), run, enclosing_pool_stop_token());
+    const auto slot = run->signal.slot();
+    coroutine_started(*this);
+    asio::co_spawn(strand, std::move(coroutine), asio::bind_cancellation_slot(slot, ending(*this, run)));
+  }
+
+  /// For a task that somebody calls, as `caller_runs` does.
+  void run_to_the_end() {
+    asio::io_context context(1);
+    auto run = std::make_shared<run_state>(context.get_executor());
+    asio::co_spawn(context, drive(this->call_function(), run, enclosing_pool_stop_token()),
+                   asio::bind_cancellation_slot(run->signal.slot(), [run](std::exception_ptr error) {
+                     if (error) run->error = std::move(error);
+                   }));
+    context.run();
+    if (run->error) std::rethrow_exception(std::exchange(run->error, nullptr));
+  }
+
+  asio::awaitable<void> drive(awaitable_type body, std::shared_ptr<run_state> run, std::stop_token pool_stop) {
+    try {
+      const std::stop_callback on_pool_stop(std::move(pool_stop), [this] { this->request_stop(); });
+      const std::stop_callback on_stop(this->stop_token(), [&run] { cancel(run); });
+      if constexpr (std::is_void_v<T>) {
+        co_await std::move(body);
+        this->keep([] {});
+      } else {
+        T value = co_await std::move(body);
+        this->keep([&]() -> T&& { return std::move(value); });
+      }
+    } catch (...) {
+      run->error = std::current_exception();
+    }
+    run->returned = true;
+  }
+
+  static void cancel(const std::shared_ptr<run_state>& run) noexcept {
+    try {
+      asio::post(run->executor, [run] {
+        if (!run->returned) run->signal.emit(asio::cancellation_type::terminal);
+      });
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a stop is only ever a request.
+    }
+  }
+
+  void destroy_function() noexcept override {
+    function_record<T, F>::destroy_function();
+    std::optional<strand_type> last;  // The future may outlive the pool, and a strand may not.
+    const std::lock_guard lock(strand_guard_);
+    last.swap(strand_);
+  }
+
+  mutable spin_lock strand_guard_;  // Guards writes to strand_, and reads from outside the task.
+  std::optional<strand_type> strand_;
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+// The seam between the core and the machine. Every atomic, lock and thread-local of the core is named here,
+// and every blocking call and clock reading in src/os/os.hpp. A controlled scheduler replaces the two.
+
+#ifdef MILLRACE_SYNC_HEADER
+#include MILLRACE_SYNC_HEADER
+#else
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+namespace millrace::detail {
+
+template <class T>
+using atomic = std::atomic<T>;
+using mutex = std::mutex;
+using condition = std::condition_variable;
+
+inline constexpr auto relaxed = std::memory_order_relaxed;
+inline constexpr auto acquire = std::memory_order_acquire;
+inline constexpr auto release = std::memory_order_release;
+inline constexpr auto acq_rel = std::memory_order_acq_rel;
+
+/// Stands beside plain data that crosses threads, so that a race detector sees each access.
+struct race_probe {
+  void read() const noexcept {}
+  void write() noexcept {}
+};
+
+/// The calling thread's own `T`.
+template <class T>
+T& per_thread() noexcept {
+  static constinit thread_local T value{};
+  return value;
+}
+
+/// Waits a moment without giving up the processor.
+inline void cpu_relax(unsigned pauses) noexcept {
+  for (; pauses != 0; --pauses) {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");
+#endif
+  }
+}
+
+}  // namespace millrace::detail
+
+#endif

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <millrace/task.hpp>
+
+#include <cstring>
+#include <source_location>
+#include <type_traits>
+#include <utility>
+
+namespace millrace::detail {
+
+/// The library's view of a task.
+struct task_access {
+  static task_record* record(const task& work) noexcept {
+    if (work.operations_ != &record_operations) return nullptr;
+    return *std::launder(reinterpret_cast<task_record* const*>(work.storage_.data()));
+  }
+
+  /// Takes over one reference to `record`.
+  static task adopt(task_record& record, std::source_location origin) noexcept {
+    task work;
+    work.origin_ = origin;
+    work.operations_ = &record_operations;
+    ::new (work.storage_.data()) task_record*(&record);
+    return work;
+  }
+
+  /// Empties `work` without dropping its record, whose reference passes to the caller.
+  static void disown(task& work) noexcept { work.operations_ = nullptr; }
+
+  static void invoke(task& work) { work.operations_->invoke(work.storage_.data()); }
+  static void reset(task& work) noexcept { work.reset(); }
+  static void set_origin(task& work, std::source_location origin) noexcept { work.origin_ = origin; }
+
+  // A pool that measures waiting keeps the time of submission in the last bytes of the storage.
+  static constexpr std::size_t stamp_offset = task::inline_size - sizeof(time_point);
+
+  static bool has_room_for_stamp(const task& work) noexcept {
+    return work.operations_->stored_size <= stamp_offset;
+  }
+  static void set_stamp(task& work, time_point when) noexcept {
+    std::memcpy(&work.storage_[stamp_offset], &when, sizeof when);
+  }
+  static time_point stamp(const task& work) noexcept {
+    time_point when;
+    std::memcpy(&when, &work.storage_[stamp_offset], sizeof when);
+    return when;
+  }
+};
+
+template <class F>
+concept erased_task = std::same_as<std::decay_t<F>, task>;
+
+template <class F>
+task make_task(F&& function, std::source_location origin) {
+  if constexpr (erased_task<F>) {
+    if (!function) throw_empty_function();
+    return std::forward<F>(function);
+  } else {
+    return task(std::forward<F>(function), origin);
+  }
+}
+
+/// Gives `outer` the options of the task that it wraps.
+void inherit_options(task_record& outer, const task_record* inner);
+
+/// A task whose record keeps a `T`.
+template <class T, class F>
+task make_recorded_task(F&& function, std::source_location origin) {
+  const task_record* inner = nullptr;
+  if constexpr (erased_task<F>) {
+    if (!function) throw_empty_function();
+    inner = task_access::record(function);
+  }
+  require_target(function);
+  task_record* record = new record_for<T, F>(std::in_place, std::forward<F>(function));
+  record->origin = origin;
+  task work = task_access::adopt(*record, origin);
+  if constexpr (erased_task<F>) inherit_options(*record, inner);
+  return work;
+}
+
+/// Gives `work` a record, if it has none, to keep `options`.
+task with_options(task work, task_options&& options);
+
+}  // namespace millrace::detail

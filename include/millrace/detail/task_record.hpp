@@ -1,0 +1,203 @@
+#pragma once
+
+#include <millrace/detail/recycler.hpp>
+#include <millrace/detail/spin_lock.hpp>
+#include <millrace/duration.hpp>
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <source_location>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+namespace millrace {
+struct task_options;
+}
+
+namespace millrace::detail {
+
+struct pool_core;
+struct record_extras;
+
+/// Why a task ended without a result of its own.
+enum class drop_reason : std::uint8_t {
+  none,
+  saturated,
+  shut_down,
+  no_thread,
+  evicted,
+  expired,
+  cancelled,
+  timed_out
+};
+
+/// Where a pool keeps a waiting task.
+enum class residence : std::uint8_t { queue, delay_queue };
+
+/// The name and sizes of a pool, for an error message that is only built if somebody asks for it.
+using pool_description = std::shared_ptr<const std::string>;
+
+/// Told once that a record has its outcome.
+class record_listener {
+ public:
+  /// `on_worker`: the caller has just run the task for a pool, and may go on to run a completion handler.
+  /// Only then may this throw.
+  virtual void on_ready(bool on_worker) = 0;
+
+ protected:
+  ~record_listener() = default;
+
+ private:
+  friend class task_record;
+  record_listener* next_ = nullptr;
+};
+
+/// The shared state of a task that has a future, options or a coroutine.
+///
+/// A record leaves `waiting` once, by claim() or by begin_drop(). Whoever makes that step owns the body and
+/// must publish an outcome, which is how every task ends exactly once. Only a series goes back to `waiting`.
+class task_record : public recycled {
+ public:
+  task_record(const task_record&) = delete;
+  task_record& operator=(const task_record&) = delete;
+
+  // A holder already owns a reference, so taking another orders nothing.
+  void retain() noexcept { references_.fetch_add(1, relaxed); }
+  void let_go() noexcept {
+    // Each holder's writes happen before the last one's delete.
+    if (references_.fetch_sub(1, acq_rel) == 1) delete this;
+  }
+
+  // For the holder of the future.
+
+  /// Acquire pairs with the release in publish().
+  [[nodiscard]] bool ready() const noexcept { return ready_.load(acquire); }
+  void wait();
+  bool wait_until(time_point real_deadline) noexcept;
+  /// Runs the task here, if this thread is a worker of the pool in which it waits.
+  bool help();
+  bool cancel() noexcept;
+  /// False, without keeping `listener`, if the outcome is already there.
+  bool listen(record_listener& listener) noexcept;
+  /// False if `listener` has been told or is about to be.
+  bool forget(record_listener& listener) noexcept;
+  /// The failure, or null. Needs ready().
+  std::exception_ptr take_error() noexcept;
+  [[nodiscard]] bool succeeded() const noexcept;
+
+  // For the holder of the task.
+
+  void set_options(task_options&& options);
+  record_extras& extras();
+  [[nodiscard]] record_extras* extras_if_any() const noexcept { return extras_.get(); }
+
+  /// Names the pool that answers for the task. False if it has already ended.
+  bool move_in(pool_core& pool, residence place) noexcept;
+  /// Takes it out of its pool's care, and sets the error it gets if it is then destroyed unrun.
+  bool move_out(drop_reason reason, pool_description pool) noexcept;
+  [[nodiscard]] bool waiting() noexcept;
+  [[nodiscard]] bool ended_in(const pool_core& pool) noexcept;
+  [[nodiscard]] drop_reason reason() noexcept;
+
+  bool claim() noexcept;
+  /// Runs the body of a claimed task, inside its decoration. Returns what it threw.
+  std::exception_ptr run_body() noexcept;
+  /// Destroys the body and publishes the outcome of a claimed task.
+  void finish(std::exception_ptr error, bool on_worker);
+  /// Puts a series back to `waiting`, unless it was asked to stop.
+  bool rearm() noexcept;
+  /// Claims, runs and finishes, for no pool. A task without a future throws to the caller.
+  void run_detached(bool on_worker);
+
+  /// For a task that the caller has taken from its pool. If true, end_drop() must follow.
+  bool begin_drop(drop_reason reason, pool_description pool) noexcept;
+  void end_drop(std::exception_ptr error = nullptr) noexcept;
+  /// Ends a waiting task wherever it is. `none` stands for the reason that move_out() left.
+  bool drop(drop_reason reason, pool_description pool = nullptr) noexcept;
+
+  /// Publishes `reason` while the task runs, and asks it to stop.
+  void cut_short(drop_reason reason) noexcept;
+  /// True for the first request made of a running task.
+  bool request_stop() noexcept;
+  std::stop_token stop_token();
+  /// Whether this thread is inside the task, so that waiting for it would never end.
+  [[nodiscard]] virtual bool running_here() const noexcept;
+
+  /// Runs the user's function and keeps its value.
+  virtual void invoke() = 0;
+
+  // Set before the record is shared.
+  std::source_location origin;
+  bool has_future = false;
+  bool is_coroutine = false;
+  bool is_series = false;
+
+  /// Another thread may end the task while it is being submitted. Belongs to the holder of the task.
+  bool contested = false;
+
+  /// Where its container keeps it, or zero. Each container gives this a meaning and a guard.
+  atomic<std::uintptr_t> position{0};
+
+ protected:
+  task_record() noexcept;
+  virtual ~task_record();
+
+  virtual void destroy_function() noexcept = 0;
+  virtual void destroy_value() noexcept = 0;
+  [[nodiscard]] virtual bool has_value() const noexcept = 0;
+
+ private:
+  enum class phase : std::uint8_t { waiting, running, ended };
+
+  void destroy_body() noexcept;
+  record_listener* publish() noexcept;
+  static void tell(record_listener* listeners, bool on_worker);
+
+  atomic<std::uint32_t> references_{1};
+  atomic<bool> ready_{false};
+  std::unique_ptr<record_extras> extras_;  // Belongs to the holder of the task.
+
+  spin_lock guard_;  // Guards all below. Once ready_ is set, the outcome belongs to the future.
+  phase phase_ = phase::waiting;
+  residence residence_ = residence::queue;
+  drop_reason reason_ = drop_reason::none;
+  drop_reason parting_reason_ = drop_reason::shut_down;
+  bool stop_requested_ = false;
+  bool taken_ = false;
+  [[no_unique_address]] race_probe outcome_probe_;
+  pool_core* home_ = nullptr;  // Alive while phase_ is `waiting`: a pool locks each record it lets go of.
+  record_listener* listeners_ = nullptr;
+  std::stop_source stop_{std::nostopstate};
+  std::exception_ptr error_;
+  pool_description description_;
+};
+
+/// A counted reference to a record.
+template <class Record = task_record>
+class record_ptr {
+ public:
+  record_ptr() = default;
+  explicit record_ptr(Record& record) noexcept : record_(&record) { record.retain(); }
+  record_ptr(const record_ptr& other) noexcept : record_(other.record_) {
+    if (record_ != nullptr) record_->retain();
+  }
+  record_ptr(record_ptr&& other) noexcept : record_(std::exchange(other.record_, nullptr)) {}
+  record_ptr& operator=(record_ptr other) noexcept {
+    std::swap(record_, other.record_);
+    return *this;
+  }
+  ~record_ptr() {
+    if (record_ != nullptr) record_->let_go();
+  }
+
+  explicit operator bool() const noexcept { return record_ != nullptr; }
+  Record& operator*() const noexcept { return *record_; }
+  Record* operator->() const noexcept { return record_; }
+
+ private:
+  Record* record_ = nullptr;
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <millrace/stats.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <source_location>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace millrace {
+
+/// A task or handler that runs or waits.
+struct work_snapshot {
+  std::string name{};
+  std::source_location origin{};  ///< Its `line()` is 0 where the submitting line is unknown.
+  bool is_handler = false;
+
+  /// How long it has run or waited. Known if the pool has `timing`, a `watchdog` or `shedding`.
+  std::optional<std::chrono::nanoseconds> elapsed{};
+};
+
+enum class worker_state { running, searching, parked };
+
+struct worker_snapshot {
+  std::string name{};
+  worker_state state = worker_state::parked;
+  std::optional<work_snapshot> work{};
+};
+
+struct periodic_snapshot {
+  std::string name{};
+  std::source_location origin{};
+  std::chrono::nanoseconds period{};
+  bool fixed_rate = false;
+  std::uint64_t runs = 0;
+  std::optional<std::chrono::nanoseconds> due_in{};  ///< Negative when late; empty during a run.
+};
+
+/// What a pool is doing now.
+struct pool_dump {
+  std::string name{};
+  pool_stats stats{};
+  std::vector<worker_snapshot> workers{};
+  std::optional<work_snapshot> oldest_task{}, oldest_handler{};
+  std::vector<periodic_snapshot> periodic_tasks{};
+};
+
+enum class trouble { long_task, stalled_backlog, handler_backlog };
+
+/// Made once for each long run, and once each time that a backlog becomes a problem.
+struct watchdog_report {
+  trouble kind = trouble::long_task;
+  std::string pool{};
+  std::string worker{};                 ///< For `long_task`.
+  std::optional<work_snapshot> work{};  ///< What runs too long, or what has waited longest.
+  std::size_t backlog = 0;              ///< Waiting tasks and handlers; for `handler_backlog`, handlers alone.
+};
+
+std::string_view to_string(worker_state state) noexcept;
+std::string_view to_string(trouble kind) noexcept;
+
+/// Text for people. Names are quoted and escaped, so that none can add a line.
+std::string to_string(const pool_dump& dump);
+std::string to_string(const watchdog_report& report);
+
+}  // namespace millrace

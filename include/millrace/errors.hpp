@@ -1,0 +1,34 @@
+#pragma once
+
+#include <boost/system/error_code.hpp>
+#include <boost/system/system_error.hpp>
+#include <type_traits>
+
+namespace millrace {
+
+/// Why a task never ran.
+enum class errc {
+  saturated = 1,  ///< No room in the queue and no worker to add.
+  shut_down,      ///< The pool was shut down.
+  no_thread,      ///< No worker exists and none could be started.
+  evicted,        ///< `rejection::discard_oldest()` gave its place to a newer task.
+  expired,        ///< It waited past its `max_wait`, or was shed.
+  would_deadlock  ///< A worker asked to wait for its own pool.
+};
+
+const boost::system::error_category& error_category() noexcept;
+
+inline boost::system::error_code make_error_code(errc code) noexcept {
+  return {static_cast<int>(code), error_category()};
+}
+
+/// The task never ran. `code()` is an `errc`; `what()` names the pool, its sizes and the cause.
+class rejected_execution : public boost::system::system_error {
+ public:
+  using system_error::system_error;
+};
+
+}  // namespace millrace
+
+template <>
+struct boost::system::is_error_code_enum<millrace::errc> : std::true_type {};

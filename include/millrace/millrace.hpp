@@ -1,0 +1,20 @@
+#pragma once
+
+#include <millrace/bounded_strand.hpp>
+#include <millrace/clock.hpp>
+#include <millrace/dump.hpp>
+#include <millrace/errors.hpp>
+#include <millrace/future.hpp>
+#include <millrace/observer.hpp>
+#include <millrace/options.hpp>
+#include <millrace/periodic.hpp>
+#include <millrace/pool_control.hpp>
+#include <millrace/presets.hpp>
+#include <millrace/queues.hpp>
+#include <millrace/rejection.hpp>
+#include <millrace/scheduled_thread_pool_executor.hpp>
+#include <millrace/stats.hpp>
+#include <millrace/task.hpp>
+#include <millrace/this_task.hpp>
+#include <millrace/thread_pool_executor.hpp>
+#include <millrace/threads.hpp>

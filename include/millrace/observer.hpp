@@ -1,0 +1,40 @@
+#pragma once
+
+#include <boost/system/error_code.hpp>
+#include <exception>
+#include <source_location>
+#include <string_view>
+
+namespace millrace {
+
+/// What a hook is told about a piece of work. Valid during the call.
+struct task_info {
+  std::string_view name;        ///< From `task_options` or `periodic_options`; often empty.
+  std::source_location origin;  ///< The submitting line. Its `line()` is 0 for a handler.
+  bool is_handler = false;
+};
+
+/// Hooks into a pool. Several threads call them at once, with no pool lock held. What one throws goes to
+/// `on_uncaught`, and loses no task.
+class observer {
+ public:
+  virtual ~observer() = default;
+
+  /// On the worker, around each task and handler. A coroutine task gets the second at its `co_return`.
+  virtual void before_execute(const task_info& /*work*/) {}
+  // NOLINTNEXTLINE(performance-unnecessary-value-param)
+  virtual void after_execute(const task_info& /*work*/, std::exception_ptr /*error*/) {}
+
+  /// The pool will not run this task: it was refused, evicted, cancelled or taken by a shutdown, or it
+  /// expired. On the thread that found out.
+  virtual void on_dropped(const task_info& /*work*/, boost::system::error_code /*reason*/) {}
+
+  /// On the worker's thread, before its first and after its last piece of work.
+  virtual void on_thread_start() {}
+  virtual void on_thread_exit() {}
+
+  /// Once, in `run_state::tidying`, before those who wait for termination wake.
+  virtual void on_terminated() {}
+};
+
+}  // namespace millrace

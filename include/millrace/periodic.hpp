@@ -1,0 +1,71 @@
+#pragma once
+
+#include <millrace/duration.hpp>
+#include <millrace/future.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace millrace {
+
+/// What a fixed-rate series does about runs whose time has passed.
+enum class missed_runs {
+  catch_up,  ///< Makes each of them, back to back.
+  coalesce   ///< Makes one, then returns to its grid.
+};
+
+struct periodic_options {
+  std::string name{};
+  missed_runs missed = missed_runs::catch_up;
+  bool continue_after_error = false;  ///< Either way, the exception reaches `on_uncaught`.
+};
+
+/// A copyable, thread-safe handle to a series of runs. Dropping it does not cancel; it may outlive the pool.
+class periodic {
+ public:
+  periodic() noexcept = default;
+  explicit periodic(detail::task_record& series) noexcept : record_(series) {}
+
+  /// Ends the series without waiting. A run in progress gets a stop request. True if this call ended it.
+  bool cancel() noexcept;
+
+  /// How many runs have ended.
+  [[nodiscard]] std::uint64_t runs() const noexcept;
+
+  /// When the next run is due, by the pool's clock. Empty once the series has ended, and during a run of a
+  /// fixed-delay series.
+  [[nodiscard]] std::optional<time_point> next_run() const noexcept;
+
+  /// Ready when no run is in progress or to come. Holds the exception that ended the series, if one did.
+  [[nodiscard]] future<void> finished() const;
+
+ protected:
+  void cancel_and_wait() noexcept;
+
+ private:
+  detail::record_ptr<> record_;
+};
+
+/// Cancels its series when destroyed or assigned to, and waits for a run in progress, unless it is inside
+/// that run.
+class scoped_periodic : public periodic {
+ public:
+  scoped_periodic() noexcept = default;
+  scoped_periodic(periodic series) noexcept : periodic(std::move(series)) {}
+  scoped_periodic(scoped_periodic&&) noexcept = default;
+  scoped_periodic& operator=(scoped_periodic&& other) noexcept {
+    if (this != &other) {
+      cancel_and_wait();
+      periodic::operator=(std::move(other));
+    }
+    return *this;
+  }
+  ~scoped_periodic() { cancel_and_wait(); }
+
+  /// Lets the series go on without this guard.
+  periodic release() noexcept { return std::move(*this); }
+};
+
+}  // namespace millrace

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <millrace/dump.hpp>
+#include <millrace/options.hpp>
+#include <millrace/stats.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace millrace {
+
+/// The part of a pool that an operator uses. Every pool is one. Thread-safe, and it answers while every
+/// worker is stuck.
+class pool_control {
+ public:
+  [[nodiscard]] const std::string& name() const noexcept;
+  [[nodiscard]] pool_config config() const;
+  [[nodiscard]] pool_stats stats() const;
+  [[nodiscard]] pool_timing timing() const;
+  [[nodiscard]] pool_dump dump() const;
+
+  /// All or nothing: a bad value throws `std::invalid_argument` naming the field. Lowering a limit drops
+  /// nothing. Raising `core_threads` starts workers for the backlog; raising `max_threads` starts none.
+  void reconfigure(pool_update update);
+
+ protected:
+  explicit pool_control(std::shared_ptr<detail::pool_core> core) noexcept : core_(std::move(core)) {}
+  [[nodiscard]] detail::pool_core& core() const noexcept { return *core_; }
+
+ private:
+  friend class weak_pool;
+  std::shared_ptr<detail::pool_core> core_;
+};
+
+/// Refers to a pool that another thread may destroy at any time.
+class weak_pool {
+ public:
+  weak_pool() noexcept = default;
+  weak_pool(const pool_control& pool) noexcept : core_(pool.core_) {}
+
+  /// Empty once the pool is destroyed. The result stays safe to use if that happens later.
+  [[nodiscard]] std::optional<pool_control> lock() const noexcept;
+
+ private:
+  std::weak_ptr<detail::pool_core> core_;
+};
+
+}  // namespace millrace

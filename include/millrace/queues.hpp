@@ -1,0 +1,80 @@
+#pragma once
+
+#include <millrace/task.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace millrace {
+
+/// The order in which waiting tasks run. The pool keeps the capacity, the counters and the waking of workers,
+/// so a queue only stores tasks and never refuses one.
+///
+/// Several threads call it at once, with no pool lock held. It must not submit to its pool or close it.
+class task_queue {
+ public:
+  task_queue() = default;
+  task_queue(const task_queue&) = delete;
+  task_queue& operator=(const task_queue&) = delete;
+  virtual ~task_queue() = default;
+
+  /// An exception means that the task was not stored, and goes to the submitter.
+  virtual void push(task work) = 0;
+
+  /// The task to run next, or an empty one. Does not block. An exception must leave the tasks in place: it
+  /// goes to `on_uncaught`, and the pool asks again.
+  virtual task try_pop() = 0;
+
+  /// The task to sacrifice under `rejection::discard_oldest()`, or an empty one. Fails as `try_pop()` does.
+  virtual task try_evict() { return try_pop(); }
+
+  /// Erases each task that is `spent()`. These hold no place and no captures, but still some memory.
+  virtual void purge() = 0;
+
+  /// Shows the task that has waited longest, if the queue can, for `dump()` and the watchdog.
+  virtual void visit_oldest(const std::function<void(const task&)>& /*visit*/) {}
+};
+
+namespace detail {
+class lane;
+}
+
+/// Makes a pool's queue: one of `queues`, or any callable that returns a `std::unique_ptr` to a `task_queue`.
+class queue_factory {
+ public:
+  using lane_maker = std::unique_ptr<detail::lane> (*)(std::size_t max_threads);
+
+  queue_factory() noexcept = default;
+  explicit queue_factory(lane_maker built_in) noexcept : built_in_(built_in) {}
+
+  template <class F>
+    requires std::convertible_to<std::invoke_result_t<F&>, std::unique_ptr<task_queue>>
+  queue_factory(F make) : custom_(std::move(make)) {}
+
+  explicit operator bool() const noexcept { return built_in_ != nullptr || custom_; }
+
+ private:
+  friend detail::lane;
+
+  lane_maker built_in_ = nullptr;
+  std::function<std::unique_ptr<task_queue>()> custom_;
+};
+
+namespace queues {
+
+/// First in, first out. The default, and the fastest for tasks that come from outside the pool.
+queue_factory fifo();
+
+/// The largest `task_options::priority` first; ties are first in, first out.
+queue_factory priority();
+
+/// A deque for each worker, which runs its own newest task first and steals others' oldest. For tasks that
+/// submit tasks. Those from outside the pool are first in, first out.
+queue_factory work_stealing();
+
+}  // namespace queues
+}  // namespace millrace

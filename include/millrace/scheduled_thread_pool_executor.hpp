@@ -1,0 +1,39 @@
+#pragma once
+
+#include <millrace/detail/scheduling.hpp>
+#include <millrace/thread_pool_executor.hpp>
+
+#include <concepts>
+#include <source_location>
+#include <utility>
+
+namespace millrace {
+
+/// A `thread_pool_executor` that also runs tasks after a delay, and periodically: see `detail::scheduling`.
+class scheduled_thread_pool_executor : public detail::scheduling<thread_pool_executor> {
+ public:
+  explicit scheduled_thread_pool_executor(pool_options options = {}, schedule_options limits = {})
+      : scheduling(std::move(options), limits) {}
+
+  /// That many core and max threads.
+  explicit scheduled_thread_pool_executor(std::integral auto threads)
+      : scheduled_thread_pool_executor(sized(threads)) {}
+
+  using scheduling::schedule;
+
+  /// Completes as `submit(function, token)` does, a refusal included.
+  template <task_function F, detail::result_token_for<F> Token>
+  auto schedule(detail::any_due_time due, F&& function, Token&& token,
+                std::source_location origin = std::source_location::current()) {
+    using result = task_result_t<F>;
+    return detail::initiate<detail::result_signature<result>>(
+        std::forward<Token>(token),
+        [pool = &core(), due](auto handler, task work) {
+          detail::complete_when_ready<result>(work, std::move(handler));
+          detail::schedule_task(*pool, std::move(work), due.get(), detail::submit_mode::token);
+        },
+        detail::make_recorded_task<result>(std::forward<F>(function), origin));
+  }
+};
+
+}  // namespace millrace

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace millrace {
+
+/// States only advance.
+enum class run_state { running, shutdown, stop, tidying, terminated };
+
+std::string_view to_string(run_state state) noexcept;
+
+/// Counters never decrease. At rest,
+/// `accepted == completed + evicted + expired + cancelled + abandoned + queue_size + scheduled`.
+struct pool_stats {
+  run_state state = run_state::running;
+  std::size_t pool_size = 0;
+  std::size_t largest_pool_size = 0;
+  std::size_t active_threads = 0;
+  std::size_t queue_size = 0;
+  std::size_t pending_handlers = 0;
+  std::size_t scheduled = 0;
+  std::uint64_t accepted = 0;
+  std::uint64_t completed = 0;  ///< Includes `failed`.
+  std::uint64_t failed = 0;
+  std::uint64_t rejected = 0;  ///< Includes `ran_in_caller`, and producers that gave up waiting for room.
+  std::uint64_t ran_in_caller = 0;
+  std::uint64_t evicted = 0;
+  std::uint64_t expired = 0;
+  std::uint64_t cancelled = 0;
+  std::uint64_t abandoned = 0;  ///< Taken away by a shutdown.
+  std::uint64_t handlers_completed = 0;
+  std::size_t waiting_producers = 0;  ///< Blocked or suspended until there is room.
+};
+
+/// Durations in buckets whose bounds double, from 1 µs to about 67 s.
+struct histogram {
+  static constexpr std::size_t bucket_count = 28;
+
+  /// The longest duration that `bucket` counts. The last bucket has no bound.
+  static constexpr std::chrono::nanoseconds upper_bound(std::size_t bucket) noexcept {
+    if (bucket + 1 >= bucket_count) return std::chrono::nanoseconds::max();
+    return std::chrono::microseconds(std::int64_t{1} << bucket);
+  }
+
+  [[nodiscard]] std::uint64_t count() const noexcept;
+
+  /// The bound of the bucket that holds that share of the samples, or zero if there are none.
+  [[nodiscard]] std::chrono::nanoseconds quantile(double share) const noexcept;
+
+  std::array<std::uint64_t, bucket_count> buckets{};  ///< Not cumulative.
+  std::chrono::duration<double> sum{};
+};
+
+/// Empty unless `pool_options::timing` is on. A scheduled task waits from when it is due.
+struct pool_timing {
+  histogram queue_wait, run_time;
+  histogram handler_wait, handler_run_time;
+};
+
+}  // namespace millrace

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <millrace/detail/callable.hpp>
+#include <millrace/detail/recycler.hpp>
+#include <millrace/detail/result_record.hpp>
+#include <millrace/task_options.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <new>
+#include <source_location>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace millrace {
+namespace detail {
+
+struct task_access;
+
+struct task_operations {
+  void (*invoke)(void* storage);
+  void (*destroy)(void* storage) noexcept;  // Null when there is nothing to do.
+  std::size_t stored_size;
+};
+
+/// The operations of a task whose storage holds a `task_record*`.
+extern const task_operations record_operations;
+
+template <class T>
+T& stored(void* storage) noexcept {
+  return *std::launder(static_cast<T*>(storage));
+}
+
+template <class F>
+inline constexpr task_operations inline_operations{
+    [](void* storage) { static_cast<void>(detail::call(stored<F>(storage))); }, nullptr, sizeof(F)};
+
+template <class F>
+struct boxed : recycled {
+  template <class G>
+  boxed(std::in_place_t /*tag*/, G&& from) : function(std::forward<G>(from)) {}
+  F function;
+};
+
+template <class F>
+inline constexpr task_operations boxed_operations{
+    [](void* storage) { static_cast<void>(detail::call(stored<boxed<F>*>(storage)->function)); },
+    [](void* storage) noexcept { delete stored<boxed<F>*>(storage); }, sizeof(void*)};
+
+}  // namespace detail
+
+/// One piece of work, with its future and options if it has them. Destroying it unrun fails the future.
+///
+/// Moving a task runs no user code: a function that cannot be moved as bytes lives in a recycled cell.
+/// Not thread-safe.
+class task {
+ public:
+  static constexpr std::size_t inline_size = 48;
+
+  task() noexcept = default;
+
+  /// A null pointer or empty `std::function` throws `std::invalid_argument`.
+  template <class F>
+    requires(!std::same_as<std::decay_t<F>, task> && task_function<F>)
+  task(F&& function, std::source_location origin = std::source_location::current()) : origin_(origin) {
+    using stored_type = std::decay_t<F>;
+    detail::require_target(function);
+    if constexpr (detail::coroutine_function<F>) {
+      adopt(*new detail::record_for<void, F>(std::in_place, std::forward<F>(function)));
+    } else if constexpr (fits_inline<stored_type>) {
+      ::new (storage_.data()) stored_type(std::forward<F>(function));
+      operations_ = &detail::inline_operations<stored_type>;
+    } else {
+      using box = detail::boxed<stored_type>;
+      ::new (storage_.data()) box*(new box(std::in_place, std::forward<F>(function)));
+      operations_ = &detail::boxed_operations<stored_type>;
+    }
+  }
+
+  task(task&& other) noexcept
+      : storage_(other.storage_),
+        operations_(std::exchange(other.operations_, nullptr)),
+        origin_(other.origin_) {}
+
+  task& operator=(task&& other) noexcept {
+    if (this != &other) {
+      reset();
+      storage_ = other.storage_;
+      operations_ = std::exchange(other.operations_, nullptr);
+      origin_ = other.origin_;
+    }
+    return *this;
+  }
+
+  ~task() { reset(); }
+
+  /// Runs the task on this thread and leaves it empty. An exception goes to its future or, without one, to
+  /// the caller. An empty task throws `std::bad_function_call`.
+  void operator()();
+
+  explicit operator bool() const noexcept { return operations_ != nullptr; }
+
+  [[nodiscard]] std::string_view name() const noexcept;
+  [[nodiscard]] int priority() const noexcept;
+  [[nodiscard]] std::source_location origin() const noexcept { return origin_; }
+
+  /// True if nothing is left to run: the task was cancelled, expired, or was run by a worker that waited
+  /// for it.
+  [[nodiscard]] bool spent() const noexcept;
+
+ private:
+  friend detail::task_access;
+
+  template <class F>
+  static constexpr bool fits_inline =
+      detail::relocatable<F> && sizeof(F) <= inline_size && alignof(F) <= alignof(std::max_align_t);
+
+  void adopt(detail::task_record& record) noexcept {
+    record.origin = origin_;
+    ::new (storage_.data()) detail::task_record*(&record);
+    operations_ = &detail::record_operations;
+  }
+
+  void reset() noexcept {
+    const auto* operations = std::exchange(operations_, nullptr);
+    if (operations != nullptr && operations->destroy != nullptr) operations->destroy(storage_.data());
+  }
+
+  alignas(std::max_align_t) std::array<std::byte, inline_size> storage_{};
+  const detail::task_operations* operations_ = nullptr;
+  std::source_location origin_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <millrace/detail/async_submission.hpp>
+#include <millrace/detail/bounded_executor.hpp>
+#include <millrace/detail/completion.hpp>
+#include <millrace/detail/handler_executor.hpp>
+#include <millrace/detail/pool_base.hpp>
+#include <millrace/options.hpp>
+
+#include <boost/asio/execution_context.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+namespace millrace {
+
+/// A bounded, elastic thread pool that is an Asio execution context.
+///
+/// Tasks enter by `execute`, `try_execute`, `async_execute`, `submit` and `bounded_executor()`, and may be
+/// refused. Handlers enter by `get_executor()`, as in `asio::post(pool, f)`, and never are. The bases hold the
+/// rest: `pool_control`, the life cycle in `detail::pool_base`, and the two `submission` templates.
+///
+/// Thread-safe, but for the destructor. It must outlive its strands, I/O objects and bound operations.
+class thread_pool_executor : public boost::asio::execution_context,
+                             public detail::async_submission<detail::pool_base> {
+ public:
+  using executor_type = detail::handler_executor;
+  using bounded_executor_type = detail::bounded_executor;
+
+  /// Starts no thread. A bad option throws `std::invalid_argument` naming the field.
+  explicit thread_pool_executor(pool_options options = {}) : thread_pool_executor(std::move(options), {}) {}
+
+  /// That many core and max threads.
+  explicit thread_pool_executor(std::integral auto threads) : thread_pool_executor(sized(threads)) {}
+
+  /// Finishes the accepted tasks that are due, then stops. Does not wait for outstanding I/O.
+  virtual ~thread_pool_executor() {
+    close();
+    // Shutting the services down posts handlers, whose destructors still need those services.
+    execution_context::shutdown();
+    discard_handlers();
+    execution_context::destroy();
+  }
+
+  using detail::pool_base::shutdown;
+
+  [[nodiscard]] executor_type get_executor() noexcept { return executor_type(detail::tagged_pool(core())); }
+
+  [[nodiscard]] bounded_executor_type bounded_executor() noexcept {
+    return bounded_executor_type(detail::tagged_pool(core()));
+  }
+
+  /// `shutdown_gracefully()` without blocking. Completes with `void(error_code)`: success on termination, or
+  /// `asio::error::timed_out` after `stop()`. The handler needs an executor other than this pool's.
+  template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
+  auto async_shutdown(any_duration grace, Token&& token) {
+    return detail::initiate<void(boost::system::error_code)>(
+        std::forward<Token>(token),
+        [pool = &core(), limit = grace.checked("grace")]<class Handler>(Handler handler) {
+          detail::shutdown_and_notify(*pool, limit,
+                                      std::make_shared<detail::handler_notice<Handler>>(std::move(handler)));
+        });
+  }
+
+ protected:
+  thread_pool_executor(pool_options options, schedule_options scheduling)
+      : async_submission(std::move(options), scheduling, {this, &run_worker}) {}
+
+  static pool_options sized(std::integral auto threads) {
+    if (threads < 1) throw std::invalid_argument("millrace: threads (max_threads) must be at least 1");
+    const auto count = static_cast<std::size_t>(threads);
+    return {.core_threads = count, .max_threads = count};
+  }
+
+ private:
+  friend class bounded_strand;
+
+  // Asio recycles its small allocations only on threads that are inside one of its run loops.
+  static void run_worker(task& loop) {
+    boost::asio::io_context context(1);
+    boost::asio::post(context, [&loop] { loop(); });
+    context.run();
+  }
+};
+
+}  // namespace millrace

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <millrace/task.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace millrace {
+
+/// What a thread factory returns, such as a `std::thread`.
+template <class T>
+concept joinable_thread = std::move_constructible<T> && requires(T thread) {
+  thread.join();
+  thread.detach();
+};
+
+/// Any `joinable_thread`. Call one of `join()` and `detach()`, once.
+class thread_handle {
+ public:
+  thread_handle() noexcept = default;
+
+  /// Calls `start` for the thread. Allocates first, so that a thread once started is never lost.
+  template <std::invocable Start>
+    requires joinable_thread<std::invoke_result_t<Start>>
+  explicit thread_handle(Start start) : thread_(std::make_unique<holder<std::invoke_result_t<Start>>>(start)) {}
+
+  explicit operator bool() const noexcept { return thread_ != nullptr; }
+  void join() { std::exchange(thread_, nullptr)->join(); }
+  void detach() { std::exchange(thread_, nullptr)->detach(); }
+
+ private:
+  struct interface {
+    virtual ~interface() = default;
+    virtual void join() = 0;
+    virtual void detach() = 0;
+  };
+
+  template <class Thread>
+  struct holder final : interface {
+    explicit holder(std::invocable auto& start) : thread(start()) {}
+    void join() override { thread.join(); }
+    void detach() override { thread.detach(); }
+    Thread thread;
+  };
+
+  std::unique_ptr<interface> thread_;
+};
+
+/// Starts a pool's workers: any callable `(std::string name, task body)` that runs `body` on a new thread and
+/// returns a `joinable_thread`. It reports failure by throwing, and may be called by several threads at once.
+/// Copies share the callable.
+class thread_factory {
+ public:
+  thread_factory() noexcept = default;
+
+  template <class F>
+    requires(!std::same_as<F, thread_factory> && joinable_thread<std::invoke_result_t<F&, std::string, task>>)
+  thread_factory(F start) {
+    if constexpr (detail::nullable<F>) {
+      if (!start) return;
+    }
+    start_ = std::make_shared<const function>(
+        [target = std::make_shared<F>(std::move(start))](std::string name, task body) {
+          return thread_handle([&] { return (*target)(std::move(name), std::move(body)); });
+        });
+  }
+
+  explicit operator bool() const noexcept { return start_ != nullptr; }
+  thread_handle operator()(std::string name, task body) const {
+    if (!start_) throw std::bad_function_call();
+    return (*start_)(std::move(name), std::move(body));
+  }
+
+ private:
+  using function = std::function<thread_handle(std::string, task)>;
+  std::shared_ptr<const function> start_;
+};
+
+struct native_thread_options {
+  std::size_t stack_size = 0;  ///< In bytes. Zero is the system's default.
+  std::optional<int> nice{};   ///< From -20 to 19. A value that the system refuses fails the start.
+  std::vector<int> cpus{};     ///< The processors that workers may run on.
+};
+
+/// Named system threads. Where `options` is silent they get the affinity, niceness and signal mask of the
+/// thread that created the pool. A bad option throws `std::invalid_argument` naming it.
+thread_factory native_threads(native_thread_options options = {});
+
+/// How many processors this thread may use, by its affinity mask and the cgroup quota rounded up. At least 1.
+std::size_t available_cpus();
+
+}  // namespace millrace
