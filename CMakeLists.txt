@@ -13,12 +13,17 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 include(cmake/own_target.cmake)
 
 add_subdirectory(src)
+add_subdirectory(adapters)
 
 if(MILLRACE_BUILD_TESTS)
   enable_testing()

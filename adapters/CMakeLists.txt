@@ -1,0 +1,7 @@
+foreach(name lockfree prometheus admin)
+  string(TOUPPER ${name} upper)
+  option(MILLRACE_BUILD_${upper} "Build millrace::${name}" ${PROJECT_IS_TOP_LEVEL})
+  if(MILLRACE_BUILD_${upper} AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/CMakeLists.txt)
+    add_subdirectory(${name})
+  endif()
+endforeach()
