@@ -1,0 +1,19 @@
+# A small example. Its test passes if it exits with 0 and prints exactly expected/<name>.txt.
+function(millrace_example name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE millrace::millrace)
+  millrace_own_target(${name})
+  if(MILLRACE_BUILD_TESTS)
+    add_test(NAME example.${name}
+             COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${name}>
+                     -DEXPECTED=${CMAKE_CURRENT_SOURCE_DIR}/expected/${name}.txt
+                     -P ${CMAKE_CURRENT_SOURCE_DIR}/check_output.cmake)
+    set_tests_properties(example.${name} PROPERTIES TIMEOUT 120)
+  endif()
+endfunction()
+
+foreach(server hash_server ingest_server)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${server}/CMakeLists.txt)
+    add_subdirectory(${server})
+  endif()
+endforeach()
