@@ -1,0 +1,63 @@
+# One program for each contestant, so that none shares a heap or a thread with another. run.py compares them.
+
+if(MILLRACE_SANITIZE)
+  message(FATAL_ERROR "The benchmarks replace malloc, so they cannot be built with MILLRACE_SANITIZE")
+endif()
+
+find_package(CLI11 CONFIG REQUIRED)
+find_package(TBB CONFIG QUIET)
+find_package(Taskflow CONFIG QUIET)
+find_package(Java 17 QUIET COMPONENTS Development)
+
+add_library(bench_harness OBJECT harness/allocations.cpp harness/ledger.cpp harness/main.cpp harness/meter.cpp)
+target_compile_features(bench_harness PUBLIC cxx_std_20)
+target_include_directories(bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(bench_harness PUBLIC Threads::Threads PRIVATE CLI11::CLI11)
+millrace_own_target(bench_harness)
+
+add_custom_target(benchmarks)
+
+# What run.py needs to know of this build.
+set(manifest "[build]\ntype = $<CONFIG>\ncompiler = ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\n")
+string(APPEND manifest "lockfree = $<TARGET_EXISTS:millrace::lockfree>\n")
+
+function(add_contestant name library version)
+  add_executable(bench_${name} contestants/${name}.cpp)
+  target_link_libraries(bench_${name} PRIVATE bench_harness ${library})
+  millrace_own_target(bench_${name})
+  add_dependencies(benchmarks bench_${name})
+  set(manifest "${manifest}[${name}]\nversion = ${version}\nprogram = $<TARGET_FILE:bench_${name}>\n" PARENT_SCOPE)
+endfunction()
+
+add_contestant(millrace millrace::millrace ${PROJECT_VERSION})
+if(TARGET millrace::lockfree)
+  target_link_libraries(bench_millrace PRIVATE millrace::lockfree)
+  target_compile_definitions(bench_millrace PRIVATE BENCH_HAS_LOCKFREE)
+endif()
+
+add_contestant(asio Boost::headers ${Boost_VERSION})
+
+if(TBB_FOUND)
+  add_contestant(tbb TBB::tbb ${TBB_VERSION})
+else()
+  message(STATUS "Benchmarks: oneTBB is missing")
+endif()
+
+if(Taskflow_FOUND)
+  add_contestant(taskflow Taskflow::Taskflow ${Taskflow_VERSION})
+else()
+  message(STATUS "Benchmarks: Taskflow is missing")
+endif()
+
+if(Java_FOUND)
+  include(UseJava)
+  set(CMAKE_JAVA_COMPILE_FLAGS -Xlint:all)
+  add_jar(bench_openjdk contestants/OpenJdk.java ENTRY_POINT OpenJdk)
+  add_dependencies(benchmarks bench_openjdk)
+  get_target_property(jar bench_openjdk JAR_FILE)
+  string(APPEND manifest "[openjdk]\nversion = ${Java_VERSION}\nprogram = ${jar}\njava = ${Java_JAVA_EXECUTABLE}\n")
+else()
+  message(STATUS "Benchmarks: OpenJDK is missing")
+endif()
+
+file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/manifest.ini CONTENT "${manifest}")

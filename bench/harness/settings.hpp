@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace bench {
+
+/// One measurement, as given on the command line. main.cpp describes each field.
+struct settings {
+  std::size_t workers = 2;
+  std::size_t producers = 1;
+  std::size_t tasks = 200'000;
+  std::size_t chains = 1;
+  std::size_t pending = 1'000'000;
+  std::size_t work_ns = 1'000;
+  std::size_t deadline_ms = 100;
+  double seconds = 0.08;
+  double load = 1;
+  std::optional<std::size_t> capacity{};
+  std::string queue = "fifo";
+  std::string feature = "none";
+};
+
+using figures = std::map<std::string, double>;
+using workload_table = std::map<std::string, figures (*)(const settings&)>;
+
+/// What this program can measure. Each file in contestants/ defines it.
+workload_table workloads();
+
+}  // namespace bench

@@ -1,0 +1,59 @@
+"""The programs that CMake built, and the machine they run on."""
+
+import configparser
+import os
+import platform
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+from .model import PROGRAMS, Entrant, Work
+
+
+class BuildError(Exception):
+    pass
+
+
+def settings_of(work: Work) -> dict[str, object]:
+    return {name: value for name, value in asdict(work).items() if value is not None}
+
+
+class Build:
+    def __init__(self, directory: Path) -> None:
+        self._manifest = configparser.ConfigParser(interpolation=None)
+        if not self._manifest.read(directory / "bench" / "manifest.ini", encoding="utf-8"):
+            raise BuildError(f"{directory} was not configured with -DMILLRACE_BUILD_BENCHMARKS=ON")
+
+    def require(self, programs: set[str]) -> None:
+        """Fails if one of `programs` was found by CMake but has not been built."""
+        for program in sorted(programs):
+            if program in self._manifest and not Path(path := self._manifest[program]["program"]).exists():
+                raise BuildError(f"{path} does not exist: build the target `benchmarks`")
+
+    def has(self, entrant: Entrant) -> bool:
+        if entrant.work.queue == "lockfree":
+            return self._manifest.getboolean("build", "lockfree")
+        return entrant.program in self._manifest
+
+    def command(self, entrant: Entrant) -> list[str]:
+        """Takes one sample. OpenJDK's instead reads its settings from standard input."""
+        section = self._manifest[entrant.program]
+        if entrant.program == "openjdk":
+            # This collector has the best throughput, and no thread that runs during another's turn.
+            return [section["java"], "-XX:+UseParallelGC", "-Xms256m", "-jar", section["program"]]
+        settings = settings_of(entrant.work)
+        workload = str(settings.pop("workload"))
+        return [section["program"], workload, *(f"--{name.replace('_', '-')}={settings[name]}" for name in settings)]
+
+    def optimised(self) -> bool:
+        return self._manifest["build"]["type"].lower() in ("release", "relwithdebinfo")
+
+    def describe(self) -> dict[str, str]:
+        model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+        build = self._manifest["build"]
+        return {
+            "Processor": f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores",
+            "System": f"{platform.system()} {platform.release()}",
+            "Compiler": f"{build['compiler']}, {build['type']}",
+            **{label: self._manifest.get(name, "version", fallback="missing") for name, label in PROGRAMS.items()},
+        }
