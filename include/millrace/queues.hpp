@@ -41,15 +41,16 @@ class task_queue {
 
 namespace detail {
 class lane;
+struct lane_maker;
 }
 
 /// Makes a pool's queue: one of `queues`, or any callable that returns a `std::unique_ptr` to a `task_queue`.
 class queue_factory {
  public:
-  using lane_maker = std::unique_ptr<detail::lane> (*)(std::size_t max_threads);
+  using built_in_lane = std::unique_ptr<detail::lane> (*)(std::size_t max_threads);
 
   queue_factory() noexcept = default;
-  explicit queue_factory(lane_maker built_in) noexcept : built_in_(built_in) {}
+  explicit queue_factory(built_in_lane built_in) noexcept : built_in_(built_in) {}
 
   template <class F>
     requires std::convertible_to<std::invoke_result_t<F&>, std::unique_ptr<task_queue>>
@@ -58,9 +59,9 @@ class queue_factory {
   explicit operator bool() const noexcept { return built_in_ != nullptr || custom_; }
 
  private:
-  friend detail::lane;
+  friend detail::lane_maker;
 
-  lane_maker built_in_ = nullptr;
+  built_in_lane built_in_ = nullptr;
   std::function<std::unique_ptr<task_queue>()> custom_;
 };
 

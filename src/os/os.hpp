@@ -40,6 +40,9 @@ void unmap_pages(void* pages, std::size_t size) noexcept;
 
 // Threads.
 
+/// Processors are numbered below this.
+inline constexpr int cpu_limit = 8192;
+
 /// What a new thread would inherit from this one.
 struct thread_heritage;
 std::shared_ptr<const thread_heritage> capture_heritage();

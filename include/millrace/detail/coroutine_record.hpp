@@ -33,7 +33,11 @@ class coroutine_record final : public function_record<T, F> {
 
  public:
   using strand_type = asio::strand<handler_executor>;
-  using function_record<T, F>::function_record;
+
+  template <class G>
+  coroutine_record(std::in_place_t tag, G&& function) : function_record<T, F>(tag, std::forward<G>(function)) {
+    this->is_coroutine = true;
+  }
 
   /// Runs on `strand` and not on one of its own.
   void use_strand(strand_type strand) noexcept {

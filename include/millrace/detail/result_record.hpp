@@ -38,13 +38,9 @@ class result_record<void> : public task_record {
   template <class Produce>
   void keep(Produce&& produce) {
     static_cast<void>(std::forward<Produce>(produce)());
-    returned_ = true;
   }
   void destroy_value() noexcept final {}
-  [[nodiscard]] bool has_value() const noexcept final { return returned_; }
-
- private:
-  bool returned_ = false;
+  [[nodiscard]] bool has_value() const noexcept final { return true; }
 };
 
 /// A record that also holds the user's function, which ends with the task and not with its future.

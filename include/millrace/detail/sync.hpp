@@ -13,6 +13,9 @@
 
 namespace millrace::detail {
 
+/// True under a controlled scheduler, for which blocks and spins shrink so that short runs reach their ends.
+inline constexpr bool controlled = false;
+
 template <class T>
 using atomic = std::atomic<T>;
 using mutex = std::mutex;

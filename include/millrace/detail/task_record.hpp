@@ -12,10 +12,6 @@
 #include <string>
 #include <utility>
 
-namespace millrace {
-struct task_options;
-}
-
 namespace millrace::detail {
 
 struct pool_core;
@@ -76,7 +72,7 @@ class task_record : public recycled {
   [[nodiscard]] bool ready() const noexcept { return ready_.load(acquire); }
   void wait();
   bool wait_until(time_point real_deadline) noexcept;
-  /// Runs the task here, if this thread is a worker of the pool in which it waits.
+  /// Runs the task here, if this thread is a worker of the pool in which it waits. True if it did.
   bool help();
   bool cancel() noexcept;
   /// False, without keeping `listener`, if the outcome is already there.
@@ -89,7 +85,6 @@ class task_record : public recycled {
 
   // For the holder of the task.
 
-  void set_options(task_options&& options);
   record_extras& extras();
   [[nodiscard]] record_extras* extras_if_any() const noexcept { return extras_.get(); }
 
@@ -108,8 +103,6 @@ class task_record : public recycled {
   void finish(std::exception_ptr error, bool on_worker);
   /// Puts a series back to `waiting`, unless it was asked to stop.
   bool rearm() noexcept;
-  /// Claims, runs and finishes, for no pool. A task without a future throws to the caller.
-  void run_detached(bool on_worker);
 
   /// For a task that the caller has taken from its pool. If true, end_drop() must follow.
   bool begin_drop(drop_reason reason, pool_description pool) noexcept;
@@ -119,7 +112,7 @@ class task_record : public recycled {
 
   /// Publishes `reason` while the task runs, and asks it to stop.
   void cut_short(drop_reason reason) noexcept;
-  /// True for the first request made of a running task.
+  /// True for the first request made of a task that has not ended.
   bool request_stop() noexcept;
   std::stop_token stop_token();
   /// Whether this thread is inside the task, so that waiting for it would never end.
@@ -139,6 +132,8 @@ class task_record : public recycled {
 
   /// Where its container keeps it, or zero. Each container gives this a meaning and a guard.
   atomic<std::uintptr_t> position{0};
+  /// The position of a task that a user's queue is being handed. If the queue destroys it, it is not dropped.
+  static constexpr std::uintptr_t in_transit = UINTPTR_MAX;
 
  protected:
   task_record() noexcept;

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <millrace/detail/task_record.hpp>
+#include <millrace/duration.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace millrace::detail {
+
+/// Scheduled tasks, earliest first and ties in order of arrival: a 4-ary heap in which each record's `position`
+/// is its index plus one. Each entry owns a reference. Not thread-safe.
+class delay_queue {
+ public:
+  /// The due time of an entry that a shutdown has condemned, which sorts it first.
+  static constexpr time_point condemned = time_point::min();
+
+  struct entry {
+    time_point due;
+    std::uint64_t arrival;
+    task_record* record;
+  };
+
+  [[nodiscard]] bool empty() const noexcept { return heap_.empty(); }
+  [[nodiscard]] std::size_t size() const noexcept { return heap_.size(); }
+  [[nodiscard]] std::size_t one_shots() const noexcept { return heap_.size() - series_; }
+  [[nodiscard]] time_point next_due() const noexcept { return heap_.empty() ? never : heap_.front().due; }
+
+  /// Makes room for `count` entries, and keeps it until the next call.
+  void reserve(std::size_t count);
+  /// Frees memory that `count` entries do not need.
+  void shrink_to(std::size_t count) noexcept;
+
+  /// Needs reserved room.
+  void push(time_point due, task_record& record) noexcept;
+  entry pop() noexcept;
+  /// The entry of `record`, or null.
+  [[nodiscard]] const entry* find(const task_record& record) const noexcept;
+  entry remove(const entry& found) noexcept;
+
+  void condemn_if(std::predicate<const entry&> auto doomed) noexcept {
+    // An entry only moves toward the root, past entries already seen.
+    for (std::size_t index = 0; index < heap_.size(); ++index) {
+      if (entry seen = heap_[index]; seen.due != condemned && doomed(seen)) {
+        seen.due = condemned;
+        sift_up(index, seen);
+      }
+    }
+  }
+
+ private:
+  void place(std::size_t index, const entry& placed) noexcept;
+  void sift_up(std::size_t index, const entry& moving) noexcept;
+  void sift_down(std::size_t index, const entry& moving) noexcept;
+
+  std::vector<entry> heap_;
+  std::uint64_t arrivals_ = 0;
+  std::size_t series_ = 0;
+};
+
+}  // namespace millrace::detail

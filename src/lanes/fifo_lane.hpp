@@ -1,0 +1,156 @@
+#pragma once
+
+#include "lanes/block_store.hpp"
+#include "lanes/lane.hpp"
+
+#include <millrace/detail/spin_lock.hpp>
+#include <millrace/detail/task_access.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+
+namespace millrace::detail {
+
+/// The default queue, and the handler lane: linked blocks of slots, with a lock for each end.
+///
+/// The ends share no counter. Each counts its own tasks and remembers the other's count, which it reads again
+/// only when the lane looks full or empty. A withdrawn task leaves an empty slot. A record's `position` is the
+/// address of its slot, set under the back's lock and cleared under the front's. Lock the back first.
+class fifo_lane final : public lane {
+ public:
+  fifo_lane() = default;
+  ~fifo_lane() override;
+
+  bool try_push(task& work) override {
+    const std::lock_guard lock(back_.guard);
+    if (!room_for_one(0)) return false;
+    append(work);
+    return true;
+  }
+
+  /// Ignores the limit, and whether the lane is closed.
+  void force_push(task& work) {
+    const std::lock_guard lock(back_.guard);
+    append(work);
+  }
+
+  bool try_pop(task& out) noexcept override {
+    // Looking first keeps the workers off the lock of a lane that is not in use.
+    if (removed() == front_.seen_pushed.load(relaxed) && removed() == pushed()) return false;
+    block* spent = nullptr;
+    front_.guard.lock();
+    const bool found = take_first(out, spent);
+    front_.guard.unlock();
+    if (spent != nullptr) [[unlikely]]
+      blocks_.give(spent);
+    return found;
+  }
+
+  bool try_reserve(std::ptrdiff_t allowance) noexcept override;
+  void commit(task& work) override;
+  void unreserve() noexcept override;
+  bool evict(task& out) noexcept override;
+  bool withdraw(task_record& record) noexcept override;
+
+  [[nodiscard]] std::size_t size() const noexcept override {
+    // Acquire pairs with the release in count_removal(), so that pushed() is no older than this.
+    const std::uint64_t gone = front_.removed.load(acquire);
+    return pushed() - gone + back_.reserved.load(relaxed);
+  }
+  std::size_t synced_size() noexcept override;
+  [[nodiscard]] std::uint64_t pushed() const noexcept override { return back_.pushed.load(relaxed); }
+  [[nodiscard]] std::uint64_t removed() const noexcept { return front_.removed.load(relaxed); }
+
+  void set_limit(std::size_t limit) noexcept override;
+  void close() noexcept override;
+  void purge() noexcept override;
+  void trim() noexcept override { blocks_.trim(); }
+  void visit_oldest(const std::function<void(const task&)>& visit) override;
+
+ private:
+  struct cursor {
+    block* current;
+    slot* next = nullptr;
+    slot* end = nullptr;
+
+    void enter(block* following) noexcept { *this = {following, following->begin, following->end}; }
+    /// The next slot, which must exist.
+    slot& step() noexcept {
+      if (next == end) enter(current->next);
+      return *next++;
+    }
+  };
+
+  // Needs the back's lock.
+  bool room_for_one(std::ptrdiff_t allowance) noexcept {
+    const std::uint64_t taken = pushed() + back_.reserved.load(relaxed);
+    if (back_.closed) return false;
+    if (has_room(taken - back_.seen_removed, back_.limit, allowance)) return true;
+    back_.seen_removed = removed();
+    return has_room(taken - back_.seen_removed, back_.limit, allowance);
+  }
+
+  // Needs the back's lock.
+  void append(task& work) {
+    if (back_.at.next == back_.at.end) [[unlikely]]
+      extend();
+    slot& place = *back_.at.next++;
+    if (task_record* record = task_access::record(work)) set_position(*record, &place);
+    place.put(work);
+    // Release pairs with the acquire in take_first(), and publishes the slot and the link to its block.
+    back_.pushed.store(pushed() + 1, release);
+  }
+
+  // Needs the front's lock. Chains the blocks that it leaves behind to `spent`.
+  bool take_first(task& out, block*& spent) noexcept {
+    if (removed() == front_.seen_pushed.load(relaxed)) {
+      front_.seen_pushed.store(back_.pushed.load(acquire), relaxed);
+      if (removed() == front_.seen_pushed.load(relaxed)) return false;
+    }
+    for (;; --front_.gaps) {
+      if (front_.at.next == front_.at.end) [[unlikely]]
+        leave_block(spent);
+      front_.at.next++->take(out);
+      if (out) [[likely]]
+        break;
+    }
+    if (task_record* record = task_access::record(out)) set_position(*record, nullptr);
+    count_removal();
+    return true;
+  }
+
+  void count_removal() noexcept { front_.removed.store(removed() + 1, release); }
+
+  static void set_position(task_record& record, slot* place) noexcept {
+    record.position.store(reinterpret_cast<std::uintptr_t>(place), relaxed);
+  }
+
+  void extend();
+  void leave_block(block*& spent) noexcept;
+  block* close_gaps() noexcept;
+
+  block start_;  // Has no slots, so that a lane allocates nothing until it is used.
+
+  struct alignas(line_size) {
+    spin_lock guard;  // Guards writes to all of these.
+    bool closed = false;
+    cursor at;
+    atomic<std::uint64_t> pushed{0};
+    atomic<std::size_t> reserved{0};
+    std::uint64_t seen_removed = 0;
+    std::size_t limit = SIZE_MAX;
+  } back_{.guard{}, .at{&start_}};
+
+  struct alignas(line_size) {
+    spin_lock guard;  // Guards writes to all of these.
+    cursor at;
+    atomic<std::uint64_t> removed{0};      // Popped or withdrawn.
+    atomic<std::uint64_t> seen_pushed{0};  // Never below `removed`.
+    std::size_t gaps = 0;                  // Empty slots between the ends.
+  } front_{.guard{}, .at{&start_}};
+
+  alignas(line_size) block_store blocks_;
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+// The errors that stand for a task's drop_reason.
+
+#include <millrace/detail/task_record.hpp>
+
+#include <boost/system/error_code.hpp>
+#include <exception>
+
+namespace millrace::detail {
+
+boost::system::error_code code_of(drop_reason reason) noexcept;
+
+/// A `rejected_execution` or, for a cancellation or timeout, a plain `system_error`. `pool` may be null.
+std::exception_ptr error_of(drop_reason reason, const pool_description& pool) noexcept;
+
+}  // namespace millrace::detail
