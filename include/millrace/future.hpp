@@ -84,7 +84,8 @@ class future {
   bool cancel() noexcept { return record_ && record_->cancel(); }
 
   /// Waits as an Asio operation, with the signature of `submit(f, token)`. Forwards cancellation.
-  template <class CompletionToken>
+  template <class CompletionToken, class Operation = detail::future_operation<T>>
+    requires(Operation::template accepts<CompletionToken>)
   auto operator()(CompletionToken&& token) && {
     static_cast<void>(record());
     return detail::future_operation<T>::start(std::move(record_), std::forward<CompletionToken>(token));

@@ -210,6 +210,9 @@ auto initiate(Token&& token, Start start, Args&&... args) {
 template <class T>
 struct future_operation {
   template <class Token>
+  static constexpr bool accepts = asio::completion_token_for<Token, result_signature<T>>;
+
+  template <class Token>
   static auto start(record_ptr<result_record<T>> record, Token&& token) {
     return detail::initiate<result_signature<T>>(
         std::forward<Token>(token),
