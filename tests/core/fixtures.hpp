@@ -1,0 +1,64 @@
+#pragma once
+
+#include "support/counters.hpp"
+#include "support/errors.hpp"
+#include "support/eventually.hpp"
+#include "support/gate.hpp"
+#include "support/journal.hpp"
+#include "support/test_pool.hpp"
+
+#include <gtest/gtest.h>
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <latch>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace millrace::test {
+
+using namespace std::chrono_literals;
+
+inline void nothing() {}
+
+inline pool_options one_worker(std::size_t capacity = 1024, rejection_policy on_full = rejection::abort()) {
+  return {.core_threads = 1, .max_threads = 1, .queue_capacity = capacity, .on_full = std::move(on_full)};
+}
+
+/// Offers `function` until it is refused, and returns how often it was not.
+template <class F>
+std::size_t fill(const test_pool& pool, const F& function) {
+  constexpr std::size_t far_too_many = 100'000;
+  std::size_t admitted = 0;
+  while (admitted < far_too_many && !pool.try_execute(function)) ++admitted;
+  return admitted;
+}
+
+/// Calls `action(index)` on `count` threads that start together, and waits for them.
+inline void in_parallel(std::size_t count, const std::function<void(std::size_t)>& action) {
+  std::latch start(static_cast<std::ptrdiff_t>(count));
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    threads.emplace_back([&, index] {
+      start.arrive_and_wait();
+      action(index);
+    });
+  }
+}
+
+/// A capture that calls `action` when its last copy is destroyed.
+inline std::shared_ptr<void> on_destruction(std::function<void()> action) {
+  return {nullptr, [action = std::move(action)](void* /*null*/) { action(); }};
+}
+
+inline testing::AssertionResult mentions(const std::string& text, std::string_view part) {
+  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << '"' << text << "\" lacks \"" << part << '"';
+}
+
+}  // namespace millrace::test

@@ -1,0 +1,199 @@
+#include "core/fixtures.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace millrace::test {
+namespace {
+
+TEST(Handlers, AFullPoolTakesThemAndKeepsTheirOrder) {
+  journal<int> ran;
+  std::vector<int> ids(5000);
+  std::iota(ids.begin(), ids.end(), 0);
+  test_pool pool(one_worker(1));
+  blocker busy(pool);
+  pool.execute(nothing);
+  for (const int id : ids) pool.post(ran.adder(id));
+  EXPECT_EQ(pool.stats().pending_handlers, ids.size());
+  EXPECT_EQ(pool.stats().queue_size, 1U);
+
+  busy.open();
+  pool.join();
+  EXPECT_EQ(ran.entries(), ids);
+  const pool_stats after = pool.stats();
+  EXPECT_EQ(after.handlers_completed, ids.size());
+  EXPECT_EQ(after.pending_handlers, 0U);
+  EXPECT_EQ(after.accepted, 2U);
+  EXPECT_EQ(after.completed, 2U);
+  EXPECT_EQ(after.rejected, 0U);
+}
+
+TEST(Handlers, TakeNoPlaceInTheTaskQueue) {
+  const test_pool pool(one_worker(3));
+  const blocker busy(pool);
+  for (int count = 0; count < 10; ++count) pool.post(nothing);
+  EXPECT_EQ(fill(pool, nothing), 3U);
+}
+
+TEST(Handlers, RunOnAWorkerOfTheirOwnPool) {
+  journal<bool> seen;
+  const test_pool other(one_worker());
+  const test_pool pool(one_worker());
+  pool.post([&] { seen.add(pool.running_in_this_thread() && !other.running_in_this_thread()); });
+  ASSERT_TRUE(seen.await_size(1));
+  EXPECT_TRUE(seen.entries().front());
+  EXPECT_FALSE(pool.running_in_this_thread());
+}
+
+TEST(Handlers, AreStillAcceptedAfterShutdown) {
+  journal<int> ran;
+  test_pool pool(one_worker());
+  blocker busy(pool);
+  pool.shutdown();
+  pool.post([&] {
+    ran.add(1);
+    pool.post(ran.adder(2));
+  });
+  busy.open();
+  pool.join();
+  EXPECT_EQ(ran.entries(), (std::vector{1, 2}));
+}
+
+TEST(Handlers, NeverRunAfterStopAndDieWithThePool) {
+  const auto runs = std::make_shared<int>(0);
+  {
+    test_pool pool(one_worker());
+    blocker busy(pool);
+    pool.post([runs] { ++*runs; });
+    pool.stop();
+    pool.post([runs] { ++*runs; });
+    busy.open();
+    pool.join();
+    pool.post([runs, last_words = on_destruction([&pool, runs] { pool.post([runs] { ++*runs; }); })] {});
+  }
+  EXPECT_EQ(*runs, 0);
+  EXPECT_EQ(runs.use_count(), 1);
+}
+
+/// The pool's size after each of seven blocking handlers.
+std::vector<std::size_t> sizes_while_posting(growth grow) {
+  const test_pool pool({.core_threads = 2, .max_threads = 4, .queue_capacity = 2, .grow = grow});
+  const gate held;
+  std::vector<std::size_t> sizes;
+  for (int count = 0; count < 7; ++count) {
+    pool.post(held.waiter());
+    sizes.push_back(pool.stats().pool_size);
+    EXPECT_TRUE(held.await_arrivals(sizes.back()));
+  }
+  EXPECT_EQ(pool.stats().pending_handlers, 3U);
+  return sizes;
+}
+
+TEST(Handlers, GrowThePoolByTheSameStepsAsTasks) {
+  EXPECT_EQ(sizes_while_posting(growth::queue_first), (std::vector<std::size_t>{1, 2, 2, 2, 3, 4, 4}));
+  EXPECT_EQ(sizes_while_posting(growth::eager), (std::vector<std::size_t>{1, 2, 3, 4, 4, 4, 4}));
+}
+
+TEST(Handlers, GetAWorkerWithNoCoreThreads) {
+  const test_pool pool({.core_threads = 0, .max_threads = 2});
+  pool.post(nothing);
+  EXPECT_TRUE(reaches(pool, &pool_stats::handlers_completed, 1));
+}
+
+TEST(Handlers, OnePostedByAStuckWorkerWakesAnother) {
+  test_pool pool({.core_threads = 2});
+  pool.prestart_core_threads();
+  ASSERT_TRUE(pool.wait_idle(patience));
+  const gate held;
+  pool.post([&pool, wait = held.waiter()] {
+    pool.post(wait);
+    wait();
+  });
+  EXPECT_TRUE(held.await_arrivals(2));
+}
+
+TEST(Fairness, AtMostEightOfOneKindRunWhileTheOtherWaits) {
+  std::string order;
+  test_pool pool(one_worker());
+  blocker busy(pool);
+  for (int count = 0; count < 100; ++count) {
+    pool.execute([&] { order += 't'; });
+    pool.post([&] { order += 'h'; });
+  }
+  busy.open();
+  pool.join();
+  ASSERT_EQ(order.size(), 200U);
+  const std::string while_both_waited = order.substr(0, std::min(order.rfind('t'), order.rfind('h')));
+  EXPECT_EQ(while_both_waited.find(std::string(9, 't')), std::string::npos) << order;
+  EXPECT_EQ(while_both_waited.find(std::string(9, 'h')), std::string::npos) << order;
+}
+
+TEST(Fairness, AHandlerThatRepostsItselfStarvesNoTask) {
+  int reposts = 0;
+  int reposts_before_task = -1;
+  std::function<void()> repost;
+  test_pool pool(one_worker());
+  repost = [&] {
+    if (++reposts == 50) pool.execute([&] { reposts_before_task = reposts - 50; });
+    if (reposts < 100) pool.post(repost);
+  };
+  pool.post(repost);
+  ASSERT_TRUE(pool.wait_idle(patience));
+  EXPECT_GE(reposts_before_task, 0);
+  EXPECT_LE(reposts_before_task, 8);
+}
+
+TEST(TrackedWork, DelaysTerminationAndKeepsOneWorker) {
+  test_pool pool({.core_threads = 3});
+  pool.prestart_core_threads();
+  auto first = pool.track_work();
+  auto second = pool.track_work();
+  pool.shutdown();
+  ASSERT_TRUE(reaches(pool, &pool_stats::pool_size, 1));
+  first.reset();
+  EXPECT_FALSE(pool.await_termination(5ms));
+  pool.post(nothing);
+  EXPECT_TRUE(reaches(pool, &pool_stats::handlers_completed, 1));
+  second.reset();
+  EXPECT_TRUE(pool.await_termination(patience));
+}
+
+TEST(TrackedWork, KeepsAPoolWithNoWorkerOpenForHandlers) {
+  test_pool pool(one_worker());
+  auto work = pool.track_work();
+  pool.shutdown();
+  EXPECT_FALSE(pool.is_terminated());
+  pool.post([work = std::move(work)] {});
+  ASSERT_TRUE(pool.await_termination(patience));
+  EXPECT_EQ(pool.stats().handlers_completed, 1U);
+}
+
+TEST(TrackedWork, EndingItTerminatesAPoolWithNoWorker) {
+  test_pool pool(one_worker());
+  auto work = pool.track_work();
+  pool.shutdown();
+  work.reset();
+  EXPECT_TRUE(eventually([&] { return pool.is_terminated(); }));
+}
+
+TEST(TrackedWork, DelaysNeitherWaitIdleNorAStoppedPool) {
+  test_pool pool(one_worker());
+  const auto work = pool.track_work();
+  pool.execute(nothing);
+  EXPECT_TRUE(pool.wait_idle(patience));
+  pool.stop();
+  EXPECT_TRUE(pool.await_termination(patience));
+}
+
+TEST(TrackedWork, DoesNotDelayTheDestructor) {
+  bool ran = false;
+  {
+    const test_pool pool(one_worker());
+    detail::work_started(pool.core());  // Never finished, as with a read that nobody answers.
+    pool.execute([&] { ran = true; });
+  }
+  EXPECT_TRUE(ran);
+}
+
+}  // namespace
+}  // namespace millrace::test
