@@ -108,8 +108,7 @@ TEST(OutOfMemory, SubmitThrowsOrTheTaskRuns) {
 
 TEST(OutOfMemory, TryExecuteFailsOrTheTaskRuns) {
   expect_shortage_to_lose_nothing([](test_pool& pool, std::atomic<int>& ran) {
-    return !pool.try_execute(
-        [&ran, too_big_to_recycle = std::array<char, 1000>(), owned = std::string()] { ++ran; });
+    return !pool.try_execute([&ran, too_big_to_recycle = std::array<std::string, 100>()] { ++ran; });
   });
 }
 

@@ -166,7 +166,7 @@ TEST(IdleWorkers, KeepNoCapturesOfTheirLastWork) {
   EXPECT_TRUE(freed());
   pool.post([capture] {});
   EXPECT_TRUE(freed());
-  pool.submit([capture] { return capture; });
+  pool.submit([capture] { return std::vector{capture}; });
   EXPECT_TRUE(freed());
 }
 

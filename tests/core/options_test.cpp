@@ -56,8 +56,8 @@ TEST(Options, AnEmptyFunctionIsRefusedWithoutBeingCounted) {
   EXPECT_THROW(pool.execute(empty), std::invalid_argument);
   EXPECT_THROW(pool.execute(task()), std::invalid_argument);
   EXPECT_THROW(pool.submit(empty), std::invalid_argument);
-  EXPECT_THROW(pool.try_execute(empty), std::invalid_argument);
-  EXPECT_THROW(pool.try_execute(task()), std::invalid_argument);
+  EXPECT_THROW(std::ignore = pool.try_execute(empty), std::invalid_argument);
+  EXPECT_THROW(std::ignore = pool.try_execute(task()), std::invalid_argument);
   EXPECT_THROW(rejection::custom(rejection_policy::handler()), std::invalid_argument);
   EXPECT_EQ(pool.stats().accepted, 0U);
 }

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <stdexcept>
 #include <stop_token>
+#include <tuple>
 
 namespace millrace::test {
 namespace {
@@ -20,7 +21,7 @@ class Reentrancy : public testing::Test {
     pool->reconfigure({.keep_alive = 1h});
     pool->purge();
     pool->post(nothing);
-    static_cast<void>(pool->try_execute(nothing));
+    std::ignore = pool->try_execute(nothing);
     ++uses;
   }
 

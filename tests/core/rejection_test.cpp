@@ -3,6 +3,7 @@
 #include <set>
 #include <stdexcept>
 #include <system_error>
+#include <tuple>
 
 namespace millrace::test {
 namespace {
@@ -274,10 +275,10 @@ struct fails_to_copy {
 TEST(TryExecute, AFunctionThatFailsToCopyTakesNoPlace) {
   test_pool pool(one_worker(2));
   const fails_to_copy function;
-  EXPECT_THROW(pool.try_execute(function), std::domain_error);
+  EXPECT_THROW(std::ignore = pool.try_execute(function), std::domain_error);
   ASSERT_TRUE(pool.wait_idle(patience));
   blocker busy(pool);
-  EXPECT_THROW(pool.try_execute(function), std::domain_error);
+  EXPECT_THROW(std::ignore = pool.try_execute(function), std::domain_error);
   EXPECT_THROW(pool.execute(function), std::domain_error);
   EXPECT_EQ(fill(pool, nothing), 2U);
   busy.open();
