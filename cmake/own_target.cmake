@@ -1,11 +1,17 @@
 # Warnings and sanitizers for one of the project's own targets. None of it reaches a consumer.
 function(millrace_own_target target)
+  # Clang's -Wconversion includes sign conversions and GCC's does not; this makes them agree.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                         $<$<CXX_COMPILER_ID:Clang>:-Wno-sign-conversion>
                          $<$<BOOL:${MILLRACE_WERROR}>:-Werror>)
   if(MILLRACE_SANITIZE)
     # GCC warns that ThreadSanitizer cannot see the fences in Asio.
     target_compile_options(${target} PRIVATE -fsanitize=${MILLRACE_SANITIZE} -fno-sanitize-recover=all
                            -fno-omit-frame-pointer $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
     target_link_options(${target} PRIVATE -fsanitize=${MILLRACE_SANITIZE})
+    if(MILLRACE_SANITIZE STREQUAL "thread")
+      # Clang's own operator new would clash with those of the tests that count allocations.
+      target_link_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-link-c++-runtime>)
+    endif()
   endif()
 endfunction()

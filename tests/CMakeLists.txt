@@ -1,7 +1,16 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-foreach(suite core features asio servers adapters interleavings stress package)
+set(suites core features asio servers adapters interleavings stress package)
+set(MILLRACE_TEST_SUITES "" CACHE STRING "The directories of tests/ to build, as a list; empty for all")
+if(MILLRACE_TEST_SUITES)
+  set(suites ${MILLRACE_TEST_SUITES})
+elseif(MILLRACE_SANITIZE)
+  # Relacy switches stacks behind a sanitizer's back, and a consumer would not link the sanitizer's runtime.
+  list(REMOVE_ITEM suites interleavings package)
+endif()
+
+foreach(suite IN LISTS suites)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt)
     add_subdirectory(${suite})
   endif()

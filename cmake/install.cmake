@@ -1,0 +1,48 @@
+# The libraries, their headers, the CMake package, the pkg-config file and the CPack archive. No installed
+# file names the prefix, so it can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/millrace)
+
+# Each library has its own targets file, so that a consumer needs only the dependencies of those it asks for.
+function(millrace_install_library target component headers)
+  install(TARGETS ${target} EXPORT millrace-${component} COMPONENT ${component}
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY ${headers}/ TYPE INCLUDE COMPONENT ${component})
+  install(EXPORT millrace-${component} NAMESPACE millrace:: FILE ${component}-targets.cmake
+          DESTINATION ${package_dir} COMPONENT ${component})
+endfunction()
+
+millrace_install_library(millrace core include)
+foreach(name IN LISTS millrace_adapters)
+  set_property(TARGET millrace_${name} PROPERTY EXPORT_NAME ${name})
+  set_property(TARGET millrace_${name} APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+  millrace_install_library(millrace_${name} ${name} adapters/${name}/include)
+endforeach()
+if(prometheus IN_LIST millrace_adapters)
+  install(DIRECTORY adapters/prometheus/ DESTINATION ${CMAKE_INSTALL_DATADIR}/millrace COMPONENT prometheus
+          FILES_MATCHING PATTERN *.yml PATTERN include EXCLUDE)
+endif()
+
+write_basic_package_version_file(millrace-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/millrace-config.cmake cmake/gcc12_warning.cmake
+              ${PROJECT_BINARY_DIR}/millrace-config-version.cmake
+        DESTINATION ${package_dir} COMPONENT core)
+
+file(RELATIVE_PATH pc_include_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+# Boost has no pkg-config file to require.
+set(pc_boost_flags ${Boost_INCLUDE_DIRS})
+list(REMOVE_ITEM pc_boost_flags ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+list(TRANSFORM pc_boost_flags PREPEND -I)
+list(JOIN pc_boost_flags " " pc_boost_flags)
+configure_file(cmake/millrace.pc.in millrace.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/millrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT core)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SOURCE_GENERATOR TGZ)
+  set(CPACK_SOURCE_IGNORE_FILES "/\\.git/" "${PROJECT_SOURCE_DIR}/build" "/__pycache__/")
+  set(CPACK_VERBATIM_VARIABLES ON)
+  include(CPack)
+endif()

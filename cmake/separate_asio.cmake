@@ -1,0 +1,8 @@
+# Builds every target as a user of BOOST_ASIO_SEPARATE_COMPILATION would. The matrix passes this file as
+# CMAKE_PROJECT_millrace_INCLUDE.
+find_package(Boost REQUIRED)
+file(CONFIGURE OUTPUT separate_asio.cpp CONTENT "#include <boost/asio/impl/src.hpp>\n")
+add_library(separate_asio STATIC ${PROJECT_BINARY_DIR}/separate_asio.cpp)
+target_compile_definitions(separate_asio PUBLIC BOOST_ASIO_SEPARATE_COMPILATION)
+target_link_libraries(separate_asio PUBLIC Boost::headers)
+link_libraries(separate_asio)
