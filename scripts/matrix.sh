@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+source scripts/stages.sh
+
+usage() {
+  cat <<'END'
+Usage: ./dev.sh matrix [NAME...]
+
+  NAME     Boost  Library  C++  OS layer  Built with   Defines BOOST_ASIO_...
+  gcc12    1.81   static   20   portable  ASan, UBSan  SEPARATE_COMPILATION, NO_TS_EXECUTORS
+  gcc14    1.91   static   23   Linux     ASan         SEPARATE_COMPILATION
+  clang16  1.81   shared   20   Linux     -O3          NO_DEPRECATED
+  clang19  1.91   shared   23   Linux     TSan         NO_DEPRECATED
+
+gcc12 and clang19 differ in every column, and test the library, the adapters and the examples.
+gcc14 tests the library and the examples; clang16 the library, the adapters and the installed package.
+
+GCC 14 and Boost 1.91 come from conda-forge, through micromamba, and are kept in ~/.cache/millrace.
+To use conda-forge environments of your own, set MILLRACE_GCC14_PREFIX and MILLRACE_BOOST191_PREFIX.
+END
+}
+
+export ASAN_OPTIONS=detect_stack_use_after_return=1 UBSAN_OPTIONS=print_stacktrace=1
+export TSAN_OPTIONS=halt_on_error=1:second_deadlock_stack=1
+
+# Each of these adds to the CMake options or the compiler flags of the build at hand.
+options=()
+flags=()
+
+with_boost191() {
+  need_conda boost191 libboost-headers=1.91
+  options+=(-DBoost_NO_BOOST_CMAKE=ON -DBoost_INCLUDE_DIR="$prefix/include")
+}
+
+with_gcc14() {
+  local machine
+  machine=$(uname -m)
+  need_conda gcc14 "gxx_linux-${machine/x86_/}=14"
+  options+=(-DCMAKE_CXX_COMPILER="$prefix/bin/$machine-conda-linux-gnu-g++"
+    -DCMAKE_LIBRARY_ARCHITECTURE="$machine-linux-gnu")
+  # Left alone, conda-forge's compiler would not see the system's libraries.
+  flags+=(--sysroot=/ -idirafter "/usr/include/$machine-linux-gnu" -B "/usr/lib/$machine-linux-gnu"
+    "-Wl,-rpath-link,/usr/lib/$machine-linux-gnu")
+}
+
+with_sanitizers() {
+  options+=(-DMILLRACE_SANITIZE="$1")
+  flags+=(-g1) # Just enough for line numbers in a report.
+}
+
+with_separate_asio() {
+  options+=(-DCMAKE_PROJECT_millrace_INCLUDE="$PWD/cmake/separate_asio.cmake" -DMILLRACE_INSTALL=OFF)
+}
+
+# test_build NAME OPTION...
+test_build() {
+  configure_all_tests "build-matrix/$1" "${options[@]}" -DCMAKE_CXX_FLAGS="${flags[*]}" "${@:2}"
+  build_and_test "build-matrix/$1"
+}
+
+# AddressSanitizer is here because it catches GCC 12's double free inside co_await.
+matrix_gcc12() {
+  need_packages "${test_packages[@]}" g++-12
+  with_sanitizers address,undefined
+  with_separate_asio
+  flags+=(-DBOOST_ASIO_NO_TS_EXECUTORS)
+  test_build gcc12 -DCMAKE_CXX_COMPILER=g++-12 -DCMAKE_CXX_STANDARD=20 -DMILLRACE_PORTABLE_OS=ON
+}
+
+matrix_gcc14() {
+  need_packages "${test_packages[@]}"
+  with_gcc14
+  with_boost191
+  with_sanitizers address
+  with_separate_asio
+  test_build gcc14 -DCMAKE_CXX_STANDARD=23 -DMILLRACE_BUILD_{PROMETHEUS,ADMIN}=OFF \
+    -DMILLRACE_TEST_SUITES='core;features;asio;servers'
+}
+
+matrix_clang16() {
+  need_packages "${test_packages[@]}" "${package_test_packages[@]}" clang-16
+  flags+=(-DBOOST_ASIO_NO_DEPRECATED)
+  test_build clang16 -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_CXX_STANDARD=20 -DBUILD_SHARED_LIBS=ON \
+    -DCMAKE_BUILD_TYPE=Release -DMILLRACE_BUILD_EXAMPLES=OFF \
+    -DMILLRACE_TEST_SUITES='core;features;asio;adapters;package'
+  run_tests build-matrix/clang16 --label-regex '^package$'
+}
+
+matrix_clang19() {
+  need_packages "${test_packages[@]}" clang-19 libclang-rt-19-dev llvm-19
+  with_boost191
+  with_sanitizers thread
+  flags+=(-DBOOST_ASIO_NO_DEPRECATED)
+  test_build clang19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_STANDARD=23 -DBUILD_SHARED_LIBS=ON
+}
+
+case ${1:-} in
+  -h | --help) usage ;;
+  '') run_stages matrix_ gcc12 gcc14 clang16 clang19 ;;
+  *) run_stages matrix_ "$@" ;;
+esac
