@@ -26,8 +26,9 @@ if(prometheus IN_LIST millrace_adapters)
 endif()
 
 write_basic_package_version_file(millrace-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/millrace-config.cmake cmake/gcc12_warning.cmake
-              ${PROJECT_BINARY_DIR}/millrace-config-version.cmake
+configure_file(cmake/millrace-config.cmake.in millrace-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/millrace-config.cmake ${PROJECT_BINARY_DIR}/millrace-config-version.cmake
+              cmake/gcc12_warning.cmake
         DESTINATION ${package_dir} COMPONENT core)
 
 file(RELATIVE_PATH pc_include_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})

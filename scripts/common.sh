@@ -22,7 +22,7 @@ configure() {
 
 # configure_tests DIR OPTION...: without optimisation or debug information, since compiling is most of the time.
 configure_tests() {
-  configure "$1" -DCMAKE_BUILD_TYPE=None -DMILLRACE_WERROR=ON "${@:2}"
+  configure "$1" -DCMAKE_BUILD_TYPE=None -DMILLRACE_WERROR="${MILLRACE_WERROR:-OFF}" "${@:2}"
 }
 
 # configure_all_tests DIR OPTION...: asks for every adapter, so that a missing library cannot skip its tests.

@@ -18,10 +18,12 @@ gcc12 and clang19 differ in every column, and test the library, the adapters and
 gcc14 tests the library and the examples; clang16 the library, the adapters and the installed package.
 
 GCC 14 and Boost 1.91 come from conda-forge, through micromamba, and are kept in ~/.cache/millrace.
-To use conda-forge environments of your own, set MILLRACE_GCC14_PREFIX and MILLRACE_BOOST191_PREFIX.
+To use environments of your own, set MILLRACE_GCC14_PREFIX (gxx_linux-64) and MILLRACE_BOOST191_PREFIX
+(libboost-devel).
 END
 }
 
+export MILLRACE_WERROR=ON
 export ASAN_OPTIONS=detect_stack_use_after_return=1 UBSAN_OPTIONS=print_stacktrace=1
 export TSAN_OPTIONS=halt_on_error=1:second_deadlock_stack=1
 
@@ -30,7 +32,12 @@ options=()
 flags=()
 
 with_boost191() {
-  need_conda boost191 libboost-headers=1.91
+  need_conda boost191 libboost-devel=1.91
+  options+=(-DBoost_ROOT="$prefix")
+}
+
+with_boost191_headers_alone() {
+  need_conda boost191 libboost-devel=1.91
   options+=(-DBoost_NO_BOOST_CMAKE=ON -DBoost_INCLUDE_DIR="$prefix/include")
 }
 
@@ -72,7 +79,7 @@ matrix_gcc12() {
 matrix_gcc14() {
   need_packages "${test_packages[@]}"
   with_gcc14
-  with_boost191
+  with_boost191_headers_alone
   with_sanitizers address
   with_separate_asio
   test_build gcc14 -DCMAKE_CXX_STANDARD=23 -DMILLRACE_BUILD_{PROMETHEUS,ADMIN}=OFF \

@@ -2,13 +2,13 @@
 # What each job needs, and how it is installed. Sourced.
 
 library_packages=(g++ cmake ninja-build libboost1.81-dev)
-adapter_packages=(prometheus-cpp-dev)
+adapter_packages=(prometheus-cpp-dev libboost-json1.81-dev)
 server_packages=(libcli11-dev libssl-dev)
 gtest_packages=(libgtest-dev libgmock-dev)
 test_packages=("${library_packages[@]}" "${adapter_packages[@]}" "${server_packages[@]}" "${gtest_packages[@]}"
   relacy-dev python3)
 package_test_packages=(git pkgconf)
-bench_packages=(libcli11-dev libtbb-dev default-jdk-headless)
+bench_packages=(libcli11-dev libtbb-dev openjdk-17-jdk-headless)
 # Without python3-munkres, apt gives matplotlib a dependency that needs Boost 1.74.
 plot_packages=(python3-munkres python3-matplotlib)
 
