@@ -6,3 +6,6 @@ add_library(separate_asio STATIC ${PROJECT_BINARY_DIR}/separate_asio.cpp)
 target_compile_definitions(separate_asio PUBLIC BOOST_ASIO_SEPARATE_COMPILATION)
 target_link_libraries(separate_asio PUBLIC Boost::headers)
 link_libraries(separate_asio)
+
+include(${CMAKE_CURRENT_LIST_DIR}/own_target.cmake)
+millrace_own_target(separate_asio)
