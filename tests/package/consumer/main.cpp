@@ -25,7 +25,8 @@ asio::awaitable<void> use(millrace::scheduled_thread_pool_executor& pool) {
   int runs = 0;
   std::latch third_run(1);
   millrace::periodic series = pool.schedule_at_fixed_rate(0ms, 1ms, [&] {
-    if (runs < 3 && ++runs == 3) third_run.count_down();
+    if (runs == 3) return;
+    if (++runs == 3) third_run.count_down();
   });
   third_run.wait();
   series.cancel();
