@@ -1,9 +1,9 @@
 // Gives any task_queue an exact bound and removal from the middle.
 
-#include "hooks.hpp"
+#include "insight/hooks.hpp"
 #include "lanes/lane.hpp"
 #include "os/os.hpp"
-#include "tally.hpp"
+#include "insight/tally.hpp"
 
 #include <millrace/detail/task_access.hpp>
 

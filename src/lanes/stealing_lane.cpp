@@ -1,7 +1,7 @@
 #include "lanes/lane.hpp"
 #include "lanes/task_deque.hpp"
-#include "tally.hpp"
-#include "thread_context.hpp"
+#include "insight/tally.hpp"
+#include "workers/thread_context.hpp"
 
 #include <millrace/detail/spin_lock.hpp>
 

@@ -1,4 +1,4 @@
-#include "text.hpp"
+#include "insight/text.hpp"
 
 #include <cstdio>
 

@@ -1,4 +1,4 @@
-#include "alarm_clock.hpp"
+#include "time/alarm_clock.hpp"
 
 #include <algorithm>
 #include <mutex>

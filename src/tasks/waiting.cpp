@@ -1,8 +1,8 @@
 // How a thread blocks on futures.
 
-#include "outcomes.hpp"
-#include "parker.hpp"
-#include "thread_context.hpp"
+#include "tasks/outcomes.hpp"
+#include "workers/parker.hpp"
+#include "workers/thread_context.hpp"
 
 #include <millrace/detail/core_api.hpp>
 #include <millrace/future.hpp>

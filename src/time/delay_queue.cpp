@@ -1,4 +1,4 @@
-#include "delay_queue.hpp"
+#include "time/delay_queue.hpp"
 
 #include <algorithm>
 #include <new>

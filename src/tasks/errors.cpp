@@ -1,4 +1,4 @@
-#include "outcomes.hpp"
+#include "tasks/outcomes.hpp"
 
 #include <millrace/detail/core_api.hpp>
 #include <millrace/errors.hpp>

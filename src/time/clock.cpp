@@ -1,4 +1,4 @@
-#include "pool_clock.hpp"
+#include "time/pool_clock.hpp"
 
 #include <algorithm>
 #include <mutex>

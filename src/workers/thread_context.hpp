@@ -1,6 +1,6 @@
 #pragma once
 
-#include "spin_governor.hpp"
+#include "workers/spin_governor.hpp"
 
 #include <millrace/detail/sync.hpp>
 #include <millrace/detail/task_record.hpp>

@@ -1,9 +1,9 @@
-#include "accounting.hpp"
-#include "execution.hpp"
-#include "outcomes.hpp"
+#include "insight/accounting.hpp"
+#include "workers/execution.hpp"
+#include "tasks/outcomes.hpp"
 #include "pool_core.hpp"
-#include "record_extras.hpp"
-#include "thread_context.hpp"
+#include "tasks/record_extras.hpp"
+#include "workers/thread_context.hpp"
 
 #include <millrace/detail/task_access.hpp>
 

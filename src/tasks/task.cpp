@@ -1,6 +1,6 @@
-#include "execution.hpp"
-#include "record_extras.hpp"
-#include "thread_context.hpp"
+#include "workers/execution.hpp"
+#include "tasks/record_extras.hpp"
+#include "workers/thread_context.hpp"
 
 #include <millrace/detail/task_access.hpp>
 

@@ -1,5 +1,5 @@
 #include "os/os.hpp"
-#include "thread_context.hpp"
+#include "workers/thread_context.hpp"
 
 #include <millrace/threads.hpp>
 

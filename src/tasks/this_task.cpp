@@ -1,6 +1,6 @@
-#include "parker.hpp"
+#include "workers/parker.hpp"
 #include "pool_core.hpp"
-#include "thread_context.hpp"
+#include "workers/thread_context.hpp"
 
 #include <millrace/detail/core_api.hpp>
 #include <millrace/this_task.hpp>

@@ -1,8 +1,8 @@
-#include "hooks.hpp"
+#include "insight/hooks.hpp"
 
-#include "text.hpp"
-#include "thread_context.hpp"
-#include "worker.hpp"
+#include "insight/text.hpp"
+#include "workers/thread_context.hpp"
+#include "workers/worker.hpp"
 
 #include <new>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "pool_clock.hpp"
-#include "thread_context.hpp"
+#include "time/pool_clock.hpp"
+#include "workers/thread_context.hpp"
 
 #include <millrace/task.hpp>
 #include <millrace/threads.hpp>

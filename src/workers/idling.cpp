@@ -1,0 +1,188 @@
+#include "workers/idling.hpp"
+
+#include "admission/waiting_room.hpp"
+#include "insight/watchdog.hpp"
+#include "time/timers.hpp"
+#include "workers/worker_loop.hpp"
+
+#include <algorithm>
+
+namespace millrace::detail {
+namespace {
+
+/// One stretch of idleness of one worker.
+class idle_spell {
+ public:
+  idle_spell(pool_core& pool, worker& self, job& next) noexcept : lock_(pool), self_(self), next_(next) {}
+
+  bool run() noexcept {
+    enlist();
+    for (bool may_spin = true;;) {
+      if (unwanted()) return resign();
+      if (work_in_sight()) {
+        if (take()) return true;
+      } else if (self_.status == duty::awake) {
+        if (std::exchange(may_spin, false) && spin()) continue;
+        lock_.assign(self_, duty::parked);
+      } else if (lock_.backlog() == 0) {
+        if (retires()) return resign();
+        park();
+        may_spin = true;
+      }
+    }
+  }
+
+ private:
+  void enlist() noexcept {
+    if (self_.status == duty::busy) {
+      self_.idle_since = lock_->clock.now();
+      lock_->workers.assign(self_, duty::arriving);
+    }
+    admit_waiters(lock_);  // An idle worker is room.
+    lock_.assign(self_, duty::awake);
+  }
+
+  /// Whether a task was admitted past the capacity on the strength of this worker being idle.
+  [[nodiscard]] bool spoken_for() const noexcept {
+    return excess(lock_->tasks->size(), lock_->config.queue_capacity) >= lock_->workers.idle();
+  }
+
+  [[nodiscard]] bool unwanted() const noexcept {
+    if (lock_->signalled(signal::stopping)) return true;
+    // With the capacity lowered too, a task is left over for every worker. Only one that was handed off binds.
+    return lock_->signalled(signal::surplus) && !(spoken_for() && handed_off());
+  }
+
+  [[nodiscard]] bool handed_off() const noexcept { return lock_->tasks->size() <= lock_->workers.idle(); }
+
+  [[nodiscard]] bool queued_work() const noexcept {
+    return lock_->tasks->size() != 0 || lock_->handlers.size() != 0;
+  }
+
+  /// Due tasks go to the most recently idle worker, as all work does.
+  [[nodiscard]] bool minds_timers() const noexcept {
+    return self_.status == duty::awake || lock_->workers.parked().back() == &self_;
+  }
+
+  [[nodiscard]] bool work_in_sight() const noexcept {
+    return queued_work() || (minds_timers() && has_due_task(lock_.pool));
+  }
+
+  [[nodiscard]] bool retires() noexcept {
+    if (lock_->signalled(signal::closing)) return lock_->workers.idle() > 1 || !expects_work(lock_);
+    const time_point limit = retirement_time(lock_, self_);
+    return limit != never && lock_->clock.now() >= limit;
+  }
+
+  /// Stops being idle. Whatever work it will not take itself must not wait for it.
+  void step_out(duty next, std::size_t will_take) noexcept {
+    lock_.assign(self_, next);
+    if (lock_->signalled(signal::unattended) && lock_.backlog() > will_take) wake_one(lock_);
+    tend_timers(lock_);
+  }
+
+  bool resign() noexcept {
+    step_out(duty::leaving, 0);
+    // The last one may have been kept past its keep-alive, with no wake-up set.
+    if (lock_->workers.live() == 1) lock_.rouse_all();
+    if (lock_->workers.live() == 0) trim();
+    return false;
+  }
+
+  /// Releases the lock if it succeeds.
+  bool take() noexcept {
+    const bool only_tasks = spoken_for();
+    const bool queue_has_turn = only_tasks || (self_.last_kind == job_kind::due_task && queued_work());
+    arm_watchdog(lock_);
+    if (!queue_has_turn && has_due_task(lock_.pool)) {
+      pop_due_task(lock_, next_);
+      step_out(duty::busy, 0);
+      return true;
+    }
+
+    lock_->workers.takers.fetch_add(1);
+    self_.taking = true;
+    step_out(duty::busy, 1);
+    lock_.unlock();
+    next_.kind = job_kind::task;
+    const bool found = only_tasks ? lock_->tasks->try_pop(next_.work) : pop_job(lock_.pool, self_, next_);
+    if (!found) {
+      lock_.lock();
+      lock_.assign(self_, duty::awake);
+    }
+    self_.taking = false;
+    lock_->workers.takers.fetch_sub(1);
+    if (found) return true;
+
+    self_.last_kind = job_kind::task;  // The queue has had its turn.
+    if (queued_work()) {
+      // A place is reserved, and its task is on the way.
+      const unlocked gap(lock_);
+      patience_.wait();
+    }
+    return false;
+  }
+
+  /// False if it did not even try.
+  bool spin() noexcept {
+    if (lock_->workers.has_spinner || lock_->signalled(signal::closing) || !self_.searching.allows_spin()) {
+      return false;
+    }
+    lock_->workers.has_spinner = true;
+    {
+      const unlocked gap(lock_);
+      self_.searching.spin([this] { return queued_work(); });
+    }
+    lock_->workers.has_spinner = false;
+    return true;
+  }
+
+  void park() noexcept {
+    self_.watching = minds_timers() ? lock_->delayed.next_due() : never;
+    const bool closing = lock_->signalled(signal::closing);
+    const time_point until = std::min(self_.watching, closing ? never : retirement_time(lock_, self_));
+    const time_point real_time = lock_->clock.real_time_of(until);
+    const bool punctual = self_.watching != never;
+    if (lock_->workers.on(duty::parked) == lock_->workers.live()) {
+      trim();
+      lock_.announce();
+    }
+    const unlocked gap(lock_);
+    if (punctual) os::sharpen_timers();
+    self_.wakeup.park_until(real_time);
+  }
+
+  void trim() const noexcept {
+    lock_->tasks->trim();
+    lock_->handlers.trim();
+  }
+
+  pool_lock lock_;
+  worker& self_;
+  job& next_;
+  backoff patience_;
+};
+
+}  // namespace
+
+bool wait_for_job(pool_core& pool, worker& self, job& next) noexcept {
+  return idle_spell(pool, self, next).run();
+}
+
+void wake_one(pool_lock& lock) noexcept {
+  if (lock->workers.on(duty::awake) != 0 || lock->workers.parked().empty()) return;
+  worker& latest = *lock->workers.parked().back();
+  lock.assign(latest, duty::awake);
+  lock.rouse(latest);
+}
+
+time_point retirement_time(pool_lock& lock, const worker& member) noexcept {
+  const pool_config& config = lock->config;
+  const std::size_t kept = config.allow_core_timeout ? 0 : config.core_threads;
+  const std::size_t needed = std::max<std::size_t>(kept, lock->delayed.empty() ? 0 : 1);
+  return lock->workers.live() > needed ? after(member.idle_since, config.keep_alive) : never;
+}
+
+bool expects_work(pool_lock& lock) noexcept { return lock->tracked.load() > 1 || !lock->delayed.empty(); }
+
+}  // namespace millrace::detail
