@@ -37,6 +37,7 @@ inline constexpr std::uint32_t waiters = 4;        ///< Producers wait for room.
 inline constexpr std::uint32_t closing = 8;        ///< The state is `shutdown` or later.
 inline constexpr std::uint32_t stopping = 16;      ///< The state is `stop` or later.
 inline constexpr std::uint32_t surplus = 32;       ///< More workers live than `max_threads` now allows.
+inline constexpr std::uint32_t deserted = 64;  ///< No worker lives.
 }  // namespace signal
 
 /// The state of a pool. The other files of src/ are functions over it; one that takes a `pool_lock` needs it

@@ -71,6 +71,7 @@ void pool_lock::publish() noexcept {
   if (deserted || workers.count() < config.core_threads || (may_grow && config.grow == growth::eager)) {
     bits |= signal::understaffed;
   }
+  if (deserted) bits |= signal::deserted;
   if (!pool.waiters.empty()) bits |= signal::waiters;
   if (state >= run_state::shutdown) bits |= signal::closing;
   if (state >= run_state::stop) bits |= signal::stopping;

@@ -73,8 +73,11 @@ boost::system::error_code code_of(drop_reason reason) noexcept {
 }
 
 std::exception_ptr error_of(drop_reason reason, const pool_description& pool) noexcept {
+  return error_of(code_of(reason), pool);
+}
+
+std::exception_ptr error_of(boost::system::error_code code, const pool_description& pool) noexcept {
   try {
-    const auto code = code_of(reason);
     const char* context = pool ? pool->c_str() : "millrace";
     if (code.category() == error_category()) return std::make_exception_ptr(rejected_execution(code, context));
     return std::make_exception_ptr(boost::system::system_error(code, context));

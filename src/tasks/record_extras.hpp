@@ -1,5 +1,7 @@
 #pragma once
 
+#include "time/alarm_id.hpp"
+
 #include <millrace/detail/core_api.hpp>
 #include <millrace/detail/recycler.hpp>
 #include <millrace/periodic.hpp>
@@ -19,6 +21,7 @@ struct series_plan {
   cadence kind = cadence::fixed_rate;
   missed_runs missed = missed_runs::catch_up;
   bool continue_after_error = false;
+  std::uint64_t ticket = 0;
 
   // Written by whoever schedules or runs the series, and read through its handle.
   atomic<std::uint64_t> runs{0};
@@ -33,9 +36,10 @@ struct record_extras : recycled {
   task_options options;
 
   // By the pool's clock.
-  time_point submitted{};
+  time_point queued{};
   time_point expires = never;
   time_point times_out = never;
+  alarm_id expiry_alarm, timeout_alarm;
 
   std::unique_ptr<series_plan> series;
 
@@ -48,6 +52,8 @@ struct record_extras : recycled {
   atomic<int> unfinished_parts{0};
   std::exception_ptr launch_error, coroutine_error;
   std::shared_ptr<pool_core> host;
+  time_point started{};
+  bool launched = false;
 };
 
 }  // namespace millrace::detail

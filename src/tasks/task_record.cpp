@@ -1,4 +1,4 @@
-#include "insight/accounting.hpp"
+#include "admission/departure.hpp"
 #include "workers/execution.hpp"
 #include "tasks/outcomes.hpp"
 #include "pool_core.hpp"
@@ -128,6 +128,13 @@ bool task_record::help() {
 bool task_record::claim() noexcept {
   const std::lock_guard lock(guard_);
   if (phase_ != phase::waiting) return false;
+  phase_ = phase::running;
+  return true;
+}
+
+bool task_record::claim_in_queue(const pool_core& pool) noexcept {
+  const std::lock_guard lock(guard_);
+  if (phase_ != phase::waiting || home_ != &pool || residence_ != residence::queue) return false;
   phase_ = phase::running;
   return true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "time/alarm_id.hpp"
 #include "time/pool_clock.hpp"
 #include "workers/thread_context.hpp"
 
@@ -7,27 +8,12 @@
 #include <millrace/threads.hpp>
 
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
 
 namespace millrace::detail {
-
-enum class timebase : std::uint8_t { pool, real };
-
-/// Names an alarm. The default names none.
-struct alarm_id {
-  time_point when = never;
-  std::uint64_t number = 0;
-  timebase base = timebase::pool;
-
-  bool operator==(const alarm_id&) const = default;
-  bool operator<(const alarm_id& other) const noexcept {
-    return when != other.when ? when < other.when : number < other.number;
-  }
-};
 
 /// The deadline thread, which acts on time even when every worker is stuck. Started on first need.
 ///

@@ -38,8 +38,6 @@ void delay_queue::push(time_point due, task_record& record) noexcept {
   if (record.is_series) ++series_;
 }
 
-delay_queue::entry delay_queue::pop() noexcept { return remove(heap_.front()); }
-
 const delay_queue::entry* delay_queue::find(const task_record& record) const noexcept {
   const std::size_t position = record.position.load(relaxed);
   // A task that was handed back and queued again has a position that means something else.

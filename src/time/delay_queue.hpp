@@ -35,7 +35,7 @@ class delay_queue {
 
   /// Needs reserved room.
   void push(time_point due, task_record& record) noexcept;
-  entry pop() noexcept;
+  [[nodiscard]] const entry& front() const noexcept { return heap_.front(); }
   /// The entry of `record`, or null.
   [[nodiscard]] const entry* find(const task_record& record) const noexcept;
   entry remove(const entry& found) noexcept;

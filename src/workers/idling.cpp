@@ -3,6 +3,7 @@
 #include "admission/waiting_room.hpp"
 #include "insight/watchdog.hpp"
 #include "time/timers.hpp"
+#include "workers/thread_context.hpp"
 #include "workers/worker_loop.hpp"
 
 #include <algorithm>
@@ -16,6 +17,7 @@ class idle_spell {
   idle_spell(pool_core& pool, worker& self, job& next) noexcept : lock_(pool), self_(self), next_(next) {}
 
   bool run() noexcept {
+    if (unwanted()) return resign();
     enlist();
     for (bool may_spin = true;;) {
       if (unwanted()) return resign();
@@ -49,11 +51,8 @@ class idle_spell {
 
   [[nodiscard]] bool unwanted() const noexcept {
     if (lock_->signalled(signal::stopping)) return true;
-    // With the capacity lowered too, a task is left over for every worker. Only one that was handed off binds.
-    return lock_->signalled(signal::surplus) && !(spoken_for() && handed_off());
+    return lock_->signalled(signal::surplus) && (self_.status == duty::busy || !spoken_for());
   }
-
-  [[nodiscard]] bool handed_off() const noexcept { return lock_->tasks->size() <= lock_->workers.idle(); }
 
   [[nodiscard]] bool queued_work() const noexcept {
     return lock_->tasks->size() != 0 || lock_->handlers.size() != 0;
@@ -148,7 +147,7 @@ class idle_spell {
       lock_.announce();
     }
     const unlocked gap(lock_);
-    if (punctual) os::sharpen_timers();
+    if (punctual && !std::exchange(this_thread().has_sharp_timers, true)) os::sharpen_timers();
     self_.wakeup.park_until(real_time);
   }
 

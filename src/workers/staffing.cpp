@@ -107,7 +107,11 @@ bool replace(pool_core& pool, worker& self) noexcept {
 }
 
 void serve(pool_core& pool, worker& self, task first) noexcept {
-  this_thread() = {.pool = &pool, .self = &self, .own_lane = pool.tasks.get(), .worker_index = self.index};
+  thread_context& context = this_thread();
+  context.pool = &pool;
+  context.self = &self;
+  context.own_lane = pool.tasks.get();
+  context.worker_index = self.index;
   pool.reports.notify(&observer::on_thread_start);
   while (run_jobs(pool, self, std::move(first)) == loop_end::job_threw) {
     first = {};

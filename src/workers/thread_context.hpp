@@ -23,6 +23,7 @@ struct thread_context {
   task_frame* frame = nullptr;                    ///< The innermost.
   const os::thread_heritage* heritage = nullptr;  ///< Set while a pool calls its thread factory.
   spin_governor waiting;                          ///< For waits on futures.
+  bool has_sharp_timers = false;
 };
 
 inline thread_context& this_thread() noexcept { return per_thread<thread_context>(); }

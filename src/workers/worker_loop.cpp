@@ -23,12 +23,6 @@ bool find_quickly(pool_core& pool, const worker& self, job& next, unsigned strea
   return pop_job(pool, self, next);
 }
 
-void note_turn(worker& self, job_kind kind) noexcept {
-  const bool same = (kind == job_kind::handler) == (self.last_kind == job_kind::handler);
-  self.in_a_row = same ? self.in_a_row + (self.in_a_row < 8 ? 1 : 0) : 1;
-  self.last_kind = kind;
-}
-
 }  // namespace
 
 loop_end run_jobs(pool_core& pool, worker& self, task first) noexcept {

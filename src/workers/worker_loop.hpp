@@ -26,4 +26,10 @@ inline bool pop_job(pool_core& pool, const worker& self, job& next) noexcept {
   return !handlers_first && pool.handlers.try_pop(next.work);
 }
 
+inline void note_turn(worker& self, job_kind kind) noexcept {
+  const bool same = (kind == job_kind::handler) == (self.last_kind == job_kind::handler);
+  self.in_a_row = same ? self.in_a_row + (self.in_a_row < 8 ? 1 : 0) : 1;
+  self.last_kind = kind;
+}
+
 }  // namespace millrace::detail

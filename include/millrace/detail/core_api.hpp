@@ -10,6 +10,7 @@
 #include <boost/system/error_code.hpp>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <source_location>
@@ -31,6 +32,10 @@ class notice {
  public:
   virtual ~notice() = default;
   virtual void deliver(error_code outcome) = 0;
+  /// Offered before deliver(), if an exception ended the wait. True if it will reach the waiting thread.
+  virtual bool take_exception(const std::exception_ptr& /*error*/) noexcept { return false; }
+
+  std::uint64_t ticket = 0;  ///< Its place in a waiting room. Guarded by that pool's lock.
 };
 
 /// Makes a task only once it has a place.

@@ -30,7 +30,7 @@ enum class drop_reason : std::uint8_t {
 };
 
 /// Where a pool keeps a waiting task.
-enum class residence : std::uint8_t { queue, delay_queue };
+enum class residence : std::uint8_t { queue, delay_queue, waiting_room };
 
 /// The name and sizes of a pool, for an error message that is only built if somebody asks for it.
 using pool_description = std::shared_ptr<const std::string>;
@@ -97,6 +97,8 @@ class task_record : public recycled {
   [[nodiscard]] drop_reason reason() noexcept;
 
   bool claim() noexcept;
+  /// Claims it only while it is in the queue of `pool`.
+  bool claim_in_queue(const pool_core& pool) noexcept;
   /// Runs the body of a claimed task, inside its decoration. Returns what it threw.
   std::exception_ptr run_body() noexcept;
   /// Destroys the body and publishes the outcome of a claimed task.

@@ -1,0 +1,84 @@
+#include <millrace/detail/strand_bound.hpp>
+
+#include "pool_core.hpp"
+#include "tasks/outcomes.hpp"
+#include "workers/execution.hpp"
+
+#include <stdexcept>
+#include <string>
+
+namespace millrace::detail {
+
+strand_bound::strand_bound(pool_core& pool, std::size_t limit) : pool_(&pool), limit_(limit) {
+  if (limit == 0) throw std::invalid_argument("millrace: a bounded_strand's limit must be at least 1");
+}
+
+error_code strand_bound::take() noexcept {
+  const bool open = !pool_->signalled(signal::closing);
+  for (std::size_t seen = size_.load(); open && seen < limit_;) {
+    if (size_.compare_exchange_weak(seen, seen + 1)) return {};
+  }
+  pool_->drops.rejected.add_shared();
+  return open ? errc::saturated : errc::shut_down;
+}
+
+std::exception_ptr strand_bound::describe(error_code refusal) const noexcept {
+  try {
+    const std::string strand = ", bounded_strand of " + std::to_string(limit_);
+    return error_of(refusal, std::make_shared<const std::string>(*pool_->describe() + strand));
+  } catch (const std::bad_alloc&) {
+    return std::current_exception();
+  }
+}
+
+/// A place that either the strand or the end of the task gives back, whichever comes first.
+class strand_place::shared final : public record_listener {
+ public:
+  explicit shared(std::shared_ptr<strand_bound> bound) noexcept : bound_(std::move(bound)) {}
+
+  static void listen(const std::shared_ptr<shared>& place, task_record& record) noexcept {
+    place->until_told_ = place;
+    if (!record.listen(*place)) place->on_ready(false);
+  }
+
+  void give_back() noexcept {
+    if (held_.exchange(false)) bound_->give_back();
+  }
+
+  void on_ready(bool /*on_worker*/) override {
+    const auto self = std::move(until_told_);
+    give_back();
+  }
+
+ private:
+  std::shared_ptr<strand_bound> bound_;
+  atomic<bool> held_{true};
+  std::shared_ptr<shared> until_told_;
+};
+
+void strand_place::give_back() noexcept {
+  if (const auto bound = std::move(bound_)) bound->give_back();
+  if (const auto place = std::move(shared_)) place->give_back();
+}
+
+void strand_place::free_when_ended(const task& work) {
+  if (!bound_) return;
+  shared_ = std::make_shared<shared>(bound_);
+  bound_.reset();
+  shared::listen(shared_, *task_access::record(work));
+}
+
+void strand_entry::operator()() {
+  place_.give_back();
+  task_record* record = task_access::record(work_);
+  if (record == nullptr) return work_();
+  const task running = std::move(work_);
+  run_detached(*record, true);
+}
+
+void fail_unrun(task work, std::exception_ptr error) noexcept {
+  task_record& record = *task_access::record(work);
+  if (record.begin_drop(drop_reason::saturated, nullptr)) record.end_drop(std::move(error));
+}
+
+}  // namespace millrace::detail

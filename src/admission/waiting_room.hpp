@@ -1,0 +1,28 @@
+#pragma once
+
+// Producers that wait for room, and enter in the order in which they came.
+
+#include "pool_lock.hpp"
+
+#include <chrono>
+#include <memory>
+
+namespace millrace::detail {
+
+/// Admits a prepared task when there is room, or refuses it once `patience` of real time has passed.
+/// `admitted`, which may be null, is told which. After an exception `work` is still the caller's.
+void wait_for_room(pool_core& pool, task& work, const std::shared_ptr<notice>& admitted,
+                   std::chrono::nanoseconds patience);
+
+/// The same, blocking. Throws what ended the wait.
+void block_for_room(pool_core& pool, task& work, std::chrono::nanoseconds patience);
+
+/// Lets in those that fit or, in a closing pool, turns them all away. Lets go of the lock meanwhile.
+void admit_waiters(pool_lock& lock) noexcept;
+
+/// To call after freeing a place in the queue.
+void offer_room(pool_core& pool) noexcept;
+
+void leave_waiting_room(pool_core& pool, task_record& record) noexcept;
+
+}  // namespace millrace::detail
