@@ -14,7 +14,8 @@ namespace millrace::detail {
 namespace {
 
 void forbid_own_threads(pool_core& pool) {
-  if (runs_on_this_thread(pool) || pool.alarms->on_own_thread() || pool_lock(pool)->tidier == &this_thread()) {
+  if (runs_on_this_thread(pool) || pool.alarms->on_own_thread() ||
+      pool_lock(pool)->tidier == &this_thread()) {
     throw boost::system::system_error(errc::would_deadlock, *pool.describe());
   }
 }

@@ -28,15 +28,17 @@ namespace millrace::detail {
 
 /// The bits of `pool_core::signals`: what sends a thread from its fast path to the pool's lock.
 ///
-/// No wake-up is lost, because each side writes before it reads. A thread that pushes or pops reads the signals
-/// afterwards, and one that raises a signal then calls the lane's `synced_size()`.
+/// No wake-up is lost, because each side writes before it reads. A thread that pushes or pops reads the
+/// signals afterwards, and one that raises a signal then calls the lane's `synced_size()`.
 namespace signal {
-inline constexpr std::uint32_t unattended = 1;     ///< New work would go unseen unless a worker is woken or started.
-inline constexpr std::uint32_t understaffed = 2;   ///< New work may call for a new worker even if there is room.
-inline constexpr std::uint32_t waiters = 4;        ///< Producers wait for room.
-inline constexpr std::uint32_t closing = 8;        ///< The state is `shutdown` or later.
-inline constexpr std::uint32_t stopping = 16;      ///< The state is `stop` or later.
-inline constexpr std::uint32_t surplus = 32;       ///< More workers live than `max_threads` now allows.
+inline constexpr std::uint32_t unattended =
+    1;  ///< New work would go unseen unless a worker is woken or started.
+inline constexpr std::uint32_t understaffed =
+    2;                                         ///< New work may call for a new worker even if there is room.
+inline constexpr std::uint32_t waiters = 4;    ///< Producers wait for room.
+inline constexpr std::uint32_t closing = 8;    ///< The state is `shutdown` or later.
+inline constexpr std::uint32_t stopping = 16;  ///< The state is `stop` or later.
+inline constexpr std::uint32_t surplus = 32;   ///< More workers live than `max_threads` now allows.
 inline constexpr std::uint32_t deserted = 64;  ///< No worker lives.
 }  // namespace signal
 
@@ -49,7 +51,9 @@ struct pool_core : std::enable_shared_from_this<pool_core> {
   ~pool_core();
 
   [[nodiscard]] run_state state() const noexcept { return static_cast<run_state>(state_word.load() >> 32U); }
-  [[nodiscard]] bool signalled(std::uint32_t bits) const noexcept { return (signals.load(relaxed) & bits) != 0; }
+  [[nodiscard]] bool signalled(std::uint32_t bits) const noexcept {
+    return (signals.load(relaxed) & bits) != 0;
+  }
   /// The pool's name and sizes, for errors. Needs no lock.
   [[nodiscard]] pool_description describe() const noexcept;
   void set_description(pool_description text) noexcept;
@@ -97,7 +101,7 @@ struct pool_core : std::enable_shared_from_this<pool_core> {
   std::map<std::uint64_t, task_record*> series;  ///< Those that are waiting or running, by ticket.
   alarm_id growth_alarm;
 
-  std::size_t coroutines = 0;                        ///< Coroutine tasks that are accepted and have not ended.
+  std::size_t coroutines = 0;  ///< Coroutine tasks that are accepted and have not ended.
   std::unordered_set<task_record*> live_coroutines;  ///< Those that have started.
   ledger coroutine_counts;
   tally accepted_outside_queue;  ///< A worker's first task, and scheduled runs. Added to without the lock.

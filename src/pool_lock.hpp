@@ -10,7 +10,9 @@ namespace millrace::detail {
 /// Holds a pool's lock, and proves so to the functions that need it.
 class pool_lock {
  public:
-  explicit pool_lock(pool_core& target) noexcept : pool(target), lock_(target.guard, std::defer_lock) { lock(); }
+  explicit pool_lock(pool_core& target) noexcept : pool(target), lock_(target.guard, std::defer_lock) {
+    lock();
+  }
   pool_lock(const pool_lock&) = delete;
   pool_lock& operator=(const pool_lock&) = delete;
   ~pool_lock() {

@@ -23,7 +23,8 @@ bool work_waits(pool_lock& lock) noexcept {
 bool idle(pool_lock& lock) noexcept {
   const roster& workers = lock->workers;
   if (workers.on(duty::parked) != workers.count() || workers.on(duty::leaving) != 0) return false;
-  if (work_waits(lock) || !lock->waiters.empty() || lock->admitting || !lock->live_coroutines.empty()) return false;
+  if (work_waits(lock) || !lock->waiters.empty() || lock->admitting || !lock->live_coroutines.empty())
+    return false;
   if (lock->state() != run_state::running) return true;
   const time_point now = lock->clock.now();
   return std::ranges::none_of(workers.parked(), [&](worker* member) {
@@ -43,13 +44,15 @@ class last_rounds {
     for (int generation = 0; generation < most_generations && !quiet(); ++generation) {
       const std::uint64_t posted = lock_->handlers.pushed();
       wait_for([&] {
-        return lock_->tasks->synced_size() == 0 && !has_due_task(lock_.pool) && lock_->handlers.removed() >= posted;
+        return lock_->tasks->synced_size() == 0 && !has_due_task(lock_.pool) &&
+               lock_->handlers.removed() >= posted;
       });
       // By index, since the roster may grow meanwhile.
       for (std::size_t index = 0; index < lock_->workers.all().size(); ++index) {
         const worker& member = *lock_->workers.all()[index];
         const std::uint64_t turns = member.turns.get();
-        wait_for([&] { return &member == self_ || member.status != duty::busy || member.turns.get() != turns; });
+        wait_for(
+            [&] { return &member == self_ || member.status != duty::busy || member.turns.get() != turns; });
       }
     }
   }

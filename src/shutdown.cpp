@@ -94,7 +94,8 @@ void stop_now(pool_core& pool, std::vector<task>* unstarted) noexcept {
     drain_queue(pool, unstarted);
   }
   while (!pool.delayed.empty()) {
-    give_back_first_delayed(call.lock, pool.delayed.next_due() == delay_queue::condemned ? nullptr : unstarted);
+    give_back_first_delayed(call.lock,
+                            pool.delayed.next_due() == delay_queue::condemned ? nullptr : unstarted);
   }
 }
 

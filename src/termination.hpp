@@ -4,8 +4,8 @@
 
 namespace millrace::detail {
 
-/// To call when something that a closing pool waits for has gone. Sends idle workers home, terminates the pool
-/// if nothing is left, and wakes those who wait. Lets go of the lock meanwhile.
+/// To call when something that a closing pool waits for has gone. Sends idle workers home, terminates the
+/// pool if nothing is left, and wakes those who wait. Lets go of the lock meanwhile.
 void settle(pool_lock& lock) noexcept;
 
 /// True once terminated. Retries starting a worker for stranded work. Lets go of the lock meanwhile.

@@ -57,7 +57,7 @@ struct watchdog_report {
   std::string pool{};
   std::string worker{};                 ///< For `long_task`.
   std::optional<work_snapshot> work{};  ///< What runs too long, or what has waited longest.
-  std::size_t backlog = 0;              ///< Waiting tasks and handlers; for `handler_backlog`, handlers alone.
+  std::size_t backlog = 0;  ///< Waiting tasks and handlers; for `handler_backlog`, handlers alone.
 };
 
 std::string_view to_string(worker_state state) noexcept;

@@ -42,7 +42,7 @@ class task_queue {
 namespace detail {
 class lane;
 struct lane_maker;
-}
+}  // namespace detail
 
 /// Makes a pool's queue: one of `queues`, or any callable that returns a `std::unique_ptr` to a `task_queue`.
 class queue_factory {

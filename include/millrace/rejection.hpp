@@ -56,7 +56,8 @@ inline rejection_policy discard() noexcept { return rejection_policy(rejection_k
 /// Drops the task that has waited longest, with `errc::evicted`, and gives its place to the new one.
 inline rejection_policy discard_oldest() noexcept { return rejection_policy(rejection_kind::discard_oldest); }
 
-/// Blocks until there is room; `submit(f, token)` suspends instead. A worker of the pool runs the task itself.
+/// Blocks until there is room; `submit(f, token)` suspends instead. A worker of the pool runs the task
+/// itself.
 inline rejection_policy wait() noexcept { return rejection_policy(rejection_kind::wait); }
 
 /// As `wait()`, giving up with `errc::saturated` after `timeout` of real time.
@@ -68,9 +69,8 @@ inline rejection_policy wait(any_duration timeout) {
 template <std::invocable<task, boost::system::error_code> F>
 rejection_policy custom(F function) {
   detail::require_target(function);
-  auto forward = [target = std::make_shared<F>(std::move(function))](task work, boost::system::error_code why) {
-    (*target)(std::move(work), why);
-  };
+  auto forward = [target = std::make_shared<F>(std::move(function))](
+                     task work, boost::system::error_code why) { (*target)(std::move(work), why); };
   return rejection_policy(rejection_kind::custom, std::chrono::nanoseconds::max(),
                           std::make_shared<const rejection_policy::handler>(std::move(forward)));
 }

@@ -21,8 +21,8 @@ namespace millrace {
 /// A bounded, elastic thread pool that is an Asio execution context.
 ///
 /// Tasks enter by `execute`, `try_execute`, `async_execute`, `submit` and `bounded_executor()`, and may be
-/// refused. Handlers enter by `get_executor()`, as in `asio::post(pool, f)`, and never are. The bases hold the
-/// rest: `pool_control`, the life cycle in `detail::pool_base`, and the two `submission` templates.
+/// refused. Handlers enter by `get_executor()`, as in `asio::post(pool, f)`, and never are. The bases hold
+/// the rest: `pool_control`, the life cycle in `detail::pool_base`, and the two `submission` templates.
 ///
 /// Thread-safe, but for the destructor. It must outlive its strands, I/O objects and bound operations.
 class thread_pool_executor : public boost::asio::execution_context,

@@ -29,7 +29,8 @@ class thread_handle {
   /// Calls `start` for the thread. Allocates first, so that a thread once started is never lost.
   template <std::invocable Start>
     requires joinable_thread<std::invoke_result_t<Start>>
-  explicit thread_handle(Start start) : thread_(std::make_unique<holder<std::invoke_result_t<Start>>>(start)) {}
+  explicit thread_handle(Start start)
+      : thread_(std::make_unique<holder<std::invoke_result_t<Start>>>(start)) {}
 
   explicit operator bool() const noexcept { return thread_ != nullptr; }
   void join() { std::exchange(thread_, nullptr)->join(); }

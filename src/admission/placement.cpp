@@ -48,7 +48,9 @@ place find_room(pool_lock& lock, bool for_coroutine, bool behind_waiters) noexce
 
 }  // namespace
 
-bool has_room_for_coroutine(pool_lock& lock) noexcept { return lock->coroutines < lock->config.max_coroutines; }
+bool has_room_for_coroutine(pool_lock& lock) noexcept {
+  return lock->coroutines < lock->config.max_coroutines;
+}
 
 place find_place(pool_lock& lock, bool for_coroutine, bool behind_waiters) noexcept {
   if (!for_coroutine) return find_room(lock, false, behind_waiters);

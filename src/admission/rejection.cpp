@@ -78,7 +78,8 @@ void abort_submission(pool_core& pool, task work, drop_reason reason, submit_mod
   if (mode != submit_mode::token) std::rethrow_exception(error_of(reason, pool.describe()));
 }
 
-void reject(pool_core& pool, task& work, drop_reason reason, submit_mode mode, const rejection_policy& policy) {
+void reject(pool_core& pool, task& work, drop_reason reason, submit_mode mode,
+            const rejection_policy& policy) {
   switch (effective_kind(pool, policy.kind(), reason, mode)) {
     case rejection_kind::abort:
       return abort_submission(pool, std::move(work), reason, mode);

@@ -19,7 +19,8 @@ class shedder {
   bool sheds(time_point queued, time_point now, bool last) noexcept {
     const bool late = now - queued > options_.target;
     const time_point since = std::min(late_since_.get(), now);
-    if (const time_point next = late && !last ? since : never; next != late_since_.get()) late_since_.set(next);
+    if (const time_point next = late && !last ? since : never; next != late_since_.get())
+      late_since_.set(next);
     if (!late || (now >= shedding_until_.get() && now - since < options_.interval)) return false;
     shedding_until_.set(after(now, options_.interval));
     return true;

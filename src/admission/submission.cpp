@@ -42,7 +42,8 @@ drop_reason admit_slowly(pool_core& pool, task& work, rejection_policy* policy) 
 }
 
 bool has_ended(drop_reason reason) noexcept {
-  return reason != drop_reason::saturated && reason != drop_reason::shut_down && reason != drop_reason::no_thread;
+  return reason != drop_reason::saturated && reason != drop_reason::shut_down &&
+         reason != drop_reason::no_thread;
 }
 
 void submit_slowly(pool_core& pool, task& work, submit_mode mode) {

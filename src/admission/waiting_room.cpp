@@ -87,13 +87,13 @@ std::uint64_t enter(pool_lock& lock, task& work, const std::shared_ptr<notice>& 
   const auto entry = pool.waiters.try_emplace(pool.waiters.end(), ticket);
   try {
     if (patience != std::chrono::nanoseconds::max()) {
-      entry->second.patience =
-          pool.alarms->set(after(os::now(), patience), timebase::real, [weak = pool.weak_from_this(), ticket] {
-            const auto live = weak.lock();
-            if (!live) return;
-            pool_lock relock(*live);
-            give_up(relock, ticket, drop_reason::saturated);
-          });
+      entry->second.patience = pool.alarms->set(after(os::now(), patience), timebase::real,
+                                                [weak = pool.weak_from_this(), ticket] {
+                                                  const auto live = weak.lock();
+                                                  if (!live) return;
+                                                  pool_lock relock(*live);
+                                                  give_up(relock, ticket, drop_reason::saturated);
+                                                });
     }
   } catch (...) {
     pool.waiters.erase(entry);

@@ -20,7 +20,8 @@ void hooks::uncaught(const std::exception_ptr& error) const noexcept {
 void hooks::log(const std::exception_ptr& error) const noexcept {
   try {
     const worker* self = this_thread().self;
-    const std::string where = self != nullptr ? "thread " + in_quotes(self->name) : "pool " + in_quotes(pool_name_);
+    const std::string where =
+        self != nullptr ? "thread " + in_quotes(self->name) : "pool " + in_quotes(pool_name_);
     log_line("uncaught exception in " + where + ": " + escaped(message_of(error)));
   } catch (const std::bad_alloc&) {
     log_line("uncaught exception, and no memory to describe it");

@@ -25,7 +25,8 @@ class live_histogram {
   }
 
   void add_to(histogram& total) const noexcept {
-    for (std::size_t index = 0; index < buckets_.size(); ++index) total.buckets[index] += buckets_[index].get();
+    for (std::size_t index = 0; index < buckets_.size(); ++index)
+      total.buckets[index] += buckets_[index].get();
     total.sum += std::chrono::duration<double, std::nano>(nanoseconds_.get());
   }
 

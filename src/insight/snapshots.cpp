@@ -9,7 +9,9 @@ namespace millrace {
 namespace detail {
 namespace {
 
-std::chrono::nanoseconds elapsed(time_point since, time_point now) noexcept { return now - std::min(since, now); }
+std::chrono::nanoseconds elapsed(time_point since, time_point now) noexcept {
+  return now - std::min(since, now);
+}
 
 worker_snapshot snapshot_of(const worker& member, time_point now) {
   if (member.status == duty::busy) return {member.name, worker_state::running, running_work(member, now)};

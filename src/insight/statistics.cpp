@@ -16,7 +16,7 @@ void for_each_ledger(pool_lock& lock, std::invocable<const ledger&> auto visit) 
 }  // namespace
 
 pool_stats stats_of(pool_lock& lock) noexcept {
-  const pool_core& pool = lock.pool;
+  pool_core& pool = lock.pool;
   const roster& workers = pool.workers;
   pool_stats stats{.state = pool.state(),
                    .pool_size = workers.live(),

@@ -45,7 +45,8 @@ time_point check_workers(pool_core& pool, time_point now, std::size_t backlog, r
     const time_point since = member->current.since.get();
     if (!threshold || member->status != duty::busy || after(since, *threshold) > now) continue;
     if (std::exchange(member->reported_run, since) == since) continue;
-    found.push_back({trouble::long_task, pool.config.name, member->name, running_work(*member, now), backlog});
+    found.push_back(
+        {trouble::long_task, pool.config.name, member->name, running_work(*member, now), backlog});
   }
   return last_start;
 }
@@ -55,7 +56,8 @@ void check_backlog(pool_core& pool, time_point now, std::size_t backlog, time_po
   watchdog_state& state = *pool.watchdog;
   if (!state.options.stalled_backlog) return;
   auto oldest = oldest_in(pool, *pool.tasks, now);
-  if (auto handler = oldest_in(pool, pool.handlers, now); handler && (!oldest || handler->elapsed > oldest->elapsed)) {
+  if (auto handler = oldest_in(pool, pool.handlers, now);
+      handler && (!oldest || handler->elapsed > oldest->elapsed)) {
     oldest = std::move(handler);
   }
   // Not every queue can show its oldest task.
@@ -75,7 +77,8 @@ void check_handlers(pool_core& pool, time_point now, report_list& found) {
   if (waiting <= *state.options.handler_backlog / 2) state.handlers_reported.set(false);
   if (waiting <= *state.options.handler_backlog || state.handlers_reported.get()) return;
   state.handlers_reported.set(true);
-  found.push_back({trouble::handler_backlog, pool.config.name, {}, oldest_in(pool, pool.handlers, now), waiting});
+  found.push_back(
+      {trouble::handler_backlog, pool.config.name, {}, oldest_in(pool, pool.handlers, now), waiting});
 }
 
 void look(pool_core& pool) noexcept {
@@ -83,7 +86,8 @@ void look(pool_core& pool) noexcept {
   {
     pool_lock lock(pool);
     pool.alarms->cancel(std::exchange(pool.watchdog->next_look, {}));
-    const bool has_work = pool.workers.on(duty::busy) != 0 || (pool.state() < run_state::stop && lock.backlog() != 0);
+    const bool has_work =
+        pool.workers.on(duty::busy) != 0 || (pool.state() < run_state::stop && lock.backlog() != 0);
     if (has_work) look_at(lock, after(now, period_of(pool.watchdog->options)));
   }
 

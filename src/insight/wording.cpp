@@ -83,7 +83,8 @@ std::string to_string(const pool_dump& dump) {
     text += "  worker " + in_quotes(member.name) + ": " + std::string(to_string(member.state));
     text += (member.work ? " " + phrase(*member.work, " for ") : "") + "\n";
   }
-  text += "  backlog: tasks " + to_string(stats.queue_size) + ", handlers " + to_string(stats.pending_handlers);
+  text +=
+      "  backlog: tasks " + to_string(stats.queue_size) + ", handlers " + to_string(stats.pending_handlers);
   text += ", scheduled " + to_string(stats.scheduled);
   text += ", waiting producers " + to_string(stats.waiting_producers) + "\n";
   for (const auto* oldest : {&dump.oldest_task, &dump.oldest_handler}) {
@@ -99,8 +100,9 @@ std::string to_string(const watchdog_report& report) {
     text += "worker " + in_quotes(report.worker) + " has been running ";
     return text + (report.work ? phrase(*report.work, " for ") : "one job for too long");
   }
-  text += report.kind == trouble::stalled_backlog ? "a backlog of " + to_string(report.backlog) + " has stalled"
-                                                  : to_string(report.backlog) + " handlers are waiting";
+  text += report.kind == trouble::stalled_backlog
+              ? "a backlog of " + to_string(report.backlog) + " has stalled"
+              : to_string(report.backlog) + " handlers are waiting";
   return report.work ? text + "; the oldest is a " + phrase(*report.work, ", waiting for ") : text;
 }
 

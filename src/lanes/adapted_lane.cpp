@@ -1,9 +1,9 @@
 // Gives any task_queue an exact bound and removal from the middle.
 
 #include "insight/hooks.hpp"
+#include "insight/tally.hpp"
 #include "lanes/lane.hpp"
 #include "os/os.hpp"
-#include "insight/tally.hpp"
 
 #include <millrace/detail/task_access.hpp>
 
@@ -13,8 +13,9 @@
 namespace millrace::detail {
 namespace {
 
-/// The count of places lives here, beside the queue. A withdrawn task stays in the queue until it is popped or
-/// purged. A record's `position` is non-zero while it holds a place, and whoever clears it frees that place.
+/// The count of places lives here, beside the queue. A withdrawn task stays in the queue until it is popped
+/// or purged. A record's `position` is non-zero while it holds a place, and whoever clears it frees that
+/// place.
 class adapted_lane final : public lane {
  public:
   adapted_lane(std::unique_ptr<task_queue> queue, const hooks& reports) noexcept

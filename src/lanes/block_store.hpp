@@ -10,8 +10,8 @@
 
 namespace millrace::detail {
 
-/// Room for one task, which moves in and out as bytes. Taking it writes nothing, so that the consumer only ever
-/// reads the producer's cache lines.
+/// Room for one task, which moves in and out as bytes. Taking it writes nothing, so that the consumer only
+/// ever reads the producer's cache lines.
 class slot {
  public:
   void put(task& work) noexcept {

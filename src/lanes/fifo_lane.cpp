@@ -58,7 +58,8 @@ bool fifo_lane::withdraw(task_record& record) noexcept {
   {
     const std::lock_guard back(back_.guard);
     const std::lock_guard front(front_.guard);
-    auto* place = reinterpret_cast<slot*>(record.position.load(relaxed));  // NOLINT(performance-no-int-to-ptr)
+    auto* place =
+        reinterpret_cast<slot*>(record.position.load(relaxed));  // NOLINT(performance-no-int-to-ptr)
     if (place == nullptr) return false;
     set_position(record, nullptr);
     task_access::disown(place->peek());

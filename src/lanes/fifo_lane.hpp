@@ -15,8 +15,8 @@ namespace millrace::detail {
 /// The default queue, and the handler lane: linked blocks of slots, with a lock for each end.
 ///
 /// The ends share no counter. Each counts its own tasks and remembers the other's count, which it reads again
-/// only when the lane looks full or empty. A withdrawn task leaves an empty slot. A record's `position` is the
-/// address of its slot, set under the back's lock and cleared under the front's. Lock the back first.
+/// only when the lane looks full or empty. A withdrawn task leaves an empty slot. A record's `position` is
+/// the address of its slot, set under the back's lock and cleared under the front's. Lock the back first.
 class fifo_lane final : public lane {
  public:
   fifo_lane() = default;

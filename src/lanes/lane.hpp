@@ -18,8 +18,8 @@ inline constexpr std::size_t line_size = controlled ? 16 : 128;
 
 /// A queue of tasks with an exact bound. A place is held by a task or by a reservation.
 ///
-/// Only try_push(), commit(), try_pop(), evict(), withdraw(), purge() and visit_oldest() may run user code; the
-/// rest may be called with the pool's lock held.
+/// Only try_push(), commit(), try_pop(), evict(), withdraw(), purge() and visit_oldest() may run user code;
+/// the rest may be called with the pool's lock held.
 class lane {
  public:
   lane() = default;
@@ -47,8 +47,8 @@ class lane {
   /// Places held, as of a moment ago.
   [[nodiscard]] virtual std::size_t size() const noexcept = 0;
 
-  /// Places held. Each push and pop either is counted here, or happens after this call and sees what the caller
-  /// wrote before it. That is the fence against lost wake-ups: see `signals`.
+  /// Places held. Each push and pop either is counted here, or happens after this call and sees what the
+  /// caller wrote before it. That is the fence against lost wake-ups: see `signals`.
   virtual std::size_t synced_size() noexcept = 0;
 
   /// Tasks ever stored.
@@ -77,7 +77,8 @@ class lane {
 };
 
 struct lane_maker {
-  static std::unique_ptr<lane> make(const queue_factory& factory, std::size_t max_threads, const hooks& reports);
+  static std::unique_ptr<lane> make(const queue_factory& factory, std::size_t max_threads,
+                                    const hooks& reports);
 };
 
 }  // namespace millrace::detail

@@ -64,7 +64,8 @@ class priority_queue final : public task_queue {
     for (const auto& level : levels_) {
       const auto first =
           std::ranges::find_if(level.second, [](const entry& waiting) { return !waiting.work.spent(); });
-      if (first != level.second.end() && (oldest == nullptr || first->arrival < oldest->arrival)) oldest = &*first;
+      if (first != level.second.end() && (oldest == nullptr || first->arrival < oldest->arrival))
+        oldest = &*first;
     }
     if (oldest != nullptr) visit(oldest->work);
   }

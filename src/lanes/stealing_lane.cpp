@@ -1,6 +1,6 @@
+#include "insight/tally.hpp"
 #include "lanes/lane.hpp"
 #include "lanes/task_deque.hpp"
-#include "insight/tally.hpp"
 #include "workers/thread_context.hpp"
 
 #include <millrace/detail/spin_lock.hpp>
@@ -15,7 +15,8 @@ namespace {
 /// A deque for each worker, and an inbox for every other thread.
 ///
 /// The bound is exact without a shared counter: each shard may hold up to its quota, and the quotas never add
-/// up to more than the limit. A shard that runs out locks them all, in order, and deals the free places again.
+/// up to more than the limit. A shard that runs out locks them all, in order, and deals the free places
+/// again.
 class stealing_lane final : public lane {
  public:
   explicit stealing_lane(std::size_t max_threads) : shards_(1 + std::min(max_threads, most_deques)) {
@@ -181,7 +182,8 @@ class stealing_lane final : public lane {
     const thread_context& context = this_thread();
     if (context.own_lane != static_cast<lane*>(this)) return inbox();
     const std::size_t deques = shards_.size() - 1;
-    return shards_[1 + (context.worker_index < deques ? context.worker_index : context.worker_index % deques)];
+    return shards_[1 +
+                   (context.worker_index < deques ? context.worker_index : context.worker_index % deques)];
   }
 
   // The inbox's count is the clock: it orders a worker's task against those from outside, though not against
@@ -197,7 +199,8 @@ class stealing_lane final : public lane {
     const std::lock_guard lock(from.guard);
     if (from.tasks.size() == 0) return false;
     if (newest && ++from.turns % fairness_period == 0) {
-      // So that tasks that keep submitting tasks starve nobody, these turns go to the inbox and to the oldest.
+      // So that tasks that keep submitting tasks starve nobody, these turns go to the inbox and to the
+      // oldest.
       if (from.turns % 2 == 0) return false;
       newest = false;
     }

@@ -80,7 +80,8 @@ class task_deque {
 
   void resize(std::size_t capacity) {
     std::vector<entry> larger(capacity);
-    for (std::size_t index = begin_; index != end_; ++index) larger[index & (capacity - 1)] = std::move(at(index));
+    for (std::size_t index = begin_; index != end_; ++index)
+      larger[index & (capacity - 1)] = std::move(at(index));
     ring_ = std::move(larger);
   }
 

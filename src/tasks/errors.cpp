@@ -79,7 +79,8 @@ std::exception_ptr error_of(drop_reason reason, const pool_description& pool) no
 std::exception_ptr error_of(boost::system::error_code code, const pool_description& pool) noexcept {
   try {
     const char* context = pool ? pool->c_str() : "millrace";
-    if (code.category() == error_category()) return std::make_exception_ptr(rejected_execution(code, context));
+    if (code.category() == error_category())
+      return std::make_exception_ptr(rejected_execution(code, context));
     return std::make_exception_ptr(boost::system::system_error(code, context));
   } catch (...) {
     return std::current_exception();

@@ -1,5 +1,5 @@
-#include "workers/execution.hpp"
 #include "tasks/record_extras.hpp"
+#include "workers/execution.hpp"
 #include "workers/thread_context.hpp"
 
 #include <millrace/detail/task_access.hpp>

@@ -1,8 +1,8 @@
 #include "admission/departure.hpp"
-#include "workers/execution.hpp"
-#include "tasks/outcomes.hpp"
 #include "pool_core.hpp"
+#include "tasks/outcomes.hpp"
 #include "tasks/record_extras.hpp"
+#include "workers/execution.hpp"
 #include "workers/thread_context.hpp"
 
 #include <millrace/detail/task_access.hpp>

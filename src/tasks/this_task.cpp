@@ -1,5 +1,5 @@
-#include "workers/parker.hpp"
 #include "pool_core.hpp"
+#include "workers/parker.hpp"
 #include "workers/thread_context.hpp"
 
 #include <millrace/detail/core_api.hpp>

@@ -33,8 +33,9 @@ void manual_clock::advance(any_duration step) {
   constexpr time_point end = detail::never - time_point::duration(1);
   auto seen = ticks_.load();
   while (!ticks_.compare_exchange_weak(
-      seen,
-      std::min(detail::after(time_point(time_point::duration(seen)), length), end).time_since_epoch().count())) {
+      seen, std::min(detail::after(time_point(time_point::duration(seen)), length), end)
+                .time_since_epoch()
+                .count())) {
   }
   notify_jump();
 }

@@ -10,8 +10,8 @@
 
 namespace millrace::detail {
 
-/// Scheduled tasks, earliest first and ties in order of arrival: a 4-ary heap in which each record's `position`
-/// is its index plus one. Each entry owns a reference. Not thread-safe.
+/// Scheduled tasks, earliest first and ties in order of arrival: a 4-ary heap in which each record's
+/// `position` is its index plus one. Each entry owns a reference. Not thread-safe.
 class delay_queue {
  public:
   /// The due time of an entry that a shutdown has condemned, which sorts it first.

@@ -56,7 +56,8 @@ void schedule_at(pool_core& pool, task& work, time_point due, submit_mode mode) 
   try {
     const drop_reason reason = prepare(pool, work) ? enter(pool, work, due) : drop_reason::no_thread;
     if (reason == drop_reason::none) return;
-    abort_submission(pool, std::move(work), reason, reason == drop_reason::cancelled ? submit_mode::token : mode);
+    abort_submission(pool, std::move(work), reason,
+                     reason == drop_reason::cancelled ? submit_mode::token : mode);
   } catch (...) {
     fail_submission(pool, std::move(work), std::current_exception());
     if (mode != submit_mode::token) throw;

@@ -88,7 +88,8 @@ void unschedule(pool_core& pool, task_record& record) noexcept {
   if (found == nullptr) return;
   remove(lock, *found);
   // A worker may have been staying for this alone.
-  if (pool.delayed.empty() && (pool.config.core_threads == 0 || pool.config.allow_core_timeout)) lock.rouse_all();
+  if (pool.delayed.empty() && (pool.config.core_threads == 0 || pool.config.allow_core_timeout))
+    lock.rouse_all();
   settle(lock);
   lock.unlock();
   count_ended(pool, record);

@@ -16,7 +16,8 @@ namespace {
 class watched_run {
  public:
   /// The times matter only if the pool is `measured`. `queued` is `never` if unknown.
-  watched_run(pool_core& pool, worker& self, const task_info& info, time_point queued, time_point now) noexcept
+  watched_run(pool_core& pool, worker& self, const task_info& info, time_point queued,
+              time_point now) noexcept
       : pool_(pool), self_(self), info_(info), started_(now) {
     self.current.show(info.origin, info.is_handler);
     self.current.show_name(info.name);
@@ -53,7 +54,9 @@ class watched_run {
   time_point started_;
 };
 
-time_point now_if_measured(const pool_core& pool) noexcept { return pool.measured ? pool.clock.now() : never; }
+time_point now_if_measured(const pool_core& pool) noexcept {
+  return pool.measured ? pool.clock.now() : never;
+}
 
 /// Why a task may no longer start. The deadline thread acts on the same, but may be a moment behind.
 drop_reason lapse_of(const pool_core& pool, const task_record& record) noexcept {
@@ -103,7 +106,8 @@ bool run_job_in_full(pool_core& pool, worker& self, job& next) noexcept {
   task_record* record = next.kind == job_kind::handler ? nullptr : task_access::record(next.work);
   drop_reason lapse = record != nullptr ? lapse_of(pool, *record) : drop_reason::none;
   if (next.kind == job_kind::due_task && next.due == delay_queue::condemned) lapse = drop_reason::shut_down;
-  if (next.kind == job_kind::task && pool.shedding && pool.shedding->sheds(queued, now, pool.tasks->size() == 0)) {
+  if (next.kind == job_kind::task && pool.shedding &&
+      pool.shedding->sheds(queued, now, pool.tasks->size() == 0)) {
     lapse = drop_reason::expired;
   }
   if (lapse != drop_reason::none) {

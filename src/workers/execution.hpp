@@ -14,7 +14,8 @@ bool run_job_in_full(pool_core& pool, worker& self, job& next) noexcept;
 
 /// Runs `next` and leaves it empty. False if an exception escaped, and has gone to `on_uncaught`.
 inline bool run_job(pool_core& pool, worker& self, job& next) noexcept {
-  if (pool.instrumented || task_access::record(next.work) != nullptr) return run_job_in_full(pool, self, next);
+  if (pool.instrumented || task_access::record(next.work) != nullptr)
+    return run_job_in_full(pool, self, next);
   const bool is_handler = next.kind == job_kind::handler;
   self.current.show(next.work.origin(), is_handler);
   try {

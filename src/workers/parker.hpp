@@ -13,7 +13,8 @@ class parker {
   bool park_until(time_point real_deadline) noexcept {
     // Acquire, here and below, pairs with the release in unpark().
     std::uint32_t seen = empty;
-    if (word_.compare_exchange_strong(seen, parked, acquire, acquire)) os::wait_on(word_, parked, real_deadline);
+    if (word_.compare_exchange_strong(seen, parked, acquire, acquire))
+      os::wait_on(word_, parked, real_deadline);
     return word_.exchange(empty, acquire) == notified;
   }
 

@@ -20,7 +20,9 @@ class roster {
   worker& vacancy(bool timing);
   void assign(worker& member, duty next) noexcept;
 
-  [[nodiscard]] std::size_t on(duty status) const noexcept { return heads_[static_cast<std::size_t>(status)]; }
+  [[nodiscard]] std::size_t on(duty status) const noexcept {
+    return heads_[static_cast<std::size_t>(status)];
+  }
   [[nodiscard]] std::size_t idle() const noexcept {
     return on(duty::arriving) + on(duty::awake) + on(duty::parked);
   }

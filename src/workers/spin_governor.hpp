@@ -8,8 +8,8 @@
 
 namespace millrace::detail {
 
-/// Lets a thread spin before it sleeps only while spinning pays. Each spin in vain doubles the number of waits
-/// that go without one, so light load, one core and a busy machine cost next to nothing.
+/// Lets a thread spin before it sleeps only while spinning pays. Each spin in vain doubles the number of
+/// waits that go without one, so light load, one core and a busy machine cost next to nothing.
 class spin_governor {
  public:
   bool allows_spin() noexcept {
@@ -36,7 +36,8 @@ class spin_governor {
   }
 
  private:
-  // Long enough to outlast the other side's wake-up, or two sleepers would never find out that they could spin.
+  // Long enough to outlast the other side's wake-up, or two sleepers would never find out that they could
+  // spin.
   static constexpr std::chrono::microseconds longest_spin{25};
   static constexpr unsigned highest_penalty = 255;
 

@@ -33,7 +33,9 @@ class task_frame {
  public:
   /// Either may be null. A null `running_for` stands for the enclosing pool.
   task_frame(task_record* running, pool_core* running_for) noexcept
-      : record(running), pool(running_for != nullptr ? running_for : enclosing_pool()), outer(this_thread().frame) {
+      : record(running),
+        pool(running_for != nullptr ? running_for : enclosing_pool()),
+        outer(this_thread().frame) {
     this_thread().frame = this;
   }
   task_frame(const task_frame&) = delete;

@@ -10,7 +10,8 @@ namespace millrace {
 
 thread_factory native_threads(native_thread_options options) {
   if (options.nice && (*options.nice < -20 || *options.nice > 19)) {
-    throw std::invalid_argument("millrace: nice must be from -20 to 19, not " + std::to_string(*options.nice));
+    throw std::invalid_argument("millrace: nice must be from -20 to 19, not " +
+                                std::to_string(*options.nice));
   }
   for (const int cpu : options.cpus) {
     if (cpu < 0 || cpu >= detail::os::cpu_limit) {

@@ -47,7 +47,7 @@ struct alignas(line_size) worker {
   std::string name;  // Its own thread may read it freely.
   thread_handle thread;
   time_point idle_since{};
-  time_point watching = never;  // While parked: the due time at which it will wake by itself.
+  time_point watching = never;      // While parked: the due time at which it will wake by itself.
   time_point reported_run = never;  // When the run that the watchdog last reported began.
 
   // Written by its own thread alone.

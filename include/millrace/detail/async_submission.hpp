@@ -35,7 +35,8 @@ class async_submission : public submission<Base> {
   }
 
   template <task_function F, result_token_for<F> Token>
-  auto submit(task_options options, F&& function, Token&& token, location origin = location::current()) const {
+  auto submit(task_options options, F&& function, Token&& token,
+              location origin = location::current()) const {
     using result = task_result_t<F>;
     return start_submit<result>(
         with_options(make_recorded_task<result>(std::forward<F>(function), origin), std::move(options)),
@@ -49,7 +50,8 @@ class async_submission : public submission<Base> {
         std::forward<Token>(token),
         [pool = &this->core()]<class Handler>(Handler handler, task work) {
           auto slot = asio::get_associated_cancellation_slot(handler);
-          const std::shared_ptr<notice> admitted = std::make_shared<handler_notice<Handler>>(std::move(handler));
+          const std::shared_ptr<notice> admitted =
+              std::make_shared<handler_notice<Handler>>(std::move(handler));
           if (slot.is_connected()) slot.assign(stop_waiting{weak_reference(*pool), admitted});
           submit_when_room(*pool, std::move(work), admitted);
         },

@@ -17,7 +17,8 @@ class bounded_executor : public async_submission<executor_base<bounded_executor>
  public:
   using async_submission::async_submission;
 
-  /// As the pool's `execute()`. Through `asio::post`, the policies that would hold up the caller throw instead.
+  /// As the pool's `execute()`. Through `asio::post`, the policies that would hold up the caller throw
+  /// instead.
   template <task_function F>
   void execute(F&& function, std::source_location origin = std::source_location::current()) const {
     if constexpr (callable_with<std::decay_t<F>> && !coroutine_function<F> && !erased_task<F>) {

@@ -55,7 +55,9 @@ using result_signature = typename result_signature_of<T>::type;
 template <class Handler, class Invoke>
 struct bound_completion {
   using allocator_type = asio::associated_allocator_t<Handler>;
-  [[nodiscard]] allocator_type get_allocator() const noexcept { return asio::get_associated_allocator(handler); }
+  [[nodiscard]] allocator_type get_allocator() const noexcept {
+    return asio::get_associated_allocator(handler);
+  }
   void operator()() { invoke(handler); }
 
   Handler handler;

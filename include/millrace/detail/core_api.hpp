@@ -88,6 +88,7 @@ std::exception_ptr aborted_error() noexcept;
 
 // Life cycle.
 std::weak_ptr<pool_core> weak_reference(pool_core& pool) noexcept;
-void shutdown_and_notify(pool_core& pool, std::chrono::nanoseconds grace, const std::shared_ptr<notice>& terminated);
+void shutdown_and_notify(pool_core& pool, std::chrono::nanoseconds grace,
+                         const std::shared_ptr<notice>& terminated);
 
 }  // namespace millrace::detail

@@ -35,7 +35,8 @@ class coroutine_record final : public function_record<T, F> {
   using strand_type = asio::strand<handler_executor>;
 
   template <class G>
-  coroutine_record(std::in_place_t tag, G&& function) : function_record<T, F>(tag, std::forward<G>(function)) {
+  coroutine_record(std::in_place_t tag, G&& function)
+      : function_record<T, F>(tag, std::forward<G>(function)) {
     this->is_coroutine = true;
   }
 
@@ -108,7 +109,8 @@ class coroutine_record final : public function_record<T, F> {
     if (run->error) std::rethrow_exception(std::exchange(run->error, nullptr));
   }
 
-  asio::awaitable<void> drive(awaitable_type body, std::shared_ptr<run_state> run, std::stop_token pool_stop) {
+  asio::awaitable<void> drive(awaitable_type body, std::shared_ptr<run_state> run,
+                              std::stop_token pool_stop) {
     try {
       const std::stop_callback on_pool_stop(std::move(pool_stop), [this] { this->request_stop(); });
       const std::stop_callback on_stop(this->stop_token(), [&run] { cancel(run); });

@@ -16,7 +16,8 @@ namespace millrace::detail {
 class any_due_time {
  public:
   template <class Rep, class Period>
-  any_due_time(std::chrono::duration<Rep, Period> delay) : due_{any_duration(delay).checked("delay"), false} {}
+  any_due_time(std::chrono::duration<Rep, Period> delay)
+      : due_{any_duration(delay).checked("delay"), false} {}
 
   template <class Duration>
   any_due_time(std::chrono::time_point<std::chrono::steady_clock, Duration> when)
