@@ -24,6 +24,8 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
+import java.util.function.IntFunction;
 
 /**
  * The workloads of ../workloads on OpenJDK's executors. Each line of input, such as "workload=empty workers=2
@@ -282,20 +284,28 @@ public final class OpenJdk {
   private Map<String, Double> scheduleAndCancel(ScheduledThreadPoolExecutor timers) throws Exception {
     timers.setRemoveOnCancelPolicy(true);
     var random = new SplittableRandom(1);
-    Runnable nothing = () -> {};
+    IntFunction<Future<?>> schedule =
+        slot -> timers.schedule(() -> {}, random.nextLong(HOUR, 2 * HOUR), TimeUnit.NANOSECONDS);
     double bytesBefore = liveBytes();
     var slots = new Future<?>[number("pending")];
-    Arrays.setAll(slots, slot -> timers.schedule(nothing, random.nextLong(HOUR, 2 * HOUR), TimeUnit.NANOSECONDS));
+    Arrays.setAll(slots, schedule);
     double bytesEach = (liveBytes() - bytesBefore) / slots.length;
 
+    IntConsumer replace = slot -> {
+      if (slots[slot].cancel(false)) ++cancelled;
+      slots[slot] = schedule.apply(slot);
+    };
     Map<String, Double> figures = timeRounds(count -> {
       int oldest = (int) (cancelled % slots.length);
       for (int left = count; left != 0; --left) {
-        if (slots[oldest].cancel(false)) ++cancelled;
-        slots[oldest] = timers.schedule(nothing, random.nextLong(HOUR, 2 * HOUR), TimeUnit.NANOSECONDS);
+        replace.accept(oldest);
         if (++oldest == slots.length) oldest = 0;
       }
     });
+    Map<String, Double> newest = timeRounds(count -> {
+      for (int left = count; left != 0; --left) replace.accept(0);
+    });
+    figures.put("newest_ns", newest.get("ns"));
     figures.put("bytes_each", bytesEach);
     return figures;
   }
@@ -312,7 +322,8 @@ public final class OpenJdk {
     };
     long earliest = System.nanoTime() + period;
     var series = timers.scheduleAtFixedRate(run, period, period, TimeUnit.NANOSECONDS);
-    long first = earliest + Math.floorMod(series.getDelay(TimeUnit.NANOSECONDS) + System.nanoTime() - earliest, period);
+    long next = series.getDelay(TimeUnit.NANOSECONDS) + System.nanoTime();
+    long first = earliest + Math.floorMod(next - earliest, period);
     left.await();
     series.cancel(false);
     await(count);

@@ -26,8 +26,9 @@ concept timer_contestant =
       { timers.repeat(delay, delay, run) } -> std::same_as<clock::time_point>;
     };
 
-/// `pending` timers wait, due at random between one and two hours away. An operation cancels the oldest and
-/// schedules another. `bytes_each` is resident memory, and includes the handle.
+/// `pending` timers wait, due at random between one and two hours away. An operation cancels the oldest,
+/// which is long out of the cache, and schedules another; for `newest_ns` it cancels the one just scheduled.
+/// `bytes_each` is resident memory, and includes the handle.
 template <timer_contestant Timers>
 figures schedule_and_cancel(const settings& given) {
   constexpr nanoseconds hour = std::chrono::hours(1);
@@ -39,14 +40,21 @@ figures schedule_and_cancel(const settings& given) {
   timers.make_slots(given.pending);
   for (std::size_t slot = 0; slot < given.pending; ++slot) timers.schedule(slot, nanoseconds(delay(random)));
 
+  const auto replace = [&](std::size_t slot) {
+    timers.cancel(slot);
+    timers.schedule(slot, nanoseconds(delay(random)));
+  };
   std::size_t oldest = 0;
   figures result = time_rounds(given, [&](std::size_t count) {
     for (; count != 0; --count) {
-      timers.cancel(oldest);
-      timers.schedule(oldest, nanoseconds(delay(random)));
+      replace(oldest);
       if (++oldest == given.pending) oldest = 0;
     }
   });
+  const figures newest = time_rounds(given, [&](std::size_t count) {
+    for (; count != 0; --count) replace(oldest);
+  });
+  result["newest_ns"] = newest.at("ns");
   result["bytes_each"] = (resident_bytes() - resident_before) / static_cast<double>(given.pending);
   return result;
 }
