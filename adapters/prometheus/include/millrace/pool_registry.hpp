@@ -1,0 +1,34 @@
+#pragma once
+
+#include <millrace/pool_control.hpp>
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace millrace {
+
+/// Pools by name. It keeps none alive: a destroyed pool drops out, and its name is free again. Names are
+/// compared as they are published, with U+FFFD for what is not UTF-8. Thread-safe.
+class pool_registry {
+ public:
+  /// Throws `std::invalid_argument` if the name is taken. A pool that is already destroyed is ignored.
+  void add(const weak_pool& pool);
+
+  /// False if there is no such pool.
+  bool remove(std::string_view name);
+
+  [[nodiscard]] std::optional<pool_control> find(std::string_view name) const;
+
+  /// In order of name.
+  [[nodiscard]] std::vector<pool_control> pools() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, weak_pool> pools_;  // Guarded by mutex_.
+};
+
+}  // namespace millrace

@@ -1,0 +1,112 @@
+#include <millrace/prometheus.hpp>
+
+#include <millrace/detail/stats_fields.hpp>
+#include <millrace/detail/utf8.hpp>
+
+#include <prometheus/client_metric.h>
+#include <prometheus/metric_type.h>
+#include <prometheus/text_serializer.h>
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <limits>
+#include <string_view>
+
+namespace millrace {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+double seconds(std::chrono::nanoseconds length) {
+  return length == std::chrono::nanoseconds::max() ? infinity : std::chrono::duration<double>(length).count();
+}
+
+/// Adds one pool's samples to the families that all pools share.
+class sample_writer {
+ public:
+  sample_writer(std::vector<MetricFamily>& families, const std::string& pool)
+      : families_(families), pool_(detail::valid_utf8(pool)) {}
+
+  ClientMetric& gauge(const char* name, const char* help, double value) {
+    ClientMetric& sample = add(name, help, MetricType::Gauge);
+    sample.gauge.value = value;
+    return sample;
+  }
+
+  void counter(const char* name, const char* help, double value) {
+    add(name, help, MetricType::Counter).counter.value = value;
+  }
+
+  void durations(const char* name, const char* help, const histogram& source) {
+    auto& target = add(name, help, MetricType::Histogram).histogram;
+    target.sample_sum = source.sum.count();
+    for (std::size_t bucket = 0; bucket < histogram::bucket_count; ++bucket) {
+      target.sample_count += source.buckets[bucket];
+      target.bucket.push_back({target.sample_count, seconds(histogram::upper_bound(bucket))});
+    }
+  }
+
+ private:
+  ClientMetric& add(const char* name, const char* help, MetricType type) {
+    auto family = std::ranges::find(families_, std::string_view(name), &MetricFamily::name);
+    if (family == families_.end()) family = families_.insert(family, {name, help, type, {}});
+    ClientMetric& sample = family->metric.emplace_back();
+    sample.label.push_back({"pool", pool_});
+    return sample;
+  }
+
+  std::vector<MetricFamily>& families_;
+  std::string pool_;
+};
+
+void write_config(sample_writer& out, const pool_config& config) {
+  out.gauge("millrace_core_threads", "Workers that the pool keeps when idle.",
+            static_cast<double>(config.core_threads));
+  out.gauge("millrace_max_threads", "The most workers that the pool may have.",
+            static_cast<double>(config.max_threads));
+  out.gauge("millrace_queue_capacity", "The most tasks that may wait.",
+            config.queue_capacity == unbounded ? infinity : static_cast<double>(config.queue_capacity));
+  out.gauge("millrace_keep_alive_seconds", "Idle time after which a worker leaves.",
+            seconds(config.keep_alive));
+}
+
+void write_stats(sample_writer& out, const pool_stats& stats) {
+  using enum run_state;
+  for (const run_state state : {running, shutdown, stop, tidying, terminated}) {
+    out.gauge("millrace_state", "1 for the state that the pool is in.", state == stats.state ? 1 : 0)
+        .label.push_back({"state", std::string(to_string(state))});
+  }
+  for (const auto& field : detail::gauge_fields) {
+    out.gauge(field.metric, field.help, static_cast<double>(stats.*field.member));
+  }
+  for (const auto& field : detail::counter_fields) {
+    out.counter(field.metric, field.help, static_cast<double>(stats.*field.member));
+  }
+}
+
+void write_timing(sample_writer& out, const pool_timing& timing) {
+  for (const auto& field : detail::histogram_fields)
+    out.durations(field.metric, field.help, timing.*field.member);
+}
+
+}  // namespace
+
+std::vector<MetricFamily> prometheus_collector::Collect() const {
+  std::vector<MetricFamily> families;
+  for (const pool_control& pool : pools()) {
+    sample_writer out(families, pool.name());
+    const pool_config config = pool.config();
+    write_config(out, config);
+    write_stats(out, pool.stats());
+    if (config.timing) write_timing(out, pool.timing());
+  }
+  return families;
+}
+
+std::string prometheus_collector::text() const { return prometheus::TextSerializer().Serialize(Collect()); }
+
+}  // namespace millrace
