@@ -22,7 +22,7 @@ struct admin_change {
 /// One line for a log: the pool, the client, and each setting that changed.
 std::string to_string(const admin_change& change);
 
-/// Each must be positive.
+/// Each must be positive. A size may be up to 1 MiB, and the timeout up to 24 hours.
 struct admin_limits {
   std::size_t header_bytes = 8192;  ///< The request line and the fields. More gets 431.
   std::size_t body_bytes = 4096;    ///< More gets 413.

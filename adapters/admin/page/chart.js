@@ -1,0 +1,62 @@
+// A card with a line chart of recent samples and the newest value of each line.
+
+export const WINDOW_SECONDS = 60;
+const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [380, 118, 46, 8, 100];
+
+// Appends an element. Text goes in as text, never as markup.
+export function add(parent, tag, attributes = {}, text = "") {
+  const namespace = tag === "svg" ? "http://www.w3.org/2000/svg" : parent.namespaceURI;
+  const element = parent.appendChild(document.createElementNS(namespace, tag));
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.textContent = text;
+  return element;
+}
+
+// A round number that is at least `value`, and whose half is round too.
+function roundUp(value) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return power * [1, 2, 4, 6, 8, 10].find((step) => step * power >= value);
+}
+
+export class Chart {
+  // Each line is {id, label, style, value(sample, previous)}. One styled "limit" does not stretch the scale.
+  constructor(parent, { title, note, format, least, lines }) {
+    Object.assign(this, { format, least, lines });
+    const card = add(parent, "section", { class: "card" });
+    this.note = add(add(card, "h2", {}, `${title} `), "small");
+    this.noteFor = note;
+    const legend = add(card, "dl", { class: "legend" });
+    this.figures = lines.map(({ id, label, style }) => {
+      const entry = add(legend, "div", { class: style });
+      add(entry, "dt", {}, label);
+      return add(entry, "dd", { id });
+    });
+    this.plot = add(card, "svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${title} over time` });
+  }
+
+  draw(samples) {
+    const newest = samples.at(-1);
+    const series = this.lines.map((line) => samples.map((sample, index) => line.value(sample, samples[index - 1])));
+    const scaled = series.filter((_, index) => this.lines[index].style !== "limit").flat();
+    const top = roundUp(Math.max(this.least, ...scaled.filter(Number.isFinite)));
+    const x = (sample) => WIDTH - ((newest.time - sample.time) / WINDOW_SECONDS) * (WIDTH - LEFT);
+    const y = (value) => BOTTOM - (value / top) * (BOTTOM - TOP);
+
+    this.note.textContent = this.noteFor(newest);
+    this.plot.replaceChildren();
+    for (const level of [0, top / 2, top]) {
+      add(this.plot, "line", { x1: LEFT, x2: WIDTH, y1: y(level), y2: y(level) });
+      add(this.plot, "text", { x: LEFT - 6, y: y(level) + 3, "text-anchor": "end" }, this.format(level));
+    }
+    add(this.plot, "text", { x: LEFT, y: HEIGHT - 3 }, `${WINDOW_SECONDS} s ago`);
+    add(this.plot, "text", { x: WIDTH, y: HEIGHT - 3, "text-anchor": "end" }, "now");
+
+    // Last line first, so that the first is on top.
+    for (const [index, values] of [...series.entries()].reverse()) {
+      const shown = (at) => Number.isFinite(values[at]) && values[at] <= top;
+      const step = (sample, at) => (shown(at) ? `${shown(at - 1) ? "L" : "M"}${x(sample)} ${y(values[at])}h0` : "");
+      add(this.plot, "path", { class: this.lines[index].style, d: samples.map(step).join("") });
+      this.figures[index].textContent = this.format(values.at(-1));
+    }
+  }
+}

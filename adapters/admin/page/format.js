@@ -1,0 +1,21 @@
+// Figures as short text. A missing one is a dash.
+
+const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+export function count(value) {
+  if (typeof value !== "number") return value ?? "–";
+  return (value < 10000 ? exact : compact).format(value);
+}
+
+export function duration(seconds) {
+  if (typeof seconds !== "number") return seconds ?? "–";
+  if (seconds === 0) return "0";
+  const size = Math.abs(seconds);
+  const [scale, unit] = size >= 1 ? [1, "s"] : size >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
+  return `${exact.format(seconds * scale)} ${unit}`;
+}
+
+export function place(origin) {
+  return origin ? `${origin.file.split("/").slice(-2).join("/")}:${origin.line}` : "";
+}

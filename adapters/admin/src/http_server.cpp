@@ -1,0 +1,296 @@
+#include "http_server.hpp"
+
+#include "json_output.hpp"
+
+#include <array>
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+#include <chrono>
+#include <cstdio>
+#include <exception>
+#include <list>
+#include <stdexcept>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+namespace millrace::admin_detail {
+namespace {
+
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+namespace http = beast::http;
+using asio::ip::tcp;
+using boost::system::error_code;
+using namespace std::chrono_literals;
+using request_parser = http::request_parser<http::string_body>;
+
+constexpr const char* content_security_policy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+auto into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
+
+asio::ip::address parse_address(const std::string& text) {
+  if (text == "localhost") return asio::ip::address_v4::loopback();
+  error_code error;
+  auto address = asio::ip::make_address(text, error);
+  if (error) throw std::invalid_argument("millrace: address " + json_string(text) + " is not an IP address");
+  return address;
+}
+
+std::string authority_of(const tcp::endpoint& endpoint) {
+  const std::string address = endpoint.address().to_string();
+  return (endpoint.address().is_v6() ? '[' + address + ']' : address) + ':' + std::to_string(endpoint.port());
+}
+
+request read_head(const http::request_header<>& head, const std::string& client) {
+  const auto joined = [&head](http::field name) {
+    std::string values;
+    for (auto [field, end] = head.equal_range(name); field != end; ++field) {
+      values += (values.empty() ? "" : ",") + std::string(field->value());
+    }
+    return values;
+  };
+  const std::string target(head.target());
+  const auto mark = target.find('?');
+  return {.client = client,
+          .method = std::string(head.method_string()),
+          .path = target.substr(0, mark),
+          .query = mark == std::string::npos ? "" : target.substr(mark + 1),
+          .host = joined(http::field::host),
+          .origin = joined(http::field::origin),
+          .authorization = joined(http::field::authorization),
+          .accept = joined(http::field::accept)};
+}
+
+http::response<http::string_body> to_message(response answer, bool keep_alive, bool head_only) {
+  http::response<http::string_body> message(answer.code, 11, std::move(answer.body));
+  message.set(http::field::content_type, answer.content_type);
+  message.set(http::field::cache_control, "no-store");
+  message.set("Content-Security-Policy", content_security_policy);
+  message.set("X-Content-Type-Options", "nosniff");
+  for (const auto& [name, value] : answer.fields) message.set(name, value);
+  message.keep_alive(keep_alive);
+  message.prepare_payload();
+  if (head_only) message.body().clear();
+  return message;
+}
+
+/// One client's requests, in turn.
+class connection {
+ public:
+  connection(tcp::socket socket, std::string client, const admin_limits& limits)
+      : stream_(std::move(socket)),
+        client_(std::move(client)),
+        limits_(limits),
+        buffer_(limits.header_bytes + limits.body_bytes) {}
+
+  /// Reads one request and answers it. False when there are to be no more.
+  asio::awaitable<bool> exchange(const http_server::handler& answer) {
+    request_parser parser;
+    request asked;
+    // One deadline for the whole request, so that a trickle of bytes cannot extend it.
+    stream_.expires_after(limits_.timeout);
+    const error_code unreadable = co_await read(parser, asked);
+    if (unreadable && !is_clients_mistake(unreadable)) co_return false;
+
+    const bool keep_alive = !unreadable && parser.get().version() == 11 && parser.get().keep_alive();
+    auto message =
+        to_message(unreadable ? json_response(explain(unreadable)) : answer_or_refuse(answer, asked),
+                   keep_alive, asked.method == "HEAD");
+    error_code error;
+    stream_.expires_after(limits_.timeout);
+    co_await http::async_write(stream_, message, into(error));
+    if (!error && !keep_alive) co_await linger();
+    co_return !error && keep_alive;
+  }
+
+  void close() { stream_.close(); }
+
+ private:
+  asio::awaitable<error_code> read(request_parser& parser, request& asked) {
+    parser.header_limit(static_cast<std::uint32_t>(limits_.header_bytes));
+    parser.body_limit(limits_.body_bytes);
+    error_code error;
+    const std::size_t head_size = co_await http::async_read_header(stream_, buffer_, parser, into(error));
+    // Beast does not count the part of a header that it has already parsed.
+    if (head_size > limits_.header_bytes || error == http::error::buffer_overflow) {
+      error = http::error::header_limit;
+    }
+    if (error) co_return error;
+    asked = read_head(parser.get(), client_);
+
+    if (!parser.is_done() && beast::iequals(parser.get()[http::field::expect], "100-continue")) {
+      constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
+      co_await asio::async_write(stream_, asio::buffer(go_on), into(error));
+    }
+    if (!error && !parser.is_done()) co_await http::async_read(stream_, buffer_, parser, into(error));
+    asked.body = std::move(parser.get().body());
+    co_return error;
+  }
+
+  /// Closing with input unread resets the connection, which can take the answer with it.
+  asio::awaitable<void> linger() {
+    error_code error;
+    stream_.socket().shutdown(tcp::socket::shutdown_send, error);  // NOLINT(bugprone-unused-return-value)
+    stream_.expires_after(1s);
+    std::array<char, 4096> ignored{};
+    while (!error) co_await stream_.async_read_some(asio::buffer(ignored), into(error));
+  }
+
+  static bool is_clients_mistake(const error_code& error) {
+    const error_code clean_end = http::error::end_of_stream;
+    return error.category() == clean_end.category() && error != clean_end;
+  }
+
+  [[nodiscard]] refusal explain(const error_code& error) const {
+    if (error == http::error::header_limit) {
+      return {status::request_header_fields_too_large,
+              "the header is longer than " + std::to_string(limits_.header_bytes) + " bytes"};
+    }
+    if (error == http::error::body_limit || error == http::error::buffer_overflow) {
+      return {status::payload_too_large,
+              "the body is longer than " + std::to_string(limits_.body_bytes) + " bytes"};
+    }
+    return {status::bad_request, "the request is not valid HTTP: " + error.message()};
+  }
+
+  static response answer_or_refuse(const http_server::handler& answer, const request& asked) {
+    try {
+      return answer(asked);
+    } catch (const refusal& refused) {
+      return json_response(refused);
+    } catch (const std::exception& error) {
+      return json_response(refusal(status::internal_server_error, error.what()));
+    }
+  }
+
+  beast::tcp_stream stream_;
+  std::string client_;
+  admin_limits limits_;
+  beast::flat_buffer buffer_;
+};
+
+}  // namespace
+
+class http_server::listener {
+ public:
+  listener(const tcp::endpoint& wanted, const admin_limits& limits)
+      : limits_(limits),
+        acceptor_(listen(context_, wanted)),
+        port_(acceptor_.local_endpoint().port()),
+        authority_(authority_of(acceptor_.local_endpoint())) {}
+
+  void start(handler answer) {
+    answer_ = std::move(answer);
+    keep_accepting();
+    thread_ = std::thread([this] { run(); });
+  }
+
+  void stop() {
+    context_.stop();
+    thread_.join();
+  }
+
+  [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
+  [[nodiscard]] const std::string& authority() const noexcept { return authority_; }
+
+ private:
+  static tcp::acceptor listen(asio::io_context& context, const tcp::endpoint& endpoint) {
+    try {
+      return {context, endpoint};
+    } catch (const boost::system::system_error& error) {
+      throw boost::system::system_error(error.code(), "millrace: cannot listen on " + authority_of(endpoint));
+    }
+  }
+
+  /// Running out of memory must not let the server end the program that it watches.
+  void run() noexcept {
+    while (!context_.stopped()) {
+      try {
+        context_.run();
+      } catch (const std::exception& error) {
+        std::fprintf(stderr, "millrace: the admin server carries on after an error: %s\n", error.what());
+      }
+    }
+  }
+
+  void keep_accepting() {
+    asio::co_spawn(context_, accept(), [this](const std::exception_ptr&) { keep_accepting(); });
+  }
+
+  /// Ends only by an exception.
+  asio::awaitable<void> accept() {
+    asio::steady_timer pause(context_);
+    for (;;) {
+      error_code error;
+      tcp::endpoint client;
+      tcp::socket socket(context_);
+      co_await acceptor_.async_accept(socket, client, into(error));
+      if (error) {  // Out of descriptors, most likely; trying again at once would spin.
+        pause.expires_after(100ms);
+        co_await pause.async_wait(into(error));
+      } else {
+        admit(std::make_shared<connection>(std::move(socket), authority_of(client), limits_));
+      }
+    }
+  }
+
+  /// At the limit the stalest connection goes, so that clients who hold theirs cannot lock an operator out.
+  void admit(const std::shared_ptr<connection>& newcomer) {
+    if (open_.size() >= limits_.connections) {
+      open_.front()->close();
+      open_.pop_front();
+    }
+    open_.push_back(newcomer);
+    asio::co_spawn(context_, serve(newcomer),
+                   [this, newcomer](const std::exception_ptr&) { open_.remove(newcomer); });
+  }
+
+  asio::awaitable<void> serve(std::shared_ptr<connection> client) {
+    for (;;) {
+      const bool wants_more = co_await client->exchange(answer_);
+      if (!wants_more || open_.remove(client) == 0) co_return;
+      open_.push_back(client);
+    }
+  }
+
+  admin_limits limits_;
+  handler answer_;
+  asio::io_context context_{1};
+  tcp::acceptor acceptor_;
+  std::uint16_t port_;
+  std::string authority_;
+  std::list<std::shared_ptr<connection>> open_;  // Longest without an answer first. Touched only by thread_.
+  std::thread thread_;
+};
+
+bool is_loopback(const std::string& address) { return parse_address(address).is_loopback(); }
+
+http_server::http_server(const std::string& address, std::uint16_t port, const admin_limits& limits)
+    : listener_(std::make_unique<listener>(tcp::endpoint(parse_address(address), port), limits)) {}
+
+http_server::~http_server() = default;
+
+void http_server::start(handler answer) { listener_->start(std::move(answer)); }
+
+void http_server::stop() { listener_->stop(); }
+
+std::uint16_t http_server::port() const noexcept { return listener_->port(); }
+
+const std::string& http_server::authority() const noexcept { return listener_->authority(); }
+
+}  // namespace millrace::admin_detail
