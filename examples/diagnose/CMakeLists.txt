@@ -1,0 +1,21 @@
+function(diagnosis_example name library)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ${library})
+  # Dumps then name the submitting file from the top of the project.
+  target_compile_options(${name} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  millrace_own_target(${name})
+endfunction()
+
+diagnosis_example(diagnose millrace::millrace)
+if(TARGET millrace::admin)
+  diagnosis_example(watched_pools millrace::admin)
+endif()
+
+if(MILLRACE_BUILD_TESTS)
+  foreach(trouble stuck saturated deadlock)
+    add_test(NAME example.diagnose.${trouble}
+             COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:diagnose> -DTROUBLE=${trouble}
+                     -P ${CMAKE_CURRENT_SOURCE_DIR}/check_clues.cmake)
+    set_tests_properties(example.diagnose.${trouble} PROPERTIES TIMEOUT 120)
+  endforeach()
+endif()

@@ -1,0 +1,17 @@
+# These need prometheus, promtool, chromium and chromedriver on the PATH.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+add_executable(admin_fixture admin_fixture.cpp)
+target_link_libraries(admin_fixture PRIVATE millrace::admin)
+millrace_own_target(admin_fixture)
+
+function(add_system_test name environment)
+  add_test(NAME system.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(system.${name} PROPERTIES TIMEOUT 300 LABELS system ENVIRONMENT ${environment})
+endfunction()
+
+add_system_test(prometheus ADMIN_FIXTURE=$<TARGET_FILE:admin_fixture>)
+add_system_test(browser ADMIN_FIXTURE=$<TARGET_FILE:admin_fixture>)
+if(TARGET hash_server)
+  add_system_test(hash_server HASH_SERVER=$<TARGET_FILE:hash_server>)
+endif()

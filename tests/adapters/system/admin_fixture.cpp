@@ -1,0 +1,116 @@
+// An admin server that the scripts beside this file steer through stdin: one command to a line, each answered
+// by one line. Names are in hexadecimal, so that they can hold any byte.
+//
+//   admin_fixture [TOKEN]
+
+#include <millrace/admin.hpp>
+#include <millrace/detail/pool_base.hpp>
+#include <millrace/errors.hpp>
+#include <millrace/this_task.hpp>
+
+#include <boost/algorithm/hex.hpp>
+#include <chrono>
+#include <exception>
+#include <future>
+#include <iostream>
+#include <map>
+#include <memory>
+#include <optional>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace {
+
+using namespace std::chrono_literals;
+using millrace::detail::task_pool;
+
+class fixture {
+ public:
+  explicit fixture(millrace::admin_options options) {
+    server_.emplace(std::move(options));
+    std::cout << server_->url() << '\n' << std::flush;
+  }
+  fixture(const fixture&) = delete;
+  fixture& operator=(const fixture&) = delete;
+  ~fixture() {
+    for (auto& entry : pools_) entry.second->stop();
+  }
+
+  std::string obey(const std::string& command, const std::string& name, const std::string& task) {
+    if (command == "create") {
+      create({.name = name, .core_threads = 2, .max_threads = 2, .queue_capacity = 8, .timing = true});
+    } else if (command == "create-unbounded") {
+      create({.name = name,
+              .keep_alive = std::chrono::nanoseconds::max(),
+              .queue_capacity = millrace::unbounded});
+    } else if (command == "destroy") {
+      destroy(name);
+    } else if (command == "run") {
+      run_hundred(*pools_.at(name));
+    } else if (command == "block") {
+      block_a_worker(*pools_.at(name), task);
+    } else if (command == "submit") {
+      pools_.at(name)->execute({.name = task}, [] {});
+    } else if (command == "destroy-server") {
+      server_.reset();
+    } else {
+      throw std::invalid_argument("unknown command " + command);
+    }
+    return "ok";
+  }
+
+ private:
+  void create(millrace::pool_options options) {
+    auto pool = std::make_unique<task_pool>(std::move(options));
+    server_->add(*pool);
+    const std::string name = pool->name();
+    pools_[name] = std::move(pool);
+  }
+
+  void destroy(const std::string& name) {
+    pools_.at(name)->stop();
+    pools_.erase(name);
+  }
+
+  static void run_hundred(task_pool& pool) {
+    for (int count = 0; count < 100; ++count) pool.submit([] {}).get();
+    pool.wait_idle(60s);
+  }
+
+  static void block_a_worker(task_pool& pool, const std::string& task) {
+    std::promise<void> starting;
+    const auto started = starting.get_future();
+    pool.execute({.name = task}, [starting = std::move(starting)]() mutable {
+      starting.set_value();
+      millrace::this_task::sleep_for(1h);
+    });
+    started.wait();
+  }
+
+  std::map<std::string, std::unique_ptr<task_pool>> pools_;
+  std::optional<millrace::admin_server> server_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  fixture served({.token = argc > 1 ? argv[1] : ""});
+  for (std::string line; std::getline(std::cin, line);) {
+    std::string command;
+    std::string name;
+    std::string task;
+    std::istringstream(line) >> command >> name >> task;
+    try {
+      std::cout << served.obey(command, boost::algorithm::unhex(name), boost::algorithm::unhex(task));
+    } catch (const millrace::rejected_execution&) {
+      std::cout << "rejected";
+    }
+    std::cout << '\n' << std::flush;
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

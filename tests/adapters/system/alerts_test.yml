@@ -1,0 +1,50 @@
+# For `promtool test rules`. Each sick pool raises its own alert, and the healthy ones raise none.
+rule_files: [../../../adapters/prometheus/alerts.yml]
+tests:
+  - interval: 15s
+    input_series:
+      - {series: 'millrace_queue_size{pool="stuck"}', values: 5x60}
+      - {series: 'millrace_pending_handlers{pool="stuck"}', values: 0x60}
+      - {series: 'millrace_tasks_completed_total{pool="stuck"}', values: 70x60}
+      - {series: 'millrace_handlers_completed_total{pool="stuck"}', values: 0x60}
+
+      - {series: 'millrace_queue_size{pool="idle"}', values: 0x60}
+      - {series: 'millrace_queue_capacity{pool="idle"}', values: 0x60}
+      - {series: 'millrace_pending_handlers{pool="idle"}', values: 0x60}
+      - {series: 'millrace_tasks_completed_total{pool="idle"}', values: 70x60}
+      - {series: 'millrace_handlers_completed_total{pool="idle"}', values: 0x60}
+
+      - {series: 'millrace_queue_size{pool="busy"}', values: 5x60}
+      - {series: 'millrace_queue_capacity{pool="busy"}', values: 100x60}
+      - {series: 'millrace_pending_handlers{pool="busy"}', values: 5x60}
+      - {series: 'millrace_tasks_completed_total{pool="busy"}', values: 0+100x60}
+      - {series: 'millrace_handlers_completed_total{pool="busy"}', values: 0x60}
+      - {series: 'millrace_tasks_accepted_total{pool="busy"}', values: 0+100x60}
+      - {series: 'millrace_tasks_rejected_total{pool="busy"}', values: 0+10x60}
+      - {series: 'millrace_tasks_ran_in_caller_total{pool="busy"}', values: 0+10x60}
+      - {series: 'millrace_tasks_evicted_total{pool="busy"}', values: 0x60}
+      - {series: 'millrace_tasks_expired_total{pool="busy"}', values: 0x60}
+
+      - {series: 'millrace_tasks_accepted_total{pool="refusing"}', values: 0+100x60}
+      - {series: 'millrace_tasks_rejected_total{pool="refusing"}', values: 0+10x60}
+      - {series: 'millrace_tasks_ran_in_caller_total{pool="refusing"}', values: 0x60}
+      - {series: 'millrace_tasks_evicted_total{pool="refusing"}', values: 0x60}
+      - {series: 'millrace_tasks_expired_total{pool="refusing"}', values: 0x60}
+
+      - {series: 'millrace_queue_size{pool="full"}', values: 90x60}
+      - {series: 'millrace_queue_capacity{pool="full"}', values: 100x60}
+
+      - {series: 'millrace_pending_handlers{pool="flooded"}', values: 200000x60}
+
+      - {series: 'millrace_queue_wait_seconds_bucket{pool="slow",le="1.048576"}', values: 0+90x60}
+      - {series: 'millrace_queue_wait_seconds_bucket{pool="slow",le="2.097152"}', values: 0+100x60}
+      - {series: 'millrace_queue_wait_seconds_bucket{pool="slow",le="+Inf"}', values: 0+100x60}
+    promql_expr_test:
+      - expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="MillraceBacklogStalled",pool="stuck"}', value: 1}
+          - {labels: '{alertname="MillraceRefusingTasks",pool="refusing"}', value: 1}
+          - {labels: '{alertname="MillraceQueueNearlyFull",pool="full"}', value: 1}
+          - {labels: '{alertname="MillraceHandlerBacklog",pool="flooded"}', value: 1}
+          - {labels: '{alertname="MillraceLongQueueWait",pool="slow"}', value: 1}
