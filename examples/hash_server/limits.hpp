@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace hashing {
+
+inline constexpr std::size_t mebibyte = 1024 * 1024;
+inline constexpr std::size_t max_body_mib = 16;
+inline constexpr std::uint32_t max_header_bytes = 8192;
+
+/// The limits that flags change.
+struct limits {
+  std::uint64_t max_rounds = 10'000'000;
+  std::size_t upload_memory_mib = 256;  ///< For all bodies together.
+  std::optional<std::chrono::nanoseconds> max_wait{};
+};
+
+}  // namespace hashing

@@ -1,0 +1,102 @@
+// An HTTP server that hashes on a bounded pool: under overload it refuses, and stays responsive.
+
+#include "http_session.hpp"
+#include "limits.hpp"
+
+#include <millrace/thread_pool_executor.hpp>
+#include <serving/flags.hpp>
+#include <serving/live_figures.hpp>
+#include <serving/tcp_server.hpp>
+
+#ifdef HASH_SERVER_HAS_ADMIN
+#include <millrace/admin.hpp>
+#endif
+
+#include <boost/asio/io_context.hpp>
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <iostream>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace {
+
+struct settings {
+  serving::settings common{
+      .port = 8080, .pool = {.name = "hash", .queue_capacity = 64}, .max_connections = 4096};
+  hashing::limits limit;
+  std::optional<std::uint16_t> admin_port;
+};
+
+std::string description() {
+  return "Hashes request bodies on a bounded thread pool.\n\n"
+         "  POST /hash?rounds=N  The body's SHA-256, in hex. Each round after the first hashes\n"
+         "                       the 32 raw bytes of the last digest. The default is one round.\n"
+         "                       A body may have " +
+         std::to_string(hashing::max_body_mib) +
+         " MiB. A full pool answers 503.\n"
+         "  GET /health          Answers at once, under any load.\n\n"
+         "SIGINT or SIGTERM stops it once admitted requests are answered; a second one cuts them short.\n";
+}
+
+std::vector<serving::number_flag> own_flags(settings& chosen) {
+  return {
+      serving::optional_flag<std::chrono::milliseconds>(
+          "--max-wait-ms", "Answer 503 after this long in the queue (default: never)", 1, serving::day_in_ms,
+          chosen.limit.max_wait),
+      serving::flag("--max-rounds", "The most rounds that a request may ask for", 1, 1'000'000'000'000,
+                    chosen.limit.max_rounds),
+      serving::flag("--upload-memory-mib", "Memory for all bodies together", hashing::max_body_mib, 1'000'000,
+                    chosen.limit.upload_memory_mib),
+#ifdef HASH_SERVER_HAS_ADMIN
+      serving::optional_flag<std::uint16_t>(
+          "--admin-port", "Serve metrics and a live page; 0 picks a free port", 0, 65'535, chosen.admin_port),
+#endif
+  };
+}
+
+void serve(settings chosen) {
+  if (chosen.admin_port) {
+    chosen.common.pool.timing = true;
+    chosen.common.pool.watchdog.emplace();
+  }
+
+  boost::asio::io_context io(1);  // Before the pool, which completes into it.
+  millrace::thread_pool_executor pool(chosen.common.pool);
+  hashing::service shared{pool, chosen.limit};
+  serving::tcp_server server(
+      io, pool, chosen.common,
+      {.serve = [&shared](serving::connection& client) { return hashing::serve_http(client, shared); },
+       .input_limit = 2 * std::size_t{hashing::max_header_bytes},
+       .on_full = serving::when_full::close_quietest});
+
+  std::string admin_line;
+#ifdef HASH_SERVER_HAS_ADMIN
+  std::optional<millrace::admin_server> admin;
+  if (chosen.admin_port) {
+    const auto audit = [](const millrace::admin_change& change) { std::cerr << to_string(change) + '\n'; };
+    admin.emplace(millrace::admin_options{.port = *chosen.admin_port, .on_change = audit});
+    admin->add(pool);
+    admin_line = "admin page at " + admin->url() + '\n';
+  }
+#endif
+  std::cout << "listening on http://" << server.address() << '\n' << admin_line << std::flush;
+
+  const serving::live_figures figures(pool, chosen.common.stats_period);
+  server.run();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  settings chosen;
+  if (const auto status = serving::parse_flags(argc, argv, description(), chosen.common, own_flags(chosen)))
+    return *status;
+  serve(chosen);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "hash_server: " << error.what() << '\n';
+  return 1;
+}
