@@ -12,6 +12,11 @@ function(millrace_example name source)
   endif()
 endfunction()
 
+foreach(name quick_start handlers_and_strand await_submit rejection pipeline)
+  millrace_example(${name} ${name}.cpp)
+endforeach()
+millrace_example(periodic periodic/main.cpp)
+
 foreach(server hash_server ingest_server)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${server}/CMakeLists.txt)
     add_subdirectory(${server})
