@@ -1,0 +1,34 @@
+add_executable(millrace_feature_tests
+  backpressure_test.cpp
+  clock_test.cpp
+  closing_test.cpp
+  deadline_test.cpp
+  decorate_test.cpp
+  delay_test.cpp
+  dump_test.cpp
+  durations_test.cpp
+  mixed_load_test.cpp
+  observer_test.cpp
+  periodic_test.cpp
+  presets_test.cpp
+  queue_contract_test.cpp
+  queue_order_test.cpp
+  scheduling_model_test.cpp
+  shedding_test.cpp
+  throwing_user_code_test.cpp
+  timing_test.cpp
+  waiting_test.cpp
+  watchdog_test.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_sources(millrace_feature_tests PRIVATE linux_idleness_test.cpp)
+endif()
+# Most of a file's compile time goes to the headers that they all share.
+set_target_properties(millrace_feature_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
+target_include_directories(millrace_feature_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(millrace_feature_tests PRIVATE millrace::millrace GTest::gtest_main)
+if(TARGET millrace::lockfree)
+  target_link_libraries(millrace_feature_tests PRIVATE millrace::lockfree)
+  target_compile_definitions(millrace_feature_tests PRIVATE MILLRACE_TEST_LOCKFREE)
+endif()
+millrace_own_target(millrace_feature_tests)
+gtest_discover_tests(millrace_feature_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)

@@ -1,0 +1,84 @@
+// What an idle pool costs, as the kernel counts it.
+
+#include "features/fixtures.hpp"
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <thread>
+
+namespace millrace::test {
+namespace {
+
+using switch_counts = std::map<std::string, std::string>;
+
+/// The kernel's counts of context switches, by thread.
+switch_counts context_switches() {
+  switch_counts counts;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::ifstream status(thread.path() / "status");
+    for (std::string line; std::getline(status, line);) {
+      if (line.find("ctxt_switches") != std::string::npos) counts[thread.path().string()] += line;
+    }
+  }
+  return counts;
+}
+
+class Idleness : public testing::Test {
+ protected:
+  Idleness() {
+    std::thread(nothing).join();  // A sanitizer starts a thread of its own along with the first.
+    strangers_ = context_switches();
+  }
+
+  [[nodiscard]] switch_counts new_threads() const {
+    switch_counts counts = context_switches();
+    std::erase_if(counts, [&](const auto& thread) { return strangers_.contains(thread.first); });
+    return counts;
+  }
+
+  [[nodiscard]] bool falls_silent() const {
+    return !new_threads().empty() && eventually([&] {
+      const switch_counts before = new_threads();
+      std::this_thread::sleep_for(300ms);
+      return new_threads() == before;
+    });
+  }
+
+ private:
+  switch_counts strangers_;
+};
+
+TEST_F(Idleness, ATaskAnHourAwayCausesNoWakeUps) {
+  scheduled_test_pool with_core({.core_threads = 2, .keep_alive = 1ms});
+  scheduled_test_pool without_core({.core_threads = 0, .keep_alive = 1ms});
+  with_core.prestart_core_threads();
+  with_core.schedule(1h, nothing);
+  without_core.schedule(1h, nothing);
+  EXPECT_TRUE(falls_silent());
+}
+
+TEST_F(Idleness, TheWatchdogSleepsWithItsPool) {
+  test_pool pool({.core_threads = 1,
+                  .watchdog = watchdog_options{.long_task = 4ms,
+                                               .on_report = [](const watchdog_report& /*report*/) {}}});
+  pool.execute(nothing);
+  EXPECT_TRUE(falls_silent());
+}
+
+TEST_F(Idleness, DeadlinesShareOneThreadThatStartsOnFirstNeedAndEndsWithThePool) {
+  {
+    scheduled_test_pool pool({.core_threads = 1, .timing = true, .shedding = shedding_options{}});
+    value_of(pool.submit({.name = "plain"}, nothing));
+    value_of(pool.schedule(1ms, nothing));
+    EXPECT_EQ(new_threads().size(), 1U);
+    value_of(pool.submit({.max_wait = 1h}, nothing));
+    value_of(pool.submit({.timeout = 1h}, nothing));
+    EXPECT_EQ(new_threads().size(), 2U);
+  }
+  // The kernel lists a thread for a moment after it has been joined.
+  EXPECT_TRUE(eventually([&] { return new_threads().empty(); }));
+}
+
+}  // namespace
+}  // namespace millrace::test
