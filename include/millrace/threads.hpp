@@ -56,7 +56,7 @@ class thread_handle {
 
 /// Starts a pool's workers: any callable `(std::string name, task body)` that runs `body` on a new thread and
 /// returns a `joinable_thread`. It reports failure by throwing, and may be called by several threads at once.
-/// Copies share the callable.
+/// `body` begins its work only once the call has returned. Copies share the callable.
 class thread_factory {
  public:
   thread_factory() noexcept = default;

@@ -26,7 +26,7 @@ class idle_spell {
       } else if (self_.status == duty::awake) {
         if (std::exchange(may_spin, false) && spin()) continue;
         lock_.assign(self_, duty::parked);
-      } else if (lock_.backlog() == 0) {
+      } else if (stays_parked()) {
         if (retires()) return resign();
         park();
         may_spin = true;
@@ -64,7 +64,19 @@ class idle_spell {
   }
 
   [[nodiscard]] bool work_in_sight() const noexcept {
-    return queued_work() || (minds_timers() && has_due_task(lock_.pool));
+    return (self_.status == duty::awake && queued_work()) || (minds_timers() && has_due_task(lock_.pool));
+  }
+
+  /// Calls on a worker for each job that waits, the most recently idle first. False if that takes in this
+  /// one.
+  bool stays_parked() noexcept {
+    const std::size_t backlog = lock_.backlog();
+    while (self_.status == duty::parked && lock_->workers.on(duty::awake) < backlog) {
+      worker& latest = *lock_->workers.parked().back();
+      lock_.assign(latest, duty::awake);
+      if (&latest != &self_) lock_.rouse(latest);
+    }
+    return self_.status == duty::parked;
   }
 
   [[nodiscard]] bool retires() noexcept {

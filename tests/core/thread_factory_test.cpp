@@ -60,14 +60,14 @@ TEST(ThreadFactory, ThreadsThatLeftAreJoinedWhileThePoolRuns) {
   EXPECT_EQ(unjoined, 0);
 }
 
-TEST(ThreadFactory, MayReturnAfterItsThreadHasEnded) {
-  std::atomic<bool> ended{false};
+TEST(ThreadFactory, MayReturnAfterItsThreadHasBegun) {
+  std::atomic<bool> begun{false};
   const auto start = [&](const std::string& /*name*/, task body) {
-    std::thread thread([&ended, body = std::move(body)]() mutable {
+    std::thread thread([&begun, body = std::move(body)]() mutable {
+      begun = true;
       body();
-      ended = true;
     });
-    EXPECT_TRUE(eventually([&] { return ended.load(); }));
+    EXPECT_TRUE(eventually([&] { return begun.load(); }));
     return thread;
   };
   const test_pool pool(
