@@ -47,6 +47,7 @@ TEST_F(AdminBadRequest, Malformed) {
            head(patch_line, {"Content-Length: 2", "Content-Length: 3"}),
            head(patch_line, {"Content-Length: 2", "Transfer-Encoding: chunked"}),
            head(patch_line, {"Transfer-Encoding: chunked"}) + "zz\r\n",
+           head(patch_line, {"Transfer-Encoding: gzip"}) + head("GET /pools"),
        }) {
     SCOPED_TRACE(sent);
     EXPECT_TRUE(is_refusal(exchange(sent), 400, "not valid HTTP"));
@@ -58,6 +59,18 @@ TEST_F(AdminBadRequest, TruncatedAtEveryByte) {
   for (std::size_t length = 1; length < whole.size(); ++length) {
     EXPECT_TRUE(is_refusal(send_only(whole.substr(0, length)), 400, "not valid HTTP")) << length;
   }
+}
+
+TEST_F(AdminBadRequest, AnEmptyChunkedBodyInPieces) {
+  const std::string header = head(patch_line, {"Transfer-Encoding: chunked", "Connection: close"});
+  const std::string body = "0\r\n\r\n";
+  const raw_client client = connect(header);
+  for (std::size_t length = 0; length < body.size(); ++length) {
+    // The server has one thread, so by this answer it has read the last piece too.
+    EXPECT_TRUE(is_refusal(send_only(header + body.substr(0, length)), 400, "not valid HTTP")) << length;
+    client.send(body.substr(length, 1));
+  }
+  EXPECT_TRUE(is_refusal(answer(client.read_to_end()), 400, "JSON object"));
 }
 
 TEST_F(AdminBadRequest, DamagedAtRandom) {

@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -18,11 +19,13 @@ namespace millrace::test {
 raw_client::raw_client(std::uint16_t port, std::string_view first_bytes)
     : socket_(::socket(AF_INET, SOCK_STREAM, 0)) {
   const timeval limit{.tv_sec = patience.count(), .tv_usec = 0};
+  const int on = 1;
   sockaddr_in server{};
   server.sin_family = AF_INET;
   server.sin_port = htons(port);
   server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   if (::setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) != 0 ||
+      ::setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
       ::connect(socket_, reinterpret_cast<const sockaddr*>(&server), sizeof server) != 0) {
     const int cause = errno;
     ::close(socket_);

@@ -76,6 +76,12 @@ request read_head(const http::request_header<>& head, const std::string& client)
           .accept = joined(http::field::accept)};
 }
 
+/// Beast would take the body of any other coding for the next request, or leave it encoded.
+bool has_unknown_coding(const http::request_header<>& head) {
+  const std::size_t codings = head.count(http::field::transfer_encoding);
+  return codings > 1 || (codings == 1 && !beast::iequals(head[http::field::transfer_encoding], "chunked"));
+}
+
 http::response<http::string_body> to_message(response answer, bool keep_alive, bool head_only) {
   http::response<http::string_body> message(answer.code, 11, std::move(answer.body));
   message.set(http::field::content_type, answer.content_type);
@@ -132,20 +138,38 @@ class connection {
     }
     if (error) co_return error;
     asked = read_head(parser.get(), client_);
+    if (has_unknown_coding(parser.get())) co_return http::error::bad_transfer_encoding;
 
     if (!parser.is_done() && beast::iequals(parser.get()[http::field::expect], "100-continue")) {
       constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
       co_await asio::async_write(stream_, asio::buffer(go_on), into(error));
     }
+    if (!error && parser.chunked()) error = co_await buffer_empty_body();
     if (!error && !parser.is_done()) co_await http::async_read(stream_, buffer_, parser, into(error));
     asked.body = std::move(parser.get().body());
     co_return error;
   }
 
+  /// Boost 1.81 fails an assertion if an empty chunked body reaches its parser in pieces.
+  asio::awaitable<error_code> buffer_empty_body() {
+    constexpr std::string_view empty_body = "0\r\n\r\n";
+    error_code error;
+    while (!error && buffer_.size() < empty_body.size() && empty_body.starts_with(buffered())) {
+      const auto room = buffer_.prepare(empty_body.size() - buffer_.size());
+      buffer_.commit(co_await stream_.async_read_some(room, into(error)));
+    }
+    if (error == asio::error::eof) co_return http::error::partial_message;
+    co_return error;
+  }
+
+  [[nodiscard]] std::string_view buffered() const noexcept {
+    return {static_cast<const char*>(buffer_.data().data()), buffer_.size()};
+  }
+
   /// Closing with input unread resets the connection, which can take the answer with it.
   asio::awaitable<void> linger() {
     error_code error;
-    stream_.socket().shutdown(tcp::socket::shutdown_send, error);  // NOLINT(bugprone-unused-return-value)
+    (void)stream_.socket().shutdown(tcp::socket::shutdown_send, error);
     stream_.expires_after(1s);
     std::array<char, 4096> ignored{};
     while (!error) co_await stream_.async_read_some(asio::buffer(ignored), into(error));
