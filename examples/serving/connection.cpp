@@ -6,7 +6,6 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <tuple>
 
 namespace serving {
 
@@ -75,7 +74,7 @@ asio::awaitable<bool> connection::send(std::string_view bytes) {
 
 asio::awaitable<void> connection::finish() {
   error_code error;
-  std::ignore = socket_.shutdown(tcp::socket::shutdown_send, error);
+  (void)socket_.shutdown(tcp::socket::shutdown_send, error);
   renew_deadline();
   while (!error) {
     input_.clear();
@@ -111,7 +110,7 @@ void connection::stop() {
 
 void connection::close() noexcept {
   error_code ignored;
-  std::ignore = socket_.close(ignored);
+  (void)socket_.close(ignored);
 }
 
 }  // namespace serving

@@ -1,6 +1,7 @@
 #include <serving/whole_number.hpp>
 
 #include <charconv>
+#include <memory>
 #include <stdexcept>
 #include <string>
 
@@ -15,8 +16,8 @@ std::uint64_t parse_whole_number(std::string_view text, std::uint64_t least, std
   if (negative || text.starts_with('+')) text.remove_prefix(1);
 
   std::uint64_t value = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, value);
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
   if (error == std::errc::invalid_argument || end != last) {
     throw std::invalid_argument(
         "must be a whole number in digits alone, with no separator, exponent or unit");
