@@ -80,18 +80,23 @@ class request_reader {
     const std::string_view input = client_.input();
     if (input.empty() || (!has_begun() && input == "\r")) return http::error::need_more;
 
-    // Boost 1.81 asserts when given only part of the shortest last chunk. That much is always still to come.
-    constexpr std::string_view last_chunk = "0\r\n\r\n";
-    if (parser_.is_header_done() && parser_.chunked() && input.size() < last_chunk.size())
+    // Boost 1.81 fails an assertion if an empty chunked body reaches it in pieces. No chunked body is
+    // shorter.
+    constexpr std::string_view empty_body = "0\r\n\r\n";
+    const bool in_body = parser_.is_header_done();
+    if (in_body && !body_begun_ && parser_.chunked() && input.size() < empty_body.size())
       return http::error::need_more;
 
     error_code error;
-    client_.consume(parser_.put(asio::buffer(input), error));
+    const std::size_t parsed = parser_.put(asio::buffer(input), error);
+    client_.consume(parsed);
+    if (in_body && parsed > 0) body_begun_ = true;
     return error;
   }
 
   serving::connection& client_;
   parser parser_;
+  bool body_begun_ = false;
 };
 
 }  // namespace hashing

@@ -104,10 +104,17 @@ TEST_F(AdminBadRequest, BodyPastItsLimit) {
 
   const std::string chunked = head(patch_line, {"Transfer-Encoding: chunked"});
   for (const std::string& sent : lines{head(patch_line, {"Content-Length: 1000000000"}),
-                                       chunked + repeated("400\r\n" + std::string(0x400, ' ') + "\r\n", 5),
-                                       chunked + "1;" + std::string(50'000, 'x')}) {
+                                       chunked + repeated("400\r\n" + std::string(0x400, ' ') + "\r\n", 5)}) {
     EXPECT_TRUE(is_refusal(exchange(sent), 413, "4096 bytes")) << sent.size();
   }
+}
+
+TEST_F(AdminBadRequest, AChunkExtensionWithoutEnd) {
+  const answer given =
+      exchange(head(patch_line, {"Transfer-Encoding: chunked"}) + "1;" + std::string(50'000, 'x'));
+  // Boost 1.91 has a limit of its own, which comes before the server's.
+  EXPECT_TRUE(given.status == 400 ? is_refusal(given, 400, "chunk extension")
+                                  : is_refusal(given, 413, "4096 bytes"));
 }
 
 TEST_F(AdminBadRequest, TheStalestConnectionsMakeWay) {

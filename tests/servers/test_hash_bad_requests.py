@@ -44,9 +44,15 @@ class BadRequests(HashTest):
             request("/" + "a" * 9000),
             request(fields=f"Cookie: {'a' * 100_000}\r\n"),
             request(fields="A: b\r\n" * 10_000),
-            CHUNKED + b"1;" + b"a" * 100_000,
             CHUNKED + b"0\r\n" + b"A: b\r\n" * 10_000,
         ], 431, "8192 bytes")
+
+    def test_a_chunk_extension_without_end(self) -> None:
+        server = self.start_hash()
+        response = server.ask(CHUNKED + b"1;" + b"a" * 100_000)
+        # Boost 1.91 has a limit of its own, which comes before the server's.
+        self.assert_refusal(response, *((400, "chunk extension") if response.status == 400 else (431, "8192 bytes")))
+        self.assert_serving(server)
 
     def test_oversized_body_whether_or_not_the_client_sends_it_before_reading(self) -> None:
         self.assert_each_refused([

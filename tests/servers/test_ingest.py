@@ -77,10 +77,11 @@ class Backpressure(IngestTest):
     def test_a_sender_past_the_limit_on_connections_waits(self) -> None:
         server = self.start_ingest("--max-connections=1")
         first, second = server.connect(), server.connect().send(b"b\n").finish_sending()
-        self.assert_stores(first, [b"a"])
-        server.wait_for(completed=1)
+        for count in range(1, 4):
+            first.send(b"a\n")
+            server.wait_for(completed=count)
         self.assertEqual(select.select([second.socket], [], [], 0)[0], [])
-        first.close()
+        self.assertEqual(receipt(first, b""), f"ok {totals([b'a'] * 3)}\n")
         self.assertEqual(second.rest().decode(), f"ok {totals([b'b'])}\n")
 
     @needs_spare_descriptors
