@@ -1,0 +1,37 @@
+find_path(RELACY_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
+
+# The shipped core, on the simulated machine.
+get_target_property(core_sources millrace MILLRACE_CORE_SOURCES)
+add_library(millrace_simulated_core OBJECT ${core_sources})
+target_compile_features(millrace_simulated_core PUBLIC cxx_std_20)
+target_compile_definitions(millrace_simulated_core PUBLIC
+  MILLRACE_SYNC_HEADER="interleavings/simulation/sync.hpp")
+target_include_directories(millrace_simulated_core PUBLIC
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(millrace_simulated_core PUBLIC Boost::headers Threads::Threads)
+millrace_own_target(millrace_simulated_core)
+
+add_executable(millrace_interleavings
+  bounds.cpp
+  cancellation.cpp
+  handlers.cpp
+  main.cpp
+  resizing.cpp
+  rig.cpp
+  simulation/machine.cpp
+  simulation/os.cpp
+  submission.cpp
+  timers.cpp)
+target_include_directories(millrace_interleavings SYSTEM PRIVATE ${RELACY_INCLUDE_DIR})
+target_link_libraries(millrace_interleavings PRIVATE millrace_simulated_core GTest::gtest)
+millrace_own_target(millrace_interleavings)
+
+# In any build type, optimising these would take longer than it saves.
+target_compile_options(millrace_simulated_core PUBLIC -O0)
+set_target_properties(millrace_simulated_core millrace_interleavings PROPERTIES
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(main.cpp simulation/machine.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Most of a run is spent in Relacy. It changes stacks with longjmp, which a fortified one takes for a fault.
+set_source_files_properties(simulation/machine.cpp PROPERTIES COMPILE_OPTIONS "-O1;-U_FORTIFY_SOURCE")
+
+gtest_discover_tests(millrace_interleavings DISCOVERY_MODE PRE_TEST TEST_PREFIX Interleavings.)
