@@ -76,6 +76,13 @@ TEST(Collector, LabelsStayText) {
   EXPECT_THAT(collector.text(), HasSubstr("millrace_pool_size{pool=\"a\\\"b\\\\c\\nd\xef\xbf\xbd\"} 0\n"));
 }
 
+TEST(Collector, ALabelLosesOnlyTheBytesThatAreNotUtf8) {
+  const task_pool pool({.name = "th\xe9 vert, thé noir"});
+  prometheus_collector collector;
+  collector.add(pool);
+  EXPECT_THAT(collector.text(), HasSubstr("pool=\"th\uFFFD vert, thé noir\""));
+}
+
 TEST(Registry, RefusesASecondPoolThatWouldHaveTheSameLabel) {
   const task_pool first({.name = "x\xfe"});
   const task_pool second({.name = "x\xff"});

@@ -67,6 +67,7 @@ void relay_figures(demo::server_process& server, observations& seen) {
 struct phase {
   std::size_t clients = 1;
   std::uint64_t rounds = 1;
+  std::chrono::milliseconds pause{};  // Between one client's requests.
   std::function<bool()> has_shown_its_point;
 
   [[nodiscard]] bool is_over(steady_clock::duration elapsed) const {
@@ -96,7 +97,7 @@ void run_client(std::uint16_t port, const phase& load, const std::string& body, 
     } else {
       ++(response.result() == http::status::ok && response.body() == expected ? seen.correct : seen.wrong);
     }
-    std::this_thread::sleep_for(50ms);
+    std::this_thread::sleep_for(load.pause);
   }
 }
 
@@ -121,15 +122,15 @@ bool run_demo(demo::server_process& server, std::uint16_t port, observations& se
   const auto overloaded = [&] { return seen.most_threads == max_threads && seen.refused > 0; };
 
   say("\nCalm: one client. The core thread is enough.");
-  run_phase(port, {1, calm_rounds, at_core}, seen);
+  run_phase(port, {1, calm_rounds, 50ms, at_core}, seen);
   const bool stayed_small = seen.most_threads == core_threads && seen.refused == 0;
 
   say("\nBurst: " + std::to_string(burst_clients) +
       " clients. The queue fills, threads are added, and the rest get 503.");
-  run_phase(port, {burst_clients, burst_rounds, overloaded}, seen);
+  run_phase(port, {burst_clients, burst_rounds, 5ms, overloaded}, seen);
 
   say("\nCalm again: one client. The extra threads leave.");
-  run_phase(port, {1, calm_rounds, at_core}, seen);
+  run_phase(port, {1, calm_rounds, 50ms, at_core}, seen);
   const bool shrank = at_core();
 
   server.signal(SIGTERM);
