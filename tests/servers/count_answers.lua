@@ -1,4 +1,5 @@
 -- For wrk, run by measure.py with one thread: posts args[1], and counts the answers against the hash args[2].
+-- Each connection pauses for args[3] milliseconds before each request.
 
 local worker
 
@@ -9,6 +10,10 @@ end
 function init(args)
   wrk.method, wrk.body, expected = "POST", args[1], args[2]
   correct, refused, wrong = 0, 0, 0
+  local pause = tonumber(args[3])
+  if pause > 0 then
+    delay = function() return pause end
+  end
 end
 
 function response(status, headers, body)

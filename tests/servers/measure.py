@@ -1,6 +1,7 @@
 """Measures the example servers under overload, on loopback, for the figures in docs/servers.md.
 
-    python3 tests/servers/measure.py hash PATH_TO_HASH_SERVER       (needs wrk)
+    python3 tests/servers/measure.py hash PATH_TO_HASH_SERVER       (needs wrk; ten times its capacity)
+    python3 tests/servers/measure.py flood PATH_TO_HASH_SERVER      (the same, as fast as wrk can send)
     python3 tests/servers/measure.py ingest PATH_TO_INGEST_SERVER
 
 Each starts its own server and stops by itself. It exits with 1 if a request or a record was mishandled.
@@ -16,6 +17,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,16 +42,18 @@ def watch(server: Server, load: Callable[[], Result], probe: Callable[[], None] 
     return running.result()
 
 
-def measure_hash(program: str, seconds: int) -> bool:
+def measure_hash(program: str, seconds: int, paced: bool) -> bool:
     body, rounds = "millrace", 100_000
+    clients, places = 256, 2 + 64
     if not shutil.which("wrk"):
         sys.exit("this needs wrk: apt-get install wrk")
     with closing(Server(program, "--core=1", "--max=2", "--queue=64")) as server:
-        def wrk(connections: int, duration: int) -> dict[str, int]:
+        def wrk(connections: int, duration: int, pause_ms: int = 0) -> dict[str, int]:
             output = subprocess.run(
                 ["wrk", "--threads=1", f"--connections={connections}", f"--duration={duration}s", "--timeout=10s",
                  f"--script={Path(__file__).with_name('count_answers.lua')}",
-                 f"http://127.0.0.1:{server.port}/hash?rounds={rounds}", "--", body, sha256_hex(body.encode(), rounds).decode()],
+                 f"http://127.0.0.1:{server.port}/hash?rounds={rounds}",
+                 "--", body, sha256_hex(body.encode(), rounds).decode(), str(pause_ms)],
                 capture_output=True, text=True, check=True, timeout=duration + PATIENCE).stdout
             return {name: int(count) for name, count in re.findall(r"^count (\w+) (\d+)$", output, re.MULTILINE)}
 
@@ -60,13 +64,15 @@ def measure_hash(program: str, seconds: int) -> bool:
             status = server.ask(HEALTH).status
             health.append((status, (time.perf_counter() - start) * 1000))
 
-        # One more than the queue holds, so that both threads work and nothing is refused.
-        capacity = wrk(66, 3)["correct"] / 3
-        counts = watch(server, lambda: wrk(256, seconds), probe_health)
+        # A client for each thread and each place in the queue, so that both threads work all the time.
+        capacity = wrk(places, 5)["correct"] / 5
+        # Clients without a place are pausing. The aim is a little over ten, since a refusal takes time too.
+        pause_ms = int(1000 * (clients - places) / (10.5 * capacity)) if paced else 0
+        counts = watch(server, lambda: wrk(clients, seconds, pause_ms), probe_health)
 
     offered = (counts["correct"] + counts["refused"] + counts["wrong"]) / seconds
     statuses, latencies = zip(*health)
-    print(f"capacity: {capacity:.0f} hashes/s; offered: {offered:.0f} requests/s, {offered / capacity:.0f} times that")
+    print(f"capacity: {capacity:.0f} hashes/s; offered: {offered:.0f} requests/s, {offered / capacity:.1f} times that")
     print("200 with the right hash: {correct}; 503: {refused}; other: {wrong}; socket errors: {socket_errors}".format(**counts))
     print(f"/health on new connections: {statuses.count(200)} of {len(health)} answered; median {statistics.median(latencies):.1f} ms, "
           f"99th percentile {statistics.quantiles(latencies, n=100, method='inclusive')[98]:.1f} ms, worst {max(latencies):.1f} ms")
@@ -98,15 +104,16 @@ def measure_ingest(program: str, seconds: int) -> bool:
 
 
 def main() -> int:
-    measurements = {"hash": (measure_hash, 30), "ingest": (measure_ingest, 10)}
+    measurements = {"hash": partial(measure_hash, seconds=30, paced=True),
+                    "flood": partial(measure_hash, seconds=30, paced=False),
+                    "ingest": partial(measure_ingest, seconds=10)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("server", choices=measurements)
-    parser.add_argument("program", help="an optimised build of that server")
+    parser.add_argument("load", choices=measurements)
+    parser.add_argument("program", help="an optimised build of the server")
     arguments = parser.parse_args()
     if not shutil.which(arguments.program):
         parser.error(f"{arguments.program} is not a program")
-    measure, seconds = measurements[arguments.server]
-    return 0 if measure(arguments.program, seconds) else 1
+    return 0 if measurements[arguments.load](arguments.program) else 1
 
 
 if __name__ == "__main__":
