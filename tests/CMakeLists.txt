@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-set(suites core features asio servers adapters interleavings stress package)
+set(suites core features asio servers adapters interleavings stress docs package)
 set(MILLRACE_TEST_SUITES "" CACHE STRING "The directories of tests/ to build, as a list; empty for all")
 if(MILLRACE_TEST_SUITES)
   set(suites ${MILLRACE_TEST_SUITES})

@@ -1,0 +1,22 @@
+add_executable(docs_tests snippets_test.cpp)
+target_include_directories(docs_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(docs_tests PRIVATE millrace::millrace GTest::gtest_main)
+millrace_own_target(docs_tests)
+gtest_discover_tests(docs_tests DISCOVERY_MODE PRE_TEST TEST_PREFIX docs. PROPERTIES TIMEOUT 120)
+
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+function(millrace_manual_check name)
+  add_test(NAME docs.${name}
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_manual.py ${name} ${ARGN})
+endfunction()
+
+millrace_manual_check(links)
+millrace_manual_check(names)
+millrace_manual_check(evidence)
+
+# A page may quote any example or test, so this needs a build of them all, such as that of ./dev.sh test.
+if(PROJECT_IS_TOP_LEVEL AND MILLRACE_BUILD_EXAMPLES AND TARGET millrace::admin
+   AND NOT MILLRACE_TEST_SUITES AND NOT MILLRACE_SANITIZE)
+  millrace_manual_check(code ${PROJECT_BINARY_DIR}/compile_commands.json)
+endif()

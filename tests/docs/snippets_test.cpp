@@ -1,0 +1,282 @@
+// Runs the manual's code that no example holds. check_manual.py keeps the pages and this file the same.
+
+#include <millrace/millrace.hpp>
+
+#include "support/errors.hpp"
+#include "support/gate.hpp"
+
+#include <gtest/gtest.h>
+#include <algorithm>
+#include <atomic>
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/experimental/awaitable_operators.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/this_coro.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/use_future.hpp>
+#include <chrono>
+#include <latch>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+using millrace::test::blocker;
+using millrace::test::error_of;
+using millrace::test::patience;
+
+int answer() { return 42; }
+
+template <class T>
+T run(asio::io_context& io, asio::awaitable<T> coroutine) {
+  auto outcome = asio::co_spawn(io, std::move(coroutine), asio::use_future);
+  io.restart();
+  io.run();
+  return outcome.get();
+}
+
+TEST(TasksPage, CoroutineTask) {
+  millrace::thread_pool_executor pool(1);
+
+  millrace::future<int> result = pool.submit([]() -> asio::awaitable<int> {
+    asio::steady_timer timer(co_await asio::this_coro::executor, 1ms);
+    co_await timer.async_wait(asio::use_awaitable);  // The worker is free meanwhile.
+    co_return 42;
+  });
+
+  EXPECT_EQ(result.get(), 42);
+}
+
+TEST(SizingPage, AdjustingAPresetAndResizing) {
+  millrace::pool_options options = millrace::presets::io_bound(9);  // 9 ms of waiting to 1 ms of work.
+  options.name = "disk";
+  options.queue_capacity = 200;
+  millrace::thread_pool_executor pool(options);
+
+  EXPECT_EQ(pool.config().max_threads, 10 * millrace::available_cpus());
+
+  pool.reconfigure({.core_threads = 16, .max_threads = 32});
+
+  EXPECT_EQ(pool.config().core_threads, 16U);
+  EXPECT_EQ(pool.config().queue_capacity, 200U);
+}
+
+class newest_first final : public millrace::task_queue {
+ public:
+  void push(millrace::task work) override {
+    const std::lock_guard lock(mutex_);
+    tasks_.push_back(std::move(work));
+  }
+
+  millrace::task try_pop() override {
+    const std::lock_guard lock(mutex_);
+    if (tasks_.empty()) return {};
+    millrace::task newest = std::move(tasks_.back());
+    tasks_.pop_back();
+    return newest;
+  }
+
+  void purge() override {
+    std::vector<millrace::task> spent;  // Destroyed after the unlock, since that can run a user's destructor.
+    const std::lock_guard lock(mutex_);
+    spent.reserve(tasks_.size());
+    for (millrace::task& work : tasks_) {
+      if (work.spent()) spent.push_back(std::move(work));
+    }
+    std::erase_if(tasks_, [](const millrace::task& work) { return !work; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<millrace::task> tasks_;
+};
+
+TEST(SizingPage, AQueueOfYourOwn) {
+  std::string order;
+
+  const auto make_queue = [] { return std::make_unique<newest_first>(); };
+  millrace::thread_pool_executor pool({.max_threads = 1, .queue = make_queue});
+
+  blocker stuck(pool);
+  pool.execute([&order] { order += 'a'; });
+  pool.submit([&order] { order += 'b'; }).cancel();
+  pool.execute([&order] { order += 'c'; });
+  pool.purge();
+  stuck.open();
+  pool.join();
+  EXPECT_EQ(order, "ca");
+}
+
+asio::awaitable<int> status_of_request(millrace::thread_pool_executor& pool) {
+  const millrace::task_options options{.name = "request", .max_wait = 200ms};
+  try {
+    co_await pool.submit(options, answer, asio::use_awaitable);
+    co_return 200;
+  } catch (const millrace::rejected_execution&) {
+    co_return 503;  // Refused, or not started within 200 ms. Either way it never ran.
+  }
+}
+
+TEST(OverloadPage, RefusalAndExpiry) {
+  asio::io_context io;
+  const auto clock = std::make_shared<millrace::manual_clock>();
+  millrace::thread_pool_executor pool({.max_threads = 1, .queue_capacity = 1, .clock = clock});
+  EXPECT_EQ(run(io, status_of_request(pool)), 200);
+
+  const blocker stuck(pool);
+  auto queued = asio::co_spawn(io, status_of_request(pool), asio::use_future);
+  auto refused = asio::co_spawn(io, status_of_request(pool), asio::use_future);
+  io.restart();
+  io.poll();
+  clock->advance(200ms);
+  io.run();
+  EXPECT_EQ(queued.get(), 503);
+  EXPECT_EQ(refused.get(), 503);
+  EXPECT_EQ(pool.stats().rejected, 1U);
+  EXPECT_EQ(pool.stats().expired, 1U);
+}
+
+TEST(OverloadPage, Backpressure) {
+  std::atomic<int> total = 0;
+  const auto store = [&total](int record) { total += record; };
+  const std::vector<int> records(1000, 1);
+  asio::io_context io;
+  millrace::thread_pool_executor pool({.max_threads = 1, .queue_capacity = 1});
+
+  const auto produce = [&]() -> asio::awaitable<void> {
+    for (const int record : records) {
+      auto job = [&store, record] { store(record); };
+      co_await pool.async_execute(job, asio::use_awaitable);  // Resumes once the task is admitted.
+    }
+  };
+
+  run(io, produce());
+  pool.join();
+  EXPECT_EQ(total, 1000);
+  EXPECT_EQ(pool.stats().rejected, 0U);
+}
+
+TEST(OverloadPage, CustomPolicy) {
+  millrace::thread_pool_executor spare(1);
+  const auto spill = [&spare](millrace::task work, boost::system::error_code why) {
+    if (why == millrace::errc::saturated) spare.try_execute(std::move(work));
+  };
+  millrace::thread_pool_executor pool({.on_full = millrace::rejection::custom(spill)});
+
+  pool.reconfigure({.core_threads = 1, .max_threads = 1, .queue_capacity = millrace::handoff});
+  const blocker stuck(pool);
+  EXPECT_TRUE(pool.submit([&spare] { return spare.get_executor().running_in_this_thread(); }).get());
+  spare.shutdown();
+  EXPECT_EQ(error_of(pool.submit(answer)), millrace::errc::shut_down);
+}
+
+TEST(OverloadPage, BoundedStrand) {
+  int answered = 0;
+  bool dropped = false;
+  const auto reply = [&answered] { ++answered; };
+  const auto drop_client = [&dropped] { dropped = true; };
+  millrace::thread_pool_executor pool(1);
+  blocker stuck(pool);
+
+  const millrace::bounded_strand session(pool, 16);
+  for (int request = 0; request < 17; ++request) {
+    if (session.try_execute(reply)) drop_client();  // 16 replies are already waiting.
+  }
+
+  stuck.open();
+  pool.join();
+  EXPECT_EQ(answered, 16);
+  EXPECT_TRUE(dropped);
+}
+
+TEST(CancellationPage, StopToken) {
+  std::latch started(1);
+  int steps = 0;
+  const auto improve = [&](int /*best*/) {
+    if (++steps == 1) started.count_down();
+    return 7;
+  };
+  millrace::thread_pool_executor pool(1);
+
+  millrace::future<int> search = pool.submit([&improve](const std::stop_token& stop) {
+    int best = 0;
+    while (!stop.stop_requested()) best = improve(best);
+    return best;
+  });
+
+  started.wait();
+  EXPECT_FALSE(search.cancel());
+  EXPECT_EQ(search.get(), 7);
+}
+
+TEST(CancellationPage, RacingATimer) {
+  asio::io_context io;
+  millrace::thread_pool_executor pool(1);
+  const blocker stuck(pool);
+
+  const auto race = [&](std::chrono::milliseconds limit) -> asio::awaitable<bool> {
+    using namespace asio::experimental::awaitable_operators;
+    constexpr auto token = asio::as_tuple(asio::use_awaitable);
+    asio::steady_timer timer(io, limit);
+    const auto first = co_await (pool.submit(answer, token) || timer.async_wait(token));
+    const bool too_slow = first.index() == 1;
+
+    co_return too_slow;
+  };
+
+  EXPECT_TRUE(run(io, race(1ms)));
+  EXPECT_EQ(pool.stats().cancelled, 1U);
+  pool.shutdown();
+  EXPECT_FALSE(run(io, race(patience)));
+}
+
+TEST(ShutdownPage, ReturnedTasks) {
+  millrace::thread_pool_executor successor(1);
+  millrace::thread_pool_executor pool(1);
+  const blocker stuck(pool);
+  auto result = pool.submit(answer);
+
+  for (millrace::task& unstarted : pool.shutdown_now()) successor.execute(std::move(unstarted));
+
+  EXPECT_EQ(result.get(), 42);
+}
+
+TEST(SchedulingPage, Delay) {
+  millrace::scheduled_thread_pool_executor pool({.name = "timers", .core_threads = 1, .max_threads = 4});
+  millrace::future<int> soon = pool.schedule(5ms, answer);
+  millrace::future<int> later = pool.schedule(std::chrono::steady_clock::now() + 1h, answer);
+
+  EXPECT_EQ(soon.get(), 42);
+  EXPECT_TRUE(later.cancel());
+}
+
+TEST(Heartbeat, BeatsOnceAMinute) {
+  std::atomic<int> beats = 0;
+  const auto clock = std::make_shared<millrace::manual_clock>();
+  millrace::scheduled_thread_pool_executor pool({.clock = clock});
+  const millrace::scoped_periodic heart = pool.schedule_at_fixed_rate(1min, 1min, [&beats] { ++beats; });
+
+  clock->advance(59s);
+  ASSERT_TRUE(pool.wait_idle(20s));  // Real time, and only a guard against a hang.
+  EXPECT_EQ(beats, 0);
+
+  clock->advance(1h);
+  ASSERT_TRUE(pool.wait_idle(20s));
+  EXPECT_EQ(beats, 60);
+}
+
+// What the page on asio::thread_pool says that the executor lacks.
+using executor = millrace::thread_pool_executor::executor_type;
+static_assert(!asio::can_require_v<executor, asio::execution::blocking_t::always_t>);
+static_assert(!asio::can_require_v<executor, asio::execution::allocator_t<std::allocator<int>>>);
+static_assert(!asio::can_query_v<executor, asio::execution::occupancy_t>);
+
+}  // namespace
