@@ -18,15 +18,16 @@
 namespace asio = boost::asio;
 
 asio::awaitable<void> analyse(millrace::thread_pool_executor& pool, std::string text) {
-  // Awaiting the future. Under `caller_runs` or `wait`, a full pool holds up this thread.
-  // The capture is a reference, which is safe because the coroutine resumes after the task has ended.
-  const auto spaces = co_await pool.submit([&text] { return std::ranges::count(text, ' '); });
+  // With a completion token. This form never holds up the thread, whatever the policy.
+  // A reference is safe here: the coroutine resumes only after the task has ended, even if it is cancelled.
+  const auto spaces =
+      co_await pool.submit([&text] { return std::ranges::count(text, ' '); }, asio::use_awaitable);
   std::cout << "words: " << spaces + 1 << '\n';
 
-  // With a completion token. This form never holds up the thread, whatever the policy.
-  // The lambda owns its capture, so it gets a name first.
+  // Awaiting the future. Under `caller_runs` or `wait`, a full pool holds up this thread.
+  // A coroutine that is already cancelled throws without waiting for the task, so this one owns its capture.
   auto reverse = [owned = std::move(text)] { return std::string(owned.rbegin(), owned.rend()); };
-  const auto reversed = co_await pool.submit(std::move(reverse), asio::use_awaitable);
+  const auto reversed = co_await pool.submit(std::move(reverse));
   std::cout << "reversed: " << reversed << '\n';
 }
 

@@ -9,7 +9,7 @@ namespace asio = boost::asio;
 asio::awaitable<void> greet(millrace::thread_pool_executor& pool, std::string name) {
   try {
     // The lambda runs on a worker, and the coroutine resumes on the I/O thread.
-    std::cout << co_await pool.submit([&name] { return "Hello, " + name + "!\n"; });
+    std::cout << co_await pool.submit([&name] { return "Hello, " + name + "!\n"; }, asio::use_awaitable);
   } catch (const millrace::rejected_execution& refusal) {
     std::cout << refusal.what() << '\n';  // 8 tasks were running and 100 waiting.
   }

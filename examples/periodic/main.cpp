@@ -6,6 +6,7 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
 #include <chrono>
 #include <exception>
@@ -51,7 +52,7 @@ void cache_refresh(scheduler& pool) {
 asio::awaitable<std::string> retry_with_backoff(scheduler& pool, auto attempt) {
   for (auto delay = 0ms;; delay = 2 * delay + 10ms) {
     try {
-      co_return co_await pool.schedule(delay, [&attempt] { return attempt(); });
+      co_return co_await pool.schedule(delay, [&attempt] { return attempt(); }, asio::use_awaitable);
     } catch (const std::runtime_error& error) {
       if (delay > 1s) throw;
       std::cout << "after " << delay.count() << " ms: " << error.what() << '\n';

@@ -15,6 +15,7 @@ function(millrace_misuse case message)
 endfunction()
 
 millrace_misuse(COROUTINE_AS_HANDLER "use co_spawn or submit")
+millrace_misuse(COROUTINE_POSTED_AS_HANDLER "use co_spawn or submit")
 millrace_misuse(COROUTINE_FOR_ANOTHER_EXECUTOR "with the default executor type")
 millrace_misuse(TASK_AS_SERIES "cannot be periodic")
 millrace_misuse(STRAND_ON_A_BOUNDED_VIEW "query")

@@ -13,8 +13,13 @@
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/defer.hpp>
 #include <boost/asio/dispatch.hpp>
+#include <boost/asio/local/connect_pair.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/read.hpp>
+#include <boost/asio/write.hpp>
 #include <numeric>
+#include <stop_token>
 #include <type_traits>
 #include <vector>
 
@@ -375,6 +380,34 @@ TEST(BoundedExecutor, BoundCompletionsAreNeverRefused) {
   EXPECT_EQ(full.pool.stats().rejected, 1U);
 }
 
+TEST(BoundedExecutor, ComposedReadAndCoroutineCompleteOnItWhileItRefuses) {
+  asio::io_context io;
+  thread_pool_executor pool(1);
+  const auto guard = asio::make_work_guard(pool);
+  pool.shutdown();
+  asio::local::stream_protocol::socket sender(io);
+  asio::local::stream_protocol::socket receiver(io);
+  asio::local::connect_pair(sender, receiver);
+  asio::write(sender, asio::buffer("bytes", 5));
+
+  const probe read;
+  const probe spawned;
+  std::string received(5, ' ');
+  const auto byte_by_byte = [](error_code error, std::size_t /*so_far*/) { return error ? 0U : 1U; };
+  asio::async_read(
+      receiver, asio::buffer(received), byte_by_byte,
+      asio::bind_executor(pool.bounded_executor(), [&](error_code error, std::size_t) { read(error); }));
+  asio::co_spawn(io, pause(0s), asio::bind_executor(pool.bounded_executor(), spawned));
+  ASSERT_TRUE(eventually([&] {
+    io.restart();
+    io.poll();
+    return read.called() && spawned.called();
+  }));
+  EXPECT_EQ(received, "bytes");
+  EXPECT_NE(spawned.result().thread, std::this_thread::get_id());
+  EXPECT_EQ(pool.stats().rejected, 0U);
+}
+
 // The reason why an operation must not post itself to a bounded view: Asio starts it outside its own frame.
 TEST(BoundedExecutor, RefusingACoroutinesOwnPostThrowsOutOfTheContext) {
   asio::io_context io;
@@ -653,6 +686,60 @@ TEST(BoundedStrandLifetime, SubmissionLeftInAStoppedPoolFailsByTheDestructor) {
     full.pool.stop();
   }
   EXPECT_EQ(done.result().code, errc::shut_down);
+}
+
+TEST(BoundedStrandLifetime, RunningFunctionHearsOfAStop) {
+  thread_pool_executor pool(1);
+  const bounded_strand strand(pool, 1);
+  gate body;
+  const probe done;
+  strand.submit(
+      [wait = body.waiter()](const std::stop_token& stop) {
+        wait();
+        return stop.stop_requested() ? 7 : -1;
+      },
+      done);
+  ASSERT_TRUE(body.await_arrivals());
+  pool.stop();
+  body.open();
+  EXPECT_EQ(done.result().value, 7);
+}
+
+TEST(BoundedStrandLifetime, WhatItAdmitsDuringAShutdownStillRuns) {
+  // Moving the function into the strand is a moment between its admission and its arrival in the pool.
+  struct closes_when_moved {
+    closes_when_moved(thread_pool_executor& target, bool& flag) : pool(&target), ran(&flag) {}
+    closes_when_moved(closes_when_moved&& other) noexcept : pool(other.pool), ran(other.ran) {
+      pool->shutdown();
+    }
+    void operator()() const { *ran = true; }
+    thread_pool_executor* pool;
+    bool* ran;
+  };
+  bool ran = false;
+  thread_pool_executor pool(1);
+  EXPECT_EQ(bounded_strand(pool, 1).try_execute(closes_when_moved(pool, ran)), success);
+  pool.join();
+  EXPECT_TRUE(ran);
+}
+
+TEST(BoundedStrandUnderLoad, SubmissionRacingAShutdownCompletesByTermination) {
+  for (int round = 0; round < 2000; ++round) {
+    thread_pool_executor pool(1);
+    const bounded_strand strand(pool, 1);
+    const probe done;
+    std::atomic<bool> ready = false;
+    std::thread closer([&] {
+      ready = true;
+      pool.shutdown();
+    });
+    while (!ready) std::this_thread::yield();
+    strand.submit(answer, done);
+    closer.join();
+    pool.join();
+    ASSERT_TRUE(done.called() || pool.stats().rejected == 1) << "round " << round;
+    ASSERT_EQ(done.result().code, pool.stats().rejected == 1 ? error_code(errc::shut_down) : success);
+  }
 }
 
 TEST(BoundedStrandUnderLoad, RunsExactlyWhatItAdmittedOneAtATime) {

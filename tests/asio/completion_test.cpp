@@ -6,14 +6,18 @@
 
 #include <array>
 #include <atomic>
+#include <boost/asio/any_completion_handler.hpp>
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/compose.hpp>
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
+#include <boost/asio/experimental/parallel_group.hpp>
+#include <boost/asio/io_context_strand.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/strand.hpp>
@@ -53,9 +57,8 @@ static_assert(std::is_same_v<awaited<const int&>, asio::awaitable<int>>);
 static_assert(std::is_same_v<awaited<no_default>, asio::awaitable<std::optional<no_default>>>);
 
 template <class F, class Token>
-constexpr bool submittable = requires(thread_pool_executor& pool, F function, Token token) {
-  pool.submit(std::move(function), std::move(token));
-};
+constexpr bool submittable =
+    requires(thread_pool_executor& pool, F function, Token token) { pool.submit(function, token); };
 
 static_assert(submittable<int (*)(), void (*)(std::exception_ptr, int)>);
 static_assert(submittable<int (*)(std::stop_token), void (*)(std::exception_ptr, int)>);
@@ -272,6 +275,61 @@ TEST_F(Completion, UseFutureAndDetached) {
   EXPECT_THROW(pool.submit(answer, asio::use_future).get(), rejected_execution);
 }
 
+// Its executor has no `blocking` property, so nothing can be posted to it.
+TEST_F(Completion, TypeErasedHandlerKeepsItsExecutorAndItsSlot) {
+  using erased = asio::any_completion_handler<void(std::exception_ptr, int)>;
+  blocker stuck(pool);
+  const probe finished;
+  const probe admitted;
+  asio::post(io, [&] {
+    pool.submit(answer, erased(asio::bind_executor(io, cancellable())));
+    pool.submit(answer, erased(asio::bind_executor(io, finished)));
+    pool.async_execute(answer,
+                       asio::any_completion_handler<void(error_code)>(asio::bind_executor(io, admitted)));
+    signal.emit(asio::cancellation_type::terminal);
+    EXPECT_FALSE(done.called() || admitted.called());
+    stuck.open();
+  });
+  run(io);
+  EXPECT_EQ(done.result().code, operation_aborted());
+  EXPECT_EQ(finished.result().value, 42);
+  EXPECT_EQ(admitted.result().code, success);
+  for (const probe& each : {done, finished, admitted}) EXPECT_EQ(each.result().thread, this_thread());
+}
+
+#ifndef BOOST_ASIO_NO_TS_EXECUTORS
+TEST_F(Completion, ReachesAnExecutorThatHasNoProperties) {
+  const asio::io_context::strand strand(io);
+  const auto on_strand = [&](const probe& target) {
+    return asio::bind_executor(strand, [&, target](const std::exception_ptr& error, int value) {
+      EXPECT_TRUE(strand.running_in_this_thread());
+      target(error, value);
+    });
+  };
+  const probe refused;
+  pool.submit(answer, on_strand(done));
+  pool.shutdown();
+  pool.submit(answer, on_strand(refused));
+  run(io);
+  EXPECT_EQ(done.result().value, 42);
+  EXPECT_EQ(refused.result().code, errc::shut_down);
+}
+#endif
+
+TEST_F(Completion, IsAStepOfAComposedOperation) {
+  auto sum_twice = [this, sum = 0, steps = 0](auto& self, const std::exception_ptr& error = nullptr,
+                                              int value = 0) mutable {
+    sum += value;
+    if (error || ++steps > 2) return self.complete(error, sum);
+    pool.submit(answer, std::move(self));
+  };
+  probe token = done;
+  asio::async_compose<probe, void(std::exception_ptr, int)>(std::move(sum_twice), token, io);
+  run(io);
+  EXPECT_EQ(done.result().value, 84);
+  EXPECT_EQ(done.result().thread, this_thread());
+}
+
 TEST_F(Completion, DeferredSubmitsNothingUntilItIsLaunched) {
   capture_watch watch;
   std::ignore = pool.submit(watch.doomed(), asio::deferred);
@@ -472,6 +530,37 @@ TEST_F(Cancellation, OfACoroutineReachesTheFutureItAwaits) {
   run(io);
   EXPECT_EQ(done.result().code, operation_aborted());
   EXPECT_EQ(pool.stats().cancelled, 1U);
+}
+
+// Asio throws at the co_await, by when the future's task is already in the pool.
+TEST_F(Cancellation, CancelledCoroutineSubmitsNothingWithATokenButLeavesAFuturesTaskBehind) {
+  blocker stuck(pool);
+  std::atomic<int> runs = 0;
+  const auto body = [&runs] { ++runs; };
+  const auto caller = [&]() -> asio::awaitable<void> {
+    signal.emit(asio::cancellation_type::terminal);
+    EXPECT_THROW(co_await pool.submit(body, use_awaitable), boost::system::system_error);
+    EXPECT_EQ(pool.stats().queue_size, 0U);
+    co_await pool.submit(body);
+  };
+  asio::co_spawn(io, caller(), cancellable());
+  run(io);
+  EXPECT_EQ(done.result().code, operation_aborted());
+  stuck.open();
+  pool.join();
+  EXPECT_EQ(runs, 1);
+}
+
+TEST_F(Cancellation, ParallelGroupCancelsTheLoser) {
+  asio::experimental::make_parallel_group(pool.schedule(1h, must_not_run, asio::deferred),
+                                          pool.submit(answer, asio::deferred))
+      .async_wait(asio::experimental::wait_for_one(),
+                  asio::bind_executor(
+                      io, [&](std::array<std::size_t, 2> /*order*/, const std::exception_ptr& loser,
+                              const std::exception_ptr& /*winner*/, int value) { done(loser, value); }));
+  run(io);
+  EXPECT_EQ(done.result().code, operation_aborted());
+  EXPECT_EQ(done.result().value, 42);
 }
 
 TEST_F(Cancellation, RacingTheWorkerHasExactlyOneWinner) {

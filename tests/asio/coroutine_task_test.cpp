@@ -126,6 +126,15 @@ TEST_F(CoroutineTask, GoesWhereverAFunctionGoes) {
   EXPECT_EQ(uncaught.entries(), messages{});
 }
 
+// asio::post wraps its argument in a function that returns nothing, which would drop the coroutine unstarted.
+TEST_F(CoroutineTask, PostedToABoundedViewRuns) {
+  asio::post(pool.bounded_executor(), suspended.waiter());
+  asio::post(bounded_strand(pool, 1), suspended.waiter());
+  suspended.open();
+  pool.join();
+  EXPECT_EQ(suspended.arrivals(), 2);
+}
+
 TEST_F(CoroutineTask, ResultIsWhatItReturnsOrThrows) {
   auto move_only = pool.submit([]() -> asio::awaitable<std::unique_ptr<int>> {
     co_await pause(0s);
@@ -334,6 +343,24 @@ TEST_F(CoroutineTask, IsDecoratedAndStillEndsAtCoReturn) {
   EXPECT_EQ(wrapped, 2);
 }
 
+TEST_F(CoroutineTask, DecorationEnclosesItUpToItsFirstSuspension) {
+  bool inside = false;
+  thread_pool_executor decorated({.max_threads = 1, .decorate = [&](task body) -> task {
+                                    return [&inside, inner = std::move(body)]() mutable {
+                                      inside = true;
+                                      inner();
+                                      inside = false;
+                                    };
+                                  }});
+  const coroutine body = [&]() -> asio::awaitable<int> {
+    EXPECT_TRUE(inside);
+    co_await pause(0s);
+    EXPECT_FALSE(inside);
+    co_return 42;
+  };
+  EXPECT_EQ(decorated.submit(body).get(), 42);
+}
+
 TEST_F(CoroutineTask, ShutdownWaitsForIt) {
   auto result = pool.submit(suspended.waiter());
   pool.shutdown();
@@ -404,6 +431,25 @@ TEST_F(CoroutineTask, OnABoundedStrandResumesOnThatStrand) {
                 }),
                 done);
   EXPECT_EQ(done.result().value, 42);
+}
+
+TEST_F(CoroutineTask, OnABoundedStrandIsCancelledByItsSlot) {
+  asio::cancellation_signal signal;
+  bounded_strand(pool, 1).submit(suspended.waiter(), asio::bind_cancellation_slot(signal.slot(), done));
+  ASSERT_TRUE(suspended.await_arrivals());
+  signal.emit(asio::cancellation_type::terminal);
+  EXPECT_EQ(done.result().code, operation_aborted());
+}
+
+TEST_F(CoroutineTask, OnABoundedStrandIsAbortedByTheDestructorAtTheLatest) {
+  {
+    thread_pool_executor brief(2);
+    bounded_strand(brief, 1).submit(deaf_sleeper(), done);
+    ASSERT_TRUE(await_sleeper());
+  }
+  EXPECT_EQ(done.result().code, operation_aborted());
+  EXPECT_TRUE(frame.released());
+  EXPECT_TRUE(captures.released());
 }
 
 TEST_F(CoroutineTask, PeriodicRunsNeverOverlap) {

@@ -4,6 +4,7 @@
 
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
 
 namespace asio = boost::asio;
@@ -14,6 +15,8 @@ asio::awaitable<void, asio::io_context::executor_type> coroutine_for_an_io_conte
 void misuse([[maybe_unused]] millrace::scheduled_thread_pool_executor& pool) {
 #if defined(COROUTINE_AS_HANDLER)
   pool.get_executor().execute(coroutine);
+#elif defined(COROUTINE_POSTED_AS_HANDLER)
+  asio::post(pool, coroutine);
 #elif defined(COROUTINE_FOR_ANOTHER_EXECUTOR)
   pool.submit(coroutine_for_an_io_context);
 #elif defined(TASK_AS_SERIES)

@@ -172,14 +172,13 @@ TEST_F(Watchdog, ItsCallbackMayTakeADumpAndThrow) {
   test_pool pool(wired({.watchdog = watchdog_options{.on_report = dump_and_throw}}));
   self = &pool;
   const blocker stuck(pool);
-  pass(pool, 20s);
   pool.execute(nothing);
   pass(pool, 20s);
-  EXPECT_EQ(uncaught.entries(), strings(2, "boom"));
+  EXPECT_EQ(uncaught.entries(), strings(2, "boom")) << "for the long task and for the backlog";
 }
 
 TEST_F(Watchdog, ByDefaultWritesOneLine) {
-  test_pool pool(wired({.name = "db", .watchdog = watchdog_options{}}));
+  test_pool pool(wired({.name = "db", .watchdog = watchdog_options{.stalled_backlog = {}}}));
   gate stuck;
   pool.execute({.name = "two\nlines"}, stuck.waiter());
   ASSERT_TRUE(stuck.await_arrivals());
