@@ -230,17 +230,17 @@ TEST(CustomPolicy, RunningTheTaskDoesNotCompleteATokenInline) {
   EXPECT_EQ(attempt.completed.result().message, "");
 }
 
-TEST(CustomPolicy, WhatItThrowsGoesToThePosterButNotToATokensCaller) {
+TEST(CustomPolicy, WhatItThrowsAtAPosterOrATokensCallerIsUncaught) {
   uncaught_log uncaught;
   full_pool full(
       {.on_full = rejection::custom([](task, error_code) { fail(); }), .on_uncaught = uncaught.handler()});
-  EXPECT_THROW(asio::post(full.pool.bounded_executor(), must_not_run), std::domain_error);
-  EXPECT_EQ(uncaught.size(), 0U);
+  asio::post(full.pool.bounded_executor(), must_not_run);
+  EXPECT_EQ(uncaught.size(), 1U);
 
   const probe done;
   full.pool.submit(must_not_run, done);
   EXPECT_EQ(done.result().code, errc::saturated);
-  EXPECT_EQ(uncaught.entries(), std::vector<std::string>{"the task failed"});
+  EXPECT_EQ(uncaught.entries(), std::vector<std::string>(2, "the task failed"));
 }
 
 TEST(TokenRejection, EvictionReachesTheOldestTasksHandler) {
@@ -393,7 +393,9 @@ TEST(BoundedExecutor, ComposedReadAndCoroutineCompleteOnItWhileItRefuses) {
   const probe read;
   const probe spawned;
   std::string received(5, ' ');
-  const auto byte_by_byte = [](error_code error, std::size_t /*so_far*/) { return error ? 0U : 1U; };
+  const auto byte_by_byte = [](error_code error, std::size_t /*so_far*/) -> std::size_t {
+    return error ? 0 : 1;
+  };
   asio::async_read(
       receiver, asio::buffer(received), byte_by_byte,
       asio::bind_executor(pool.bounded_executor(), [&](error_code error, std::size_t) { read(error); }));

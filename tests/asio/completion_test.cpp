@@ -538,6 +538,7 @@ TEST_F(Cancellation, CancelledCoroutineSubmitsNothingWithATokenButLeavesAFutures
   std::atomic<int> runs = 0;
   const auto body = [&runs] { ++runs; };
   const auto caller = [&]() -> asio::awaitable<void> {
+    co_await pause(0s);  // Boost 1.81 throws out of run() for a cancelled coroutine that never suspended.
     signal.emit(asio::cancellation_type::terminal);
     EXPECT_THROW(co_await pool.submit(body, use_awaitable), boost::system::system_error);
     EXPECT_EQ(pool.stats().queue_size, 0U);

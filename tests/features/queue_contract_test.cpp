@@ -320,13 +320,11 @@ TEST_P(QueueContract, ATaskThatResubmitsItselfStarvesNoOther) {
   EXPECT_EQ(value_of(pool.submit(answer)), 42);
 }
 
-TEST_P(QueueContract, TheResultOfAChildThatItsParentRanGoesWithItsFuture) {
+TEST_P(QueueContract, AnIdlePoolKeepsNoResultOfAChildThatItsParentRan) {
   test_pool pool(queued());
-  auto holders = pool.submit([&] {
-    pool.submit([&] { return capture; }).wait();
-    return capture.use_count();
-  });
-  EXPECT_EQ(value_of(holders), 1);
+  pool.submit([&] { pool.submit([&] { return capture; }).wait(); }).get();
+  ASSERT_TRUE(pool.wait_idle(patience));
+  EXPECT_EQ(capture.use_count(), 1);
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-// A completion that Asio cannot allocate is lost, so here on_uncaught may be the one that hears of an
-// outcome.
+// A completion that Asio cannot allocate is lost, and then on_uncaught must hear of it.
 
 #include "stress/exhaustion/trial.hpp"
 
@@ -15,7 +14,7 @@ namespace {
 
 namespace asio = boost::asio;
 using asio_trial = trial<scheduled_thread_pool_executor>;
-constexpr auto sweep = fail_each_allocation<scheduled_thread_pool_executor>;
+constexpr auto sweep = survive_each_failure<scheduled_thread_pool_executor>;
 
 void cold(asio_trial& /*run*/) {}
 
@@ -52,7 +51,9 @@ TEST(FailedAllocationWithAsio, WaitForRoom) {
   sweep(full, [](asio_trial& run) {
     run.pool->reconfigure({.on_full = rejection::wait()});
     run.offer(2, [&](slot& work) { run.pool->submit(work.job(), token(run, work)); });
-    run.offer(2, [&](slot& work) { run.pool->async_execute(work.job(), token<boost::system::error_code>(run, work)); });
+    run.offer(2, [&](slot& work) {
+      run.pool->async_execute(work.job(), token<boost::system::error_code>(run, work));
+    });
   });
 }
 

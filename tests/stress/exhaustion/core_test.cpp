@@ -2,12 +2,13 @@
 #include "support/test_pool.hpp"
 
 #include <exception>
+#include <functional>
 
 namespace millrace::stress {
 namespace {
 
 using core_trial = trial<test::scheduled_test_pool>;
-constexpr auto sweep = fail_each_allocation<test::scheduled_test_pool>;
+constexpr auto sweep = survive_each_failure<test::scheduled_test_pool>;
 
 void cold(core_trial& /*run*/) {}
 void busy(core_trial& run) { run.occupy_workers(); }
@@ -183,16 +184,20 @@ TEST(FailedAllocation, ShutdownNow) {
   });
 }
 
-TEST(FailedAllocation, Stop) {
-  sweep(full_with_timers_and_handlers, [](core_trial& run) { run.pool->stop(); });
+void expect_no_allocation(const std::function<void(core_trial&)>& scenario) {
+  EXPECT_EQ(fail_each_allocation<test::scheduled_test_pool>(full_with_timers_and_handlers, scenario), 0);
 }
 
-TEST(FailedAllocation, ShutdownGracefully) {
-  sweep(full_with_timers_and_handlers, [](core_trial& run) { run.pool->shutdown_gracefully(0s); });
+TEST(NeedsNoMemory, Stop) {
+  expect_no_allocation([](core_trial& run) { run.pool->stop(); });
 }
 
-TEST(FailedAllocation, Destructor) {
-  sweep(full_with_timers_and_handlers, [](core_trial& run) {
+TEST(NeedsNoMemory, ShutdownGracefully) {
+  expect_no_allocation([](core_trial& run) { run.pool->shutdown_gracefully(0s); });
+}
+
+TEST(NeedsNoMemory, Destructor) {
+  expect_no_allocation([](core_trial& run) {
     run.held.open();
     run.pool.reset();
   });

@@ -99,8 +99,8 @@ void under_memory_limit([[maybe_unused]] const std::function<void()>& body) {
   GTEST_SKIP() << "this sanitizer's allocator cannot run under RLIMIT_AS";
 #else
   in_child([&] {
-    mallopt(M_ARENA_MAX,
-            1);  // Or each thread has a heap reserved in advance, which the limit does not reach.
+    // Or each thread has a heap reserved in advance, which the limit does not reach.
+    mallopt(M_ARENA_MAX, 1);
     body();
   });
 #endif

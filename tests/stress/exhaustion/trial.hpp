@@ -170,9 +170,10 @@ class trial {
 
 /// For every queue, with and without hooks: prepares a trial, and plays `scenario` while the first allocation
 /// fails, then the second, and so on. Then the same again, with every later allocation failing too.
+/// Returns how many trials met a failure.
 template <class Pool>
-void fail_each_allocation(const std::function<void(trial<Pool>&)>& prepare,
-                          const std::function<void(trial<Pool>&)>& scenario) {
+int fail_each_allocation(const std::function<void(trial<Pool>&)>& prepare,
+                         const std::function<void(trial<Pool>&)>& scenario) {
   const auto play = [&](const named_queue& queue, bool instrumented, std::size_t allowed,
                         std::size_t failing) {
     trial<Pool> run(queue, instrumented);
@@ -197,17 +198,25 @@ void fail_each_allocation(const std::function<void(trial<Pool>&)>& prepare,
                        << (failing == 1 ? " fails" : " and all later ones fail"));
           const std::ptrdiff_t before = heap::live_blocks();
           const bool failed = play(queue, instrumented, allowed, failing);
-          if (testing::Test::HasFailure()) return;
           const std::ptrdiff_t leaked = heap::live_blocks() - before;
-          ASSERT_EQ(leaked, 0);
+          EXPECT_EQ(leaked, 0);
+          if (testing::Test::HasFailure()) return failed_trials;
           if (!failed) break;
           ++failed_trials;
         }
       }
     }
   }
+  return failed_trials;
+}
+
+/// The same, for a scenario that would prove nothing if it allocated nothing.
+template <class Pool>
+void survive_each_failure(const std::function<void(trial<Pool>&)>& prepare,
+                          const std::function<void(trial<Pool>&)>& scenario) {
+  const int failed_trials = fail_each_allocation<Pool>(prepare, scenario);
   testing::Test::RecordProperty("failed_allocations", failed_trials);
-  EXPECT_GT(failed_trials, 0) << "the scenario allocates nothing";
+  EXPECT_GT(failed_trials, 0);
 }
 
 }  // namespace millrace::stress
