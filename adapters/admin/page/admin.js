@@ -8,6 +8,7 @@ const PATIENCE_MS = 10000;
 const MOST_ROWS = 256;
 
 const byId = (id) => document.getElementById(id);
+const byName = new Intl.Collator("en", { numeric: true }).compare;
 const settings = byId("settings");
 const fields = [...settings.querySelectorAll("[name]")];
 const histories = new Map();
@@ -30,7 +31,7 @@ const gauge = (id, label, style) => ({ id, label, style, value: level(id) });
 const counter = (id, label, style) => ({ id, label, style, value: rate(id) });
 const latency = (title, field) => ({
   title,
-  note: (pool) => (pool.timing ? "of tasks, at most" : "needs pool_options::timing"),
+  note: (pool) => (pool.timing ? "of tasks; upper bounds" : "needs pool_options::timing"),
   format: duration,
   least: 1e-5,
   lines: [
@@ -68,7 +69,7 @@ async function call(path, options = {}) {
   const headers = { Accept: "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
   const response = await fetch(path, { ...options, headers, signal: AbortSignal.timeout(PATIENCE_MS) });
   const body = await response.json();
-  if (!response.ok) throw Object.assign(new Error(body.error), { status: response.status });
+  if (!response.ok) throw Object.assign(new Error(body.error.replace(/^millrace: /, "")), { status: response.status });
   return body;
 }
 
@@ -142,6 +143,7 @@ function showDump(dump) {
   const [workers, backlog] = [byId("workers"), byId("backlog")];
   workers.replaceChildren();
   backlog.replaceChildren();
+  dump.workers.sort((left, right) => byName(left.name, right.name));
   // When not all fit, those that have run longest matter most.
   const cut = dump.workers.length > MOST_ROWS;
   if (cut) dump.workers.sort((left, right) => (right.work?.elapsed ?? -1) - (left.work?.elapsed ?? -1));

@@ -54,7 +54,12 @@ export class Chart {
     // Last line first, so that the first is on top.
     for (const [index, values] of [...series.entries()].reverse()) {
       const shown = (at) => Number.isFinite(values[at]) && values[at] <= top;
-      const step = (sample, at) => (shown(at) ? `${shown(at - 1) ? "L" : "M"}${x(sample)} ${y(values[at])}h0` : "");
+      const step = (sample, at) => {
+        if (!shown(at)) return "";
+        const point = `${x(sample)} ${y(values[at])}`;
+        // A sample with no neighbour is a short dash, since a dot is too small to see.
+        return shown(at - 1) ? `L${point}` : `M${point}${shown(at + 1) ? "" : "h-5"}`;
+      };
       add(this.plot, "path", { class: this.lines[index].style, d: samples.map(step).join("") });
       this.figures[index].textContent = this.format(values.at(-1));
     }

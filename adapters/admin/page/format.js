@@ -1,11 +1,12 @@
 // Figures as short text. A missing one is a dash.
 
-const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const tenths = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const plain = (value) => tenths.format(Math.abs(value) < 100 ? value : Math.round(value));
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 export function count(value) {
   if (typeof value !== "number") return value ?? "–";
-  return (value < 10000 ? exact : compact).format(value);
+  return value < 10000 ? plain(value) : compact.format(value);
 }
 
 export function duration(seconds) {
@@ -13,7 +14,7 @@ export function duration(seconds) {
   if (seconds === 0) return "0";
   const size = Math.abs(seconds);
   const [scale, unit] = size >= 1 ? [1, "s"] : size >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
-  return `${exact.format(seconds * scale)} ${unit}`;
+  return `${plain(seconds * scale)} ${unit}`;
 }
 
 export function place(origin) {
