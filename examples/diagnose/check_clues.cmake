@@ -13,3 +13,12 @@ foreach(clue IN LISTS ${TROUBLE})
     message(FATAL_ERROR "No match for ${clue} in:\n${output}")
   endif()
 endforeach()
+
+# The page quotes this output, so it must name the same lines.
+file(READ ${CMAKE_CURRENT_LIST_DIR}/../../docs/troubleshooting.md page)
+string(REGEX MATCHALL "diagnose\\.cpp:[0-9]+" places "${output}")
+foreach(place IN LISTS places)
+  if(NOT page MATCHES "${place}[^0-9]")
+    message(FATAL_ERROR "docs/troubleshooting.md does not mention ${place}; quote this instead:\n${output}")
+  endif()
+endforeach()
