@@ -2,7 +2,7 @@
 
 #include <millrace/millrace.hpp>
 
-#include "support/errors.hpp"
+#include "support/eventually.hpp"
 #include "support/gate.hpp"
 
 #include <gtest/gtest.h>
@@ -30,7 +30,6 @@ namespace {
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using millrace::test::blocker;
-using millrace::test::error_of;
 using millrace::test::patience;
 
 int answer() { return 42; }
@@ -167,7 +166,7 @@ TEST(OverloadPage, Backpressure) {
 TEST(OverloadPage, CustomPolicy) {
   millrace::thread_pool_executor spare(1);
   const auto spill = [&spare](millrace::task work, boost::system::error_code why) {
-    if (why == millrace::errc::saturated) spare.try_execute(std::move(work));
+    if (why == millrace::errc::saturated) spare.execute(std::move(work));
   };
   millrace::thread_pool_executor pool({.on_full = millrace::rejection::custom(spill)});
 
@@ -175,7 +174,7 @@ TEST(OverloadPage, CustomPolicy) {
   const blocker stuck(pool);
   EXPECT_TRUE(pool.submit([&spare] { return spare.get_executor().running_in_this_thread(); }).get());
   spare.shutdown();
-  EXPECT_EQ(error_of(pool.submit(answer)), millrace::errc::shut_down);
+  EXPECT_THROW(pool.submit(answer), millrace::rejected_execution);
 }
 
 TEST(OverloadPage, BoundedStrand) {
