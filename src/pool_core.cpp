@@ -17,6 +17,7 @@ pool_core::pool_core(pool_config settings, pool_options& options, schedule_optio
       measured(options.timing || options.watchdog || options.shedding),
       instrumented(measured || reports.observed()),
       tasks(lane_maker::make(options.queue, settings.max_threads, reports)),
+      fifo_tasks(tasks->as_fifo()),
       alarms(std::make_shared<alarm_clock>(settings.name + "-time", clock, heritage)),
       shedding(options.shedding),
       config(std::move(settings)),

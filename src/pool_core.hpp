@@ -1,7 +1,7 @@
 #pragma once
 
 #include "admission/shedder.hpp"
-#include "admission/waiter.hpp"
+#include "admission/waiting_line.hpp"
 #include "insight/hooks.hpp"
 #include "insight/ledger.hpp"
 #include "insight/watchdog.hpp"
@@ -15,6 +15,7 @@
 #include <millrace/detail/pool_base.hpp>
 #include <millrace/options.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -54,6 +55,16 @@ struct pool_core : std::enable_shared_from_this<pool_core> {
   [[nodiscard]] bool signalled(std::uint32_t bits) const noexcept {
     return (signals.load(relaxed) & bits) != 0;
   }
+  [[gnu::always_inline]] bool try_push_task(task& work) const {
+    return fifo_tasks != nullptr ? fifo_tasks->try_push(work) : tasks->try_push(work);
+  }
+  [[gnu::always_inline]] bool try_pop_task(task& out) const noexcept {
+    return fifo_tasks != nullptr ? fifo_tasks->try_pop(out) : tasks->try_pop(out);
+  }
+  /// As lane::trim(), for both lanes.
+  time_point trim(time_point real_now) noexcept {
+    return std::min(tasks->trim(real_now), handlers.trim(real_now));
+  }
   /// The pool's name and sizes, for errors. Needs no lock.
   [[nodiscard]] pool_description describe() const noexcept;
   void set_description(pool_description text) noexcept;
@@ -68,6 +79,7 @@ struct pool_core : std::enable_shared_from_this<pool_core> {
   const bool measured;      ///< Work carries the time at which it was queued.
   const bool instrumented;  ///< Measured or observed.
   const std::unique_ptr<lane> tasks;
+  fifo_lane* const fifo_tasks;  ///< The same if it is of the default kind, which the fast paths inline.
   const std::shared_ptr<alarm_clock> alarms;
   std::stop_source shutdown_requests, stop_requests;
 
@@ -93,7 +105,7 @@ struct pool_core : std::enable_shared_from_this<pool_core> {
   roster workers;
   std::size_t handler_limit = unbounded;  ///< What `handlers` was last told.
 
-  std::map<std::uint64_t, waiter> waiters;  ///< By ticket, which is their order of arrival.
+  waiting_line waiters;
   std::uint64_t tickets = 0;
   bool admitting = false;  ///< A thread is letting waiters in. One at a time keeps their order.
 
@@ -104,7 +116,7 @@ struct pool_core : std::enable_shared_from_this<pool_core> {
   std::size_t coroutines = 0;  ///< Coroutine tasks that are accepted and have not ended.
   std::unordered_set<task_record*> live_coroutines;  ///< Those that have started.
   ledger coroutine_counts;
-  tally accepted_outside_queue;  ///< A worker's first task, and scheduled runs. Added to without the lock.
+  tally first_tasks;  ///< Those handed straight to a new worker. Added to without the lock.
 
   std::optional<watchdog_state> watchdog;  ///< Whether there is one, and its options, never change.
 

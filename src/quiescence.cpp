@@ -94,6 +94,7 @@ bool wait_until_idle(pool_core& pool, time_point real_deadline) {
     pool_lock lock(pool);
     if (stranded(lock)) hire_idle(lock, on_stranding::keep_quiet);
     if (idle(lock)) {
+      pool.trim(never);
       if (pool.alarms->wait_settled(time_point::min())) return true;
       continue;
     }

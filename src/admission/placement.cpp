@@ -84,7 +84,7 @@ bool place::fill(task& work) {
   stamp(pool, work);
   if (hired_) {
     pool_ = nullptr;
-    pool.accepted_outside_queue.add_shared();
+    pool.first_tasks.add_shared();
     hired_.begin(std::move(work));
     return true;
   }

@@ -14,13 +14,13 @@ namespace millrace::detail {
 namespace {
 
 /// Queues a prepared task without the pool's lock, if the admission rule plainly allows it.
-inline bool queue_quickly(pool_core& pool, task& work) {
+[[gnu::always_inline]] inline bool queue_quickly(pool_core& pool, task& work) {
   if (pool.signalled(signal::understaffed | signal::waiters)) return false;
   if (task_record* record = task_access::record(work)) {
     if (record->contested || record->is_coroutine || !record->move_in(pool, residence::queue)) return false;
   }
   if (pool.measured) stamp(pool, work);
-  if (!pool.tasks->try_push(work)) return false;
+  if (!pool.try_push_task(work)) return false;
   if (pool.signalled(signal::unattended | signal::understaffed)) attend(pool);
   return true;
 }

@@ -11,9 +11,7 @@
 namespace millrace::detail {
 namespace {
 
-using waiter_map = decltype(pool_core::waiters);
-
-waiter extract(pool_lock& lock, waiter_map::iterator entry) noexcept {
+waiter extract(pool_lock& lock, waiting_line::iterator entry) noexcept {
   waiter leaving = std::move(entry->second);
   lock->waiters.erase(entry);
   lock.publish();
@@ -84,7 +82,7 @@ std::uint64_t enter(pool_lock& lock, task& work, const std::shared_ptr<notice>& 
                     std::chrono::nanoseconds patience) {
   pool_core& pool = lock.pool;
   const std::uint64_t ticket = ++pool.tickets;
-  const auto entry = pool.waiters.try_emplace(pool.waiters.end(), ticket);
+  const auto entry = pool.waiters.add(ticket);
   try {
     if (patience != std::chrono::nanoseconds::max()) {
       entry->second.patience = pool.alarms->set(after(os::now(), patience), timebase::real,
@@ -100,6 +98,7 @@ std::uint64_t enter(pool_lock& lock, task& work, const std::shared_ptr<notice>& 
     throw;
   }
   if (task_record* record = task_access::record(work)) {
+    record->contested = true;  // Its producer can cancel it while it is being let in.
     if (!record->move_in(pool, residence::waiting_room)) {
       extract(lock, entry);
       return 0;
@@ -181,9 +180,11 @@ void block_for_room(pool_core& pool, task& work, std::chrono::nanoseconds patien
   const task_record* record = task_access::record(work);
   const bool has_future = record != nullptr && record->has_future;
   const time_point deadline = after(os::now(), patience);
-  const auto producer = std::make_shared<blocked_producer>();
-  wait_for_room(pool, work, producer, std::chrono::nanoseconds::max());
-  const error_code outcome = producer->wait(pool, deadline);
+  blocked_producer producer;
+  // Nothing need own it: this thread stays here until it has been told.
+  const std::shared_ptr<notice> unowned(std::shared_ptr<void>(), &producer);
+  wait_for_room(pool, work, unowned, std::chrono::nanoseconds::max());
+  const error_code outcome = producer.wait(pool, deadline);
   // A deadline or a cancellation is the task's outcome, and no refusal, where there is a future to hold it.
   const bool refused = outcome == errc::saturated || outcome == errc::shut_down || outcome == errc::no_thread;
   if (refused || (outcome && !has_future)) std::rethrow_exception(error_of(outcome, pool.describe()));

@@ -14,7 +14,9 @@ constexpr std::size_t small_slots = controlled ? 2 : 63;
 constexpr std::size_t large_slots = 4095;
 constexpr std::size_t long_backlog = 2048;
 constexpr std::size_t most_small_spares = (long_backlog / small_slots) + 4;
-constexpr std::size_t most_large_spares = 32;
+constexpr std::size_t most_large_spares = 64;
+// Mapping a block costs more than filling it, and a burst is often followed by another.
+constexpr std::chrono::milliseconds large_spares_linger{20};
 constexpr std::align_val_t alignment{64};
 
 constexpr std::size_t bytes_for(std::size_t slots) noexcept { return header_size + (slots * sizeof(slot)); }
@@ -49,8 +51,10 @@ block_store::~block_store() {
 
 block* block_store::take(std::size_t backlog) {
   const bool large = backlog >= long_backlog;
+  const time_point wanted_until = large ? os::now() + large_spares_linger : time_point();
   {
     const std::lock_guard lock(guard_);
+    if (large) large_wanted_until_ = wanted_until;
     spares& kept = large ? large_ : small_;
     if (block* spare = kept.first) {
       kept.first = std::exchange(spare->next, nullptr);
@@ -78,13 +82,15 @@ void block_store::give(block* chain) noexcept {
   }
 }
 
-void block_store::trim() noexcept {
+time_point block_store::trim(time_point real_now) noexcept {
   spares unwanted;
   {
     const std::lock_guard lock(guard_);
+    if (large_.count != 0 && real_now < large_wanted_until_) return large_wanted_until_;
     std::swap(unwanted, large_);
   }
   free_blocks(unwanted.first);
+  return never;
 }
 
 }  // namespace millrace::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <millrace/detail/spin_lock.hpp>
+#include <millrace/duration.hpp>
 #include <millrace/task.hpp>
 
 #include <array>
@@ -22,6 +23,14 @@ class slot {
   void take(task& out) const noexcept {
     probe_.read();
     std::memcpy(static_cast<void*>(&out), bytes_.data(), sizeof(task));
+  }
+  /// Fetches the cache line from the consumer that read it last. Otherwise the next lock waits for that.
+  void prepare_for_put() const noexcept {
+#ifdef __x86_64__
+    asm("prefetchw %0" : : "m"(bytes_));  // The builtin fetches for reading unless -march says otherwise.
+#else
+    __builtin_prefetch(&bytes_, 1);
+#endif
   }
   [[nodiscard]] task& peek() noexcept {
     probe_.read();
@@ -54,8 +63,8 @@ class block_store {
   block* take(std::size_t backlog);
   /// Takes `chain` and the blocks that follow it.
   void give(block* chain) noexcept;
-  /// Frees the large spares.
-  void trim() noexcept;
+  /// As lane::trim(), for the large spares.
+  time_point trim(time_point real_now) noexcept;
 
  private:
   struct spares {
@@ -63,8 +72,9 @@ class block_store {
     std::size_t count = 0;
   };
 
-  spin_lock guard_;
-  spares small_, large_;  // Guarded by guard_.
+  spin_lock guard_;  // Guards all below.
+  spares small_, large_;
+  time_point large_wanted_until_{};
 };
 
 }  // namespace millrace::detail

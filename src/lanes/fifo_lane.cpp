@@ -115,7 +115,7 @@ void fifo_lane::purge() noexcept {
   front.unlock();
   back.unlock();
   blocks_.give(spent);
-  trim();
+  trim(never);
 }
 
 void fifo_lane::visit_oldest(const std::function<void(const task&)>& visit) {

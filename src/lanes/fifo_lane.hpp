@@ -17,12 +17,16 @@ namespace millrace::detail {
 /// The ends share no counter. Each counts its own tasks and remembers the other's count, which it reads again
 /// only when the lane looks full or empty. A withdrawn task leaves an empty slot. A record's `position` is
 /// the address of its slot, set under the back's lock and cleared under the front's. Lock the back first.
+///
+/// Pushing and popping are forced inline: a compiler runs out of budget for that in a unit of this size.
 class fifo_lane final : public lane {
  public:
   fifo_lane() = default;
   ~fifo_lane() override;
 
-  bool try_push(task& work) override {
+  fifo_lane* as_fifo() noexcept override { return this; }
+
+  [[gnu::always_inline]] bool try_push(task& work) override {
     const std::lock_guard lock(back_.guard);
     if (!room_for_one(0)) return false;
     append(work);
@@ -35,7 +39,7 @@ class fifo_lane final : public lane {
     append(work);
   }
 
-  bool try_pop(task& out) noexcept override {
+  [[gnu::always_inline]] bool try_pop(task& out) noexcept override {
     // Looking first keeps the workers off the lock of a lane that is not in use.
     if (removed() == front_.seen_pushed.load(relaxed) && removed() == pushed()) return false;
     block* spent = nullptr;
@@ -65,10 +69,12 @@ class fifo_lane final : public lane {
   void set_limit(std::size_t limit) noexcept override;
   void close() noexcept override;
   void purge() noexcept override;
-  void trim() noexcept override { blocks_.trim(); }
+  time_point trim(time_point real_now) noexcept override { return blocks_.trim(real_now); }
   void visit_oldest(const std::function<void(const task&)>& visit) override;
 
  private:
+  static constexpr std::ptrdiff_t lookahead = 4;
+
   struct cursor {
     block* current;
     slot* next = nullptr;
@@ -83,7 +89,7 @@ class fifo_lane final : public lane {
   };
 
   // Needs the back's lock.
-  bool room_for_one(std::ptrdiff_t allowance) noexcept {
+  [[gnu::always_inline]] bool room_for_one(std::ptrdiff_t allowance) noexcept {
     const std::uint64_t taken = pushed() + back_.reserved.load(relaxed);
     if (back_.closed) return false;
     if (has_room(taken - back_.seen_removed, back_.limit, allowance)) return true;
@@ -92,10 +98,11 @@ class fifo_lane final : public lane {
   }
 
   // Needs the back's lock.
-  void append(task& work) {
+  [[gnu::always_inline]] void append(task& work) {
     if (back_.at.next == back_.at.end) [[unlikely]]
       extend();
     slot& place = *back_.at.next++;
+    if (back_.at.end - back_.at.next > lookahead) back_.at.next[lookahead].prepare_for_put();
     if (task_record* record = task_access::record(work)) set_position(*record, &place);
     place.put(work);
     // Release pairs with the acquire in take_first(), and publishes the slot and the link to its block.
@@ -103,7 +110,7 @@ class fifo_lane final : public lane {
   }
 
   // Needs the front's lock. Chains the blocks that it leaves behind to `spent`.
-  bool take_first(task& out, block*& spent) noexcept {
+  [[gnu::always_inline]] bool take_first(task& out, block*& spent) noexcept {
     if (removed() == front_.seen_pushed.load(relaxed)) {
       front_.seen_pushed.store(back_.pushed.load(acquire), relaxed);
       if (removed() == front_.seen_pushed.load(relaxed)) return false;

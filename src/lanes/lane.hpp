@@ -1,6 +1,7 @@
 #pragma once
 
 #include <millrace/detail/sync.hpp>
+#include <millrace/duration.hpp>
 #include <millrace/queues.hpp>
 #include <millrace/task.hpp>
 
@@ -11,6 +12,7 @@
 
 namespace millrace::detail {
 
+class fifo_lane;
 class hooks;
 
 /// Keeps neighbours apart even where the processor fetches cache lines in pairs.
@@ -26,6 +28,8 @@ class lane {
   lane(const lane&) = delete;
   lane& operator=(const lane&) = delete;
   virtual ~lane() = default;
+
+  virtual fifo_lane* as_fifo() noexcept { return nullptr; }
 
   /// Takes `work`, or leaves it if the lane is full or closed. After an exception it holds no place.
   virtual bool try_push(task& work) = 0;
@@ -59,8 +63,8 @@ class lane {
   virtual void close() noexcept = 0;
   /// Frees the remains of withdrawn tasks.
   virtual void purge() noexcept = 0;
-  /// Frees what a burst left behind.
-  virtual void trim() noexcept {}
+  /// Frees what a burst left behind, or says when to ask again. Passing `never` frees it however recent.
+  virtual time_point trim(time_point /*real_now*/) noexcept { return never; }
   /// `visit` runs no user code.
   virtual void visit_oldest(const std::function<void(const task&)>& visit) = 0;
 

@@ -145,7 +145,10 @@ class stealing_lane final : public lane {
     }
   }
 
-  void trim() noexcept override { purge(); }
+  time_point trim(time_point /*real_now*/) noexcept override {
+    purge();
+    return never;
+  }
 
   void visit_oldest(const std::function<void(const task&)>& visit) override {
     const std::lock_guard all(*this);

@@ -224,10 +224,11 @@ bool task_record::drop(drop_reason reason, pool_description pool) noexcept {
 }
 
 bool task_record::cancel() noexcept {
+  if (!is_series && drop(drop_reason::cancelled)) return true;
   // The request comes first, so that a series cannot slip back to `waiting` behind the drop.
   const bool first_request = request_stop();
-  const bool dropped = drop(drop_reason::cancelled);
-  return is_series ? first_request : dropped;
+  if (is_series) drop(drop_reason::cancelled);
+  return is_series && first_request;
 }
 
 void task_record::cut_short(drop_reason reason) noexcept {

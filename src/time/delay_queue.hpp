@@ -26,6 +26,8 @@ class delay_queue {
   [[nodiscard]] bool empty() const noexcept { return heap_.empty(); }
   [[nodiscard]] std::size_t size() const noexcept { return heap_.size(); }
   [[nodiscard]] std::size_t one_shots() const noexcept { return heap_.size() - series_; }
+  /// Entries ever pushed.
+  [[nodiscard]] std::uint64_t arrivals() const noexcept { return arrivals_; }
   [[nodiscard]] time_point next_due() const noexcept { return heap_.empty() ? never : heap_.front().due; }
 
   /// Makes room for `count` entries, and keeps it until the next call.

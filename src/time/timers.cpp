@@ -55,7 +55,6 @@ void tend_timers(pool_lock& lock) noexcept {
 }
 
 void push_delayed(pool_lock& lock, task_record& record, time_point due) noexcept {
-  lock->accepted_outside_queue.add_shared();
   lock->delayed.push(due, record);
   lock.publish();
 }

@@ -3,6 +3,7 @@
 #include "admission/waiting_room.hpp"
 #include "insight/watchdog.hpp"
 #include "time/timers.hpp"
+#include "workers/pace_gauge.hpp"
 #include "workers/thread_context.hpp"
 #include "workers/worker_loop.hpp"
 
@@ -22,10 +23,14 @@ class idle_spell {
     for (bool may_spin = true;;) {
       if (unwanted()) return resign();
       if (work_in_sight()) {
-        if (take()) return true;
+        if (would_get_in_the_way()) {
+          stand_by();
+        } else if (!unwanted() && take()) {
+          return true;
+        }
       } else if (self_.status == duty::awake) {
         if (std::exchange(may_spin, false) && spin()) continue;
-        lock_.assign(self_, duty::parked);
+        stop_looking();
       } else if (stays_parked()) {
         if (retires()) return resign();
         park();
@@ -45,13 +50,15 @@ class idle_spell {
   }
 
   /// Whether a task was admitted past the capacity on the strength of this worker being idle.
-  [[nodiscard]] bool spoken_for() const noexcept {
-    return excess(lock_->tasks->size(), lock_->config.queue_capacity) >= lock_->workers.idle();
+  [[nodiscard]] bool spoken_for(std::size_t queued) const noexcept {
+    return excess(queued, lock_->config.queue_capacity) >= lock_->workers.idle();
   }
 
   [[nodiscard]] bool unwanted() const noexcept {
     if (lock_->signalled(signal::stopping)) return true;
-    return lock_->signalled(signal::surplus) && (self_.status == duty::busy || !spoken_for());
+    if (!lock_->signalled(signal::surplus)) return false;
+    // Synced, because size() can miss a reservation that is just being filled.
+    return self_.status == duty::busy || !spoken_for(lock_->tasks->synced_size());
   }
 
   [[nodiscard]] bool queued_work() const noexcept {
@@ -70,7 +77,7 @@ class idle_spell {
   /// Calls on a worker for each job that waits, the most recently idle first. False if that takes in this
   /// one.
   bool stays_parked() noexcept {
-    const std::size_t backlog = lock_.backlog();
+    const std::size_t backlog = lock_->workers.dozer != nullptr ? 0 : lock_.backlog();
     while (self_.status == duty::parked && lock_->workers.on(duty::awake) < backlog) {
       worker& latest = *lock_->workers.parked().back();
       lock_.assign(latest, duty::awake);
@@ -96,13 +103,13 @@ class idle_spell {
     step_out(duty::leaving, 0);
     // The last one may have been kept past its keep-alive, with no wake-up set.
     if (lock_->workers.live() == 1) lock_.rouse_all();
-    if (lock_->workers.live() == 0) trim();
+    if (lock_->workers.live() == 0) lock_->trim(never);
     return false;
   }
 
   /// Releases the lock if it succeeds.
   bool take() noexcept {
-    const bool only_tasks = spoken_for();
+    const bool only_tasks = spoken_for(lock_->tasks->size());
     const bool queue_has_turn = only_tasks || (self_.last_kind == job_kind::due_task && queued_work());
     arm_watchdog(lock_);
     if (!queue_has_turn && has_due_task(lock_.pool)) {
@@ -134,6 +141,40 @@ class idle_spell {
     return false;
   }
 
+  /// Lets go of the lock meanwhile.
+  bool would_get_in_the_way() noexcept {
+    const std::size_t busy = lock_->workers.on(duty::busy);
+    if (busy == 0 || self_.status != duty::awake || has_due_task(lock_.pool)) return false;
+    const unlocked gap(lock_);
+    pace_gauge gauge(lock_.pool);
+    cpu_relax(16);
+    return gauge.brisk(busy);
+  }
+
+  /// Stays out for as long as the busy workers keep their pace. Lets go of the lock meanwhile.
+  void stand_by() noexcept {
+    // Also how long work can wait, twice over at worst, when those workers meet a long job.
+    constexpr std::chrono::microseconds doze{100};
+    if (lock_->workers.dozer != nullptr) return stop_looking();
+    const std::size_t busy = lock_->workers.on(duty::busy);
+    if (busy == 0) return;
+    lock_->workers.dozer = &self_;
+    {
+      const unlocked gap(lock_);
+      pace_gauge gauge(lock_.pool);
+      while (!self_.wakeup.park_until(os::now() + doze) && gauge.brisk(busy) &&
+             !lock_->signalled(signal::stopping | signal::surplus)) {
+      }
+    }
+    lock_->workers.dozer = nullptr;
+  }
+
+  void stop_looking() noexcept {
+    lock_.assign(self_, duty::parked);
+    worker* dozer = lock_->workers.dozer;
+    if (dozer != nullptr && lock_->workers.on(duty::busy) == 0) lock_.rouse(*dozer);
+  }
+
   /// False if it did not even try.
   bool spin() noexcept {
     if (lock_->workers.has_spinner || lock_->signalled(signal::closing) || !self_.searching.allows_spin()) {
@@ -152,20 +193,15 @@ class idle_spell {
     self_.watching = minds_timers() ? lock_->delayed.next_due() : never;
     const bool closing = lock_->signalled(signal::closing);
     const time_point until = std::min(self_.watching, closing ? never : retirement_time(lock_, self_));
-    const time_point real_time = lock_->clock.real_time_of(until);
+    time_point real_time = lock_->clock.real_time_of(until);
     const bool punctual = self_.watching != never;
     if (lock_->workers.on(duty::parked) == lock_->workers.live()) {
-      trim();
+      real_time = std::min(real_time, lock_->trim(os::now()));
       lock_.announce();
     }
     const unlocked gap(lock_);
     if (punctual && !std::exchange(this_thread().has_sharp_timers, true)) os::sharpen_timers();
     self_.wakeup.park_until(real_time);
-  }
-
-  void trim() const noexcept {
-    lock_->tasks->trim();
-    lock_->handlers.trim();
   }
 
   pool_lock lock_;

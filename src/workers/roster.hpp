@@ -37,6 +37,9 @@ class roster {
   std::size_t largest = 0;
   std::uint64_t threads_named = 0;
   bool has_spinner = false;
+  /// An `awake` worker that leaves the jobs to the busy ones, and looks again by itself. None is called
+  /// meanwhile.
+  worker* dozer = nullptr;
 
   /// Each thread that leaves joins the one before it, so only this one is left for the pool to join.
   thread_handle last_to_leave;

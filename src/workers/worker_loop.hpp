@@ -13,13 +13,13 @@ enum class loop_end : bool {
 loop_end run_jobs(pool_core& pool, worker& self, task first) noexcept;
 
 /// Takes a task or a handler, whichever kind has its turn.
-inline bool pop_job(pool_core& pool, const worker& self, job& next) noexcept {
+[[gnu::always_inline]] inline bool pop_job(pool_core& pool, const worker& self, job& next) noexcept {
   // One short of the promised eight, which leaves room for a due task.
   constexpr unsigned longest_turn = 7;
   const bool handlers_first = (self.last_kind == job_kind::handler) == (self.in_a_row < longest_turn);
   next.kind = job_kind::handler;
   if (handlers_first && pool.handlers.try_pop(next.work)) return true;
-  if (pool.tasks->try_pop(next.work)) {
+  if (pool.try_pop_task(next.work)) {
     next.kind = job_kind::task;
     return true;
   }

@@ -2,7 +2,9 @@
 
 #include <millrace/detail/core_api.hpp>
 #include <millrace/detail/executor_base.hpp>
+#include <millrace/detail/recycler.hpp>
 
+#include <boost/asio/execution/allocator.hpp>
 #include <boost/asio/execution/context.hpp>
 #include <boost/asio/execution/executor.hpp>
 #include <boost/asio/execution_context.hpp>
@@ -24,6 +26,12 @@ class handler_executor : public executor_base<handler_executor> {
 
   [[nodiscard]] thread_pool_executor& query(asio::execution::context_t /*property*/) const noexcept {
     return *static_cast<thread_pool_executor*>(owner_of(core()));
+  }
+
+  /// A strand allocates each of its waiting handlers from this.
+  [[nodiscard]] static constexpr cell_allocator<void> query(
+      asio::execution::allocator_t<void> /*property*/) noexcept {
+    return {};
   }
 
   /// Queues `handler` or, on a worker and unless `blocking.never` is required, runs it here.

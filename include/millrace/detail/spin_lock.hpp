@@ -18,7 +18,7 @@ class backoff {
 /// cannot offer.
 class spin_lock {
  public:
-  void lock() noexcept {
+  [[gnu::always_inline]] void lock() noexcept {
     // Acquire pairs with the release in unlock().
     if (held_.exchange(true, acquire)) [[unlikely]]
       contend();

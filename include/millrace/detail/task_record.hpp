@@ -62,8 +62,8 @@ class task_record : public recycled {
   // A holder already owns a reference, so taking another orders nothing.
   void retain() noexcept { references_.fetch_add(1, relaxed); }
   void let_go() noexcept {
-    // Each holder's writes happen before the last one's delete.
-    if (references_.fetch_sub(1, acq_rel) == 1) delete this;
+    // Each holder's writes happen before the last one's delete. A sole holder has nobody to tell.
+    if (references_.load(acquire) == 1 || references_.fetch_sub(1, acq_rel) == 1) delete this;
   }
 
   // For the holder of the future.
@@ -123,7 +123,12 @@ class task_record : public recycled {
   /// Runs the user's function and keeps its value.
   virtual void invoke() = 0;
 
-  // Set before the record is shared.
+  /// Where its container keeps it, or zero. Each container gives this a meaning and a guard.
+  atomic<std::uintptr_t> position{0};
+  /// The position of a task that a user's queue is being handed. If the queue destroys it, it is not dropped.
+  static constexpr std::uintptr_t in_transit = UINTPTR_MAX;
+
+  // Set before the record is shared. The small fields, here and below, are ordered to leave no padding.
   std::source_location origin;
   bool has_future = false;
   bool is_coroutine = false;
@@ -131,11 +136,6 @@ class task_record : public recycled {
 
   /// Another thread may end the task while it is being submitted. Belongs to the holder of the task.
   bool contested = false;
-
-  /// Where its container keeps it, or zero. Each container gives this a meaning and a guard.
-  atomic<std::uintptr_t> position{0};
-  /// The position of a task that a user's queue is being handed. If the queue destroys it, it is not dropped.
-  static constexpr std::uintptr_t in_transit = UINTPTR_MAX;
 
  protected:
   task_record() noexcept;
@@ -153,8 +153,8 @@ class task_record : public recycled {
   static void tell(record_listener* listeners, bool on_worker);
 
   atomic<std::uint32_t> references_{1};
-  atomic<bool> ready_{false};
   std::unique_ptr<record_extras> extras_;  // Belongs to the holder of the task.
+  atomic<bool> ready_{false};
 
   spin_lock guard_;  // Guards all below. Once ready_ is set, the outcome belongs to the future.
   phase phase_ = phase::waiting;
