@@ -14,7 +14,7 @@ namespace millrace::detail {
 namespace {
 
 void forbid_own_threads(pool_core& pool) {
-  if (runs_on_this_thread(pool) || pool.alarms->on_own_thread() ||
+  if (runs_on_this_thread(pool) || pool.alarms->on_own_thread() || inside_shutdown(pool) ||
       pool_lock(pool)->tidier == &this_thread()) {
     throw boost::system::system_error(errc::would_deadlock, *pool.describe());
   }
@@ -92,6 +92,7 @@ void pool_base::close() noexcept {
   stop_now(pool, nullptr);
   {
     pool_lock lock(pool);
+    release_enclosing_shutdowns(lock);
     if (runs_on_this_thread(pool)) {
       // The pool terminates when this worker leaves, after the destructor.
       while (pool.workers.count() + pool.workers.on(duty::leaving) > 1) lock.wait(never);
@@ -101,6 +102,7 @@ void pool_base::close() noexcept {
     pool.destroyed.store(true);
   }
   join_threads(pool);
+  pool.tasks->purge();  // Remains may hold results that need Asio's services.
 }
 
 void pool_base::discard_handlers() noexcept {

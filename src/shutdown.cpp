@@ -6,34 +6,44 @@
 #include "termination.hpp"
 #include "time/timers.hpp"
 #include "workers/staffing.hpp"
+#include "workers/thread_context.hpp"
 
 #include <utility>
 
 namespace millrace::detail {
-namespace {
 
 /// Advances the state, then holds off termination while the caller clears up.
 struct closing {
-  closing(pool_core& pool, run_state next) noexcept : pin(pool.shared_from_this()), lock(pool) {
+  closing(pool_core& pool, run_state next) noexcept
+      : pin(pool.shared_from_this()), lock(pool), outer(std::exchange(this_thread().shutdown_call, this)) {
     ++pool.closers;
     pool.tasks->close();
     pool.tracked.fetch_or(1);
     lock.advance_to(next);
     if (pool.state() == run_state::shutdown) condemn_delayed(lock);
     lock.rouse_all();
-    admit_waiters(lock);
+    dismiss_waiters(lock);
   }
   closing(const closing&) = delete;
   closing& operator=(const closing&) = delete;
 
   ~closing() {
-    --lock->closers;
+    this_thread().shutdown_call = outer;
+    release();
     settle(lock);
+  }
+
+  void release() noexcept {
+    if (std::exchange(holding, false)) --lock->closers;
   }
 
   const std::shared_ptr<pool_core> pin;  // A task that is dropped here may own the pool.
   pool_lock lock;
+  closing* const outer;
+  bool holding = true;
 };
+
+namespace {
 
 void give_back(pool_core& pool, task work, std::vector<task>* unstarted) noexcept {
   const task_record* record = task_access::record(work);
@@ -74,6 +84,19 @@ void give_up_waiting(pool_core& pool, std::uint64_t ticket) noexcept {
 }
 
 }  // namespace
+
+bool inside_shutdown(const pool_core& pool) noexcept {
+  const closing* call = this_thread().shutdown_call;
+  while (call != nullptr && call->pin.get() != &pool) call = call->outer;
+  return call != nullptr;
+}
+
+void release_enclosing_shutdowns(pool_lock& lock) noexcept {
+  for (closing* call = this_thread().shutdown_call; call != nullptr; call = call->outer) {
+    if (call->pin.get() == &lock.pool) call->release();
+  }
+  settle(lock);
+}
 
 void shut_down(pool_core& pool) noexcept {
   closing call(pool, run_state::shutdown);

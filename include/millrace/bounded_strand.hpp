@@ -34,7 +34,9 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
   /// except for a completion that is bound to this strand, which is never refused.
   template <task_function F>
   void execute(F&& function) const {
-    if constexpr (detail::callable_with<std::decay_t<F>> && !detail::coroutine_function<F>) {
+    if constexpr (detail::wraps_coroutine<std::decay_t<F>>) {
+      return execute(std::forward<F>(function).handler_);
+    } else if constexpr (detail::callable_with<std::decay_t<F>> && !detail::coroutine_function<F>) {
       if (tracked() && never_blocks()) return boost::asio::post(strand_, unbound(std::forward<F>(function)));
       if (tracked()) return boost::asio::dispatch(strand_, unbound(std::forward<F>(function)));
     }
@@ -46,6 +48,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
   /// Reports a refusal, after which `function` has not been moved from.
   template <task_function F>
   boost::system::error_code try_execute(F&& function) const {
+    const auto admitting = hold_off_termination(strand_);
     detail::strand_place place(bound_);
     if (place.refusal()) return place.refusal();
     task work = detail::make_task(std::forward<F>(function), {});
@@ -63,6 +66,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
     return detail::initiate<detail::result_signature<result>>(
         std::forward<Token>(token),
         [strand = strand_, bound = bound_](auto handler, task ready) {
+          const auto admitting = hold_off_termination(strand);
           detail::strand_place place(bound);
           place.free_when_ended(ready);
           detail::complete_when_ready<result>(ready, std::move(handler));
@@ -94,6 +98,11 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
     return {*this, std::move(pool)};
   }
 
+  // Or the pool could terminate between a function's admission and its arrival.
+  static detail::handler_executor hold_off_termination(const strand_type& strand) noexcept {
+    return strand.get_inner_executor().require(boost::asio::execution::outstanding_work_t::tracked);
+  }
+
   // Hides a completion's associated executor, which is this view and would send it round again.
   template <class F>
   static auto unbound(F&& function) {
@@ -101,9 +110,11 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
   }
 
   template <class T, class F>
-  void lend_strand([[maybe_unused]] const task& work) const noexcept {
+  void lend_strand([[maybe_unused]] const task& work) const {
     if constexpr (detail::coroutine_function<F>) {
-      static_cast<detail::record_for<T, F>*>(detail::task_access::record(work))->use_strand(strand_);
+      auto& record = *static_cast<detail::record_for<T, F>*>(detail::task_access::record(work));
+      record.extras();  // Now, while no cancellation can race with it.
+      record.use_strand(strand_);
     }
   }
 

@@ -62,7 +62,7 @@ void discard(pool_core& pool, task work, drop_reason reason) noexcept {
   if (record == nullptr) return count(pool, info_of(work), reason);
   const bool ends_here = record->begin_drop(reason, pool.describe());
   count_ended(pool, *record);
-  if (ends_here) record->end_drop();
+  if (ends_here) record->end_drop(&pool);
 }
 
 bool hand_back(pool_core& pool, task& work) noexcept {
@@ -96,7 +96,7 @@ void refuse(pool_core& pool, task work, drop_reason reason) noexcept {
   if (record != nullptr) disarm(pool, *record);
   tell_observers(pool, info_of(work), record != nullptr ? record->reason() : reason);
   pool.drops.rejected.add_shared();
-  if (ends_here) record->end_drop();
+  if (ends_here) record->end_drop(&pool);
 }
 
 void turn_back(pool_core& pool, task& work, drop_reason reason) noexcept {
@@ -111,7 +111,7 @@ bool fail_submission(pool_core& pool, task work, const std::exception_ptr& error
   task_record* record = task_access::record(work);
   if (record == nullptr) return false;
   disarm(pool, *record);
-  if (record->begin_drop(drop_reason::cancelled, nullptr)) record->end_drop(error);
+  if (record->begin_drop(drop_reason::cancelled, nullptr)) record->end_drop(&pool, error);
   return record->has_future;
 }
 

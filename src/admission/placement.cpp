@@ -4,28 +4,56 @@
 #include "admission/preparation.hpp"
 #include "admission/waiting_room.hpp"
 #include "workers/idling.hpp"
+#include "workers/thread_context.hpp"
 
+#include <algorithm>
+#include <chrono>
 #include <utility>
 
 namespace millrace::detail {
 namespace {
+
+/// The waiting producers who could use a place in the queue.
+std::size_t ready_waiters(pool_lock& lock) noexcept {
+  return lock->waiters.size() - excess(lock->waiters.coroutines(), free_coroutine_places(lock));
+}
+
+/// Whether the pool's only workers are still being started by other threads. Queueing behind them would
+/// strand the task if they fail, and starting another would pass the core size for nothing.
+bool awaits_first_worker(pool_lock& lock) noexcept {
+  const roster& workers = lock->workers;
+  const bool in_factory = this_thread().heritage != nullptr;
+  return workers.live() == 0 && workers.count() >= std::max<std::size_t>(lock->config.core_threads, 1) &&
+         !in_factory;
+}
 
 /// Reserves a place in the queue. Each idle worker counts as one more.
 bool reserve(pool_lock& lock, bool may_grow, bool behind_waiters) noexcept {
   // While the pool can grow, a worker that a handler counts on is not on offer.
   const std::size_t promised = may_grow ? excess(lock->handlers.size(), lock->config.queue_capacity) : 0;
   const auto idle = static_cast<std::ptrdiff_t>(excess(lock->workers.idle(), promised));
-  const auto ahead = static_cast<std::ptrdiff_t>(behind_waiters ? lock->waiters.size() : 0);
+  const auto ahead = static_cast<std::ptrdiff_t>(behind_waiters ? ready_waiters(lock) : 0);
   return lock->tasks->try_reserve(idle - ahead);
 }
 
 place find_room(pool_lock& lock, bool for_coroutine, bool behind_waiters) noexcept {
   const roster& workers = lock->workers;
   const pool_config& config = lock->config;
+  // A thread factory that is stuck must not hold up the other submitters for good.
+  constexpr std::chrono::milliseconds longest_start{100};
+  time_point start_overdue = never;
   bool start_failed = false;
   for (backoff patience;;) {
     if (lock->state() != run_state::running) return place(drop_reason::shut_down);
     if (start_failed && workers.live() == 0) return place(drop_reason::no_thread);
+    if (awaits_first_worker(lock)) {
+      start_overdue = std::min(start_overdue, os::now() + longest_start);
+      if (os::now() < start_overdue) {
+        const unlocked gap(lock);
+        patience.wait();
+        continue;
+      }
+    }
     const bool may_grow = !start_failed && workers.count() < config.max_threads;
 
     if (!may_grow || (workers.count() >= config.core_threads && workers.live() != 0)) {
@@ -48,14 +76,15 @@ place find_room(pool_lock& lock, bool for_coroutine, bool behind_waiters) noexce
 
 }  // namespace
 
-bool has_room_for_coroutine(pool_lock& lock) noexcept {
-  return lock->coroutines < lock->config.max_coroutines;
+std::size_t free_coroutine_places(pool_lock& lock) noexcept {
+  return excess(lock->config.max_coroutines, lock->coroutines);
 }
 
 place find_place(pool_lock& lock, bool for_coroutine, bool behind_waiters) noexcept {
   if (!for_coroutine) return find_room(lock, false, behind_waiters);
   if (lock->state() != run_state::running) return place(drop_reason::shut_down);
-  if (!has_room_for_coroutine(lock)) return place(drop_reason::saturated);
+  const std::size_t ahead = behind_waiters ? lock->waiters.coroutines() : 0;
+  if (free_coroutine_places(lock) <= ahead) return place(drop_reason::saturated);
   ++lock->coroutines;
   place found = find_room(lock, true, behind_waiters);
   if (!found) --lock->coroutines;
@@ -67,7 +96,7 @@ place evict_for_place(pool_core& pool, bool for_coroutine, task& victim) noexcep
     pool_lock lock(pool);
     // A task that an idle worker is about to take is not waiting.
     if (pool.tasks->size() <= pool.workers.idle()) return place(drop_reason::saturated);
-    if (for_coroutine && !has_room_for_coroutine(lock)) return place(drop_reason::saturated);
+    if (for_coroutine && free_coroutine_places(lock) == 0) return place(drop_reason::saturated);
     if (for_coroutine) ++pool.coroutines;
   }
   if (!pool.tasks->evict(victim)) {
@@ -103,8 +132,8 @@ bool place::fill(task& work) {
     pool_lock lock(pool);
     wake_one(lock);
   }
-  // Whoever ended it a moment ago did not find it in the queue.
-  if (contested && contested->ended_in(pool)) withdraw(pool, *contested, residence::queue);
+  // Whoever ended or claimed it a moment ago did not find it in the queue.
+  if (contested && contested->done_waiting_in(pool)) withdraw(pool, *contested, residence::queue);
   return true;
 }
 

@@ -48,7 +48,7 @@ place find_place(pool_lock& lock, bool for_coroutine, bool behind_waiters) noexc
 /// The place of the task that the queue would sacrifice, which it puts in `victim`.
 place evict_for_place(pool_core& pool, bool for_coroutine, task& victim) noexcept;
 
-bool has_room_for_coroutine(pool_lock& lock) noexcept;
+std::size_t free_coroutine_places(pool_lock& lock) noexcept;
 
 /// The slow end of a push: wakes or starts a worker.
 void attend(pool_core& pool) noexcept;

@@ -5,6 +5,7 @@
 #include "admission/preparation.hpp"
 #include "admission/waiting_room.hpp"
 #include "tasks/outcomes.hpp"
+#include "workers/execution.hpp"
 
 #include <utility>
 
@@ -34,9 +35,12 @@ void run_in_caller(pool_core& pool, task work) {
   };
   task_record* record = task_access::record(work);
   const disarm_afterwards deadlines{pool, record != nullptr ? record_ptr(*record) : record_ptr()};
-  if (record != nullptr) record->move_out(drop_reason::saturated, nullptr);
+  if (record != nullptr && !(record->move_out(drop_reason::saturated, nullptr) && record->claim())) {
+    return refuse(pool, std::move(work), record->reason());
+  }
   pool.drops.rejected.add_shared();
   pool.drops.ran_in_caller.add_shared();
+  if (record != nullptr) return run_claimed_detached(*record, false);
   work();
 }
 
@@ -78,12 +82,15 @@ void abort_submission(pool_core& pool, task work, drop_reason reason, submit_mod
   if (mode != submit_mode::token) std::rethrow_exception(error_of(reason, pool.describe()));
 }
 
-void reject(pool_core& pool, task& work, drop_reason reason, submit_mode mode,
-            const rejection_policy& policy) {
+void reject(pool_core& pool, task& work, drop_reason reason, submit_mode mode, const rejection_policy& policy,
+            time_point cancel_at) {
   switch (effective_kind(pool, policy.kind(), reason, mode)) {
     case rejection_kind::abort:
       return abort_submission(pool, std::move(work), reason, mode);
     case rejection_kind::caller_runs:
+      if (cancel_at != never && os::now() >= cancel_at) {
+        return refuse(pool, std::move(work), drop_reason::cancelled);
+      }
       return run_in_caller(pool, std::move(work));
     case rejection_kind::discard:
       return refuse(pool, std::move(work), reason);
@@ -91,7 +98,7 @@ void reject(pool_core& pool, task& work, drop_reason reason, submit_mode mode,
       return replace_oldest(pool, work);
     case rejection_kind::wait:
       if (mode == submit_mode::token) return wait_for_room(pool, work, nullptr, policy.timeout());
-      return block_for_room(pool, work, policy.timeout());
+      return block_for_room(pool, work, policy.timeout(), cancel_at);
     case rejection_kind::custom:
       return call_custom(pool, work, reason, mode, *policy.function());
   }

@@ -14,7 +14,8 @@ strand_bound::strand_bound(pool_core& pool, std::size_t limit) : pool_(&pool), l
 }
 
 error_code strand_bound::take() noexcept {
-  const bool open = !pool_->signalled(signal::closing);
+  // The caller holds tracked work, in this same word: either a shutdown sees that, or this sees the shutdown.
+  const bool open = pool_->tracked.load() % 2 == 0;
   for (std::size_t seen = size_.load(); open && seen < limit_;) {
     if (size_.compare_exchange_weak(seen, seen + 1)) return {};
   }
@@ -78,7 +79,7 @@ void strand_entry::operator()() {
 
 void fail_unrun(task work, std::exception_ptr error) noexcept {
   task_record& record = *task_access::record(work);
-  if (record.begin_drop(drop_reason::saturated, nullptr)) record.end_drop(std::move(error));
+  if (record.begin_drop(drop_reason::saturated, nullptr)) record.end_drop(nullptr, std::move(error));
 }
 
 }  // namespace millrace::detail

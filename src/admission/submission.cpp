@@ -46,22 +46,22 @@ bool has_ended(drop_reason reason) noexcept {
          reason != drop_reason::no_thread;
 }
 
-void submit_slowly(pool_core& pool, task& work, submit_mode mode) {
+void submit_slowly(pool_core& pool, task& work, submit_mode mode, time_point cancel_at) {
   rejection_policy policy;
   const drop_reason reason = admit_slowly(pool, work, &policy);
   if (reason == drop_reason::none) return;
   if (has_ended(reason)) return refuse(pool, std::move(work), reason);
-  reject(pool, work, reason, mode, policy);
+  reject(pool, work, reason, mode, policy, cancel_at);
 }
 
 }  // namespace
 
-void submit_task(pool_core& pool, task&& work, submit_mode mode) {
+void submit_task(pool_core& pool, task&& work, submit_mode mode, time_point cancel_at) {
   try {
     if (needs_preparing(pool, work) && !prepare(pool, work)) [[unlikely]] {
       return abort_submission(pool, std::move(work), drop_reason::no_thread, mode);
     }
-    if (!queue_quickly(pool, work)) submit_slowly(pool, work, mode);
+    if (!queue_quickly(pool, work)) submit_slowly(pool, work, mode, cancel_at);
   } catch (...) {
     fail_submission(pool, std::move(work), std::current_exception());
     if (mode != submit_mode::token) throw;

@@ -5,19 +5,21 @@
 #include "tasks/outcomes.hpp"
 #include "termination.hpp"
 
+#include <algorithm>
+#include <optional>
 #include <system_error>
 #include <utility>
 
 namespace millrace::detail {
 namespace {
 
-waiter extract(pool_lock& lock, waiting_line::iterator entry) noexcept {
-  waiter leaving = std::move(entry->second);
-  lock->waiters.erase(entry);
+std::optional<waiter> extract(pool_lock& lock, std::uint64_t ticket) noexcept {
+  std::optional<waiter> leaving = lock->waiters.take(ticket);
+  if (!leaving) return leaving;
   lock.publish();
   lock.announce();
-  lock->alarms->cancel(leaving.patience);
-  if (task_record* record = task_access::record(leaving.work)) record->position.store(0, relaxed);
+  lock->alarms->cancel(leaving->patience);
+  if (task_record* record = task_access::record(leaving->work)) record->position.store(0, relaxed);
   return leaving;
 }
 
@@ -47,32 +49,29 @@ void let_in(pool_core& pool, waiter entering, place found) noexcept {
 
 /// Releases the lock.
 void give_up(pool_lock& lock, std::uint64_t ticket, drop_reason reason) noexcept {
-  const auto entry = lock->waiters.find(ticket);
-  if (entry == lock->waiters.end()) return lock.unlock();
-  waiter leaving = extract(lock, entry);
-  admit_waiters(lock);  // It may have been a coroutine, holding up others who fit.
+  std::optional<waiter> leaving = extract(lock, ticket);
+  if (!leaving) return lock.unlock();
+  admit_waiters(lock);
   lock.unlock();
-  turn_away(lock.pool, std::move(leaving), reason);
+  turn_away(lock.pool, std::move(*leaving), reason);
 }
 
-/// False if the first waiter has to go on waiting.
+/// False if nobody can enter.
 bool admit_first(pool_lock& lock) noexcept {
-  const auto first_is_coroutine = [&] { return is_coroutine(lock->waiters.begin()->second.work); };
-  const bool for_coroutine = first_is_coroutine();
-  place found = find_place(lock, for_coroutine, false);
-  if (lock->waiters.empty() || first_is_coroutine() != for_coroutine) {
-    const unlocked gap(lock);
-    found.give_up();
-    return true;
-  }
+  const waiting_line& line = lock->waiters;
+  const bool coroutine = free_coroutine_places(lock) != 0 && line.first(true) < line.first(false);
+  if (lock->state() != run_state::running || line.first(coroutine) == waiting_line::nobody) return false;
+  place found = find_place(lock, coroutine, false);
   if (found.refusal() == drop_reason::saturated) return false;
 
-  waiter first = extract(lock, lock->waiters.begin());
+  std::optional<waiter> first = extract(lock, line.first(coroutine));
   const unlocked gap(lock);
-  if (found) {
-    let_in(lock.pool, std::move(first), std::move(found));
+  if (!first) {
+    found.give_up();
+  } else if (found) {
+    let_in(lock.pool, std::move(*first), std::move(found));
   } else {
-    turn_away(lock.pool, std::move(first), found.refusal());
+    turn_away(lock.pool, std::move(*first), found.refusal());
   }
   return true;
 }
@@ -82,31 +81,31 @@ std::uint64_t enter(pool_lock& lock, task& work, const std::shared_ptr<notice>& 
                     std::chrono::nanoseconds patience) {
   pool_core& pool = lock.pool;
   const std::uint64_t ticket = ++pool.tickets;
-  const auto entry = pool.waiters.add(ticket);
+  waiter& entry = pool.waiters.add(ticket, is_coroutine(work));
   try {
     if (patience != std::chrono::nanoseconds::max()) {
-      entry->second.patience = pool.alarms->set(after(os::now(), patience), timebase::real,
-                                                [weak = pool.weak_from_this(), ticket] {
-                                                  const auto live = weak.lock();
-                                                  if (!live) return;
-                                                  pool_lock relock(*live);
-                                                  give_up(relock, ticket, drop_reason::saturated);
-                                                });
+      entry.patience = pool.alarms->set(after(os::now(), patience), timebase::real,
+                                        [weak = pool.weak_from_this(), ticket] {
+                                          const auto live = weak.lock();
+                                          if (!live) return;
+                                          pool_lock relock(*live);
+                                          give_up(relock, ticket, drop_reason::saturated);
+                                        });
     }
   } catch (...) {
-    pool.waiters.erase(entry);
+    pool.waiters.take(ticket);
     throw;
   }
   if (task_record* record = task_access::record(work)) {
     record->contested = true;  // Its producer can cancel it while it is being let in.
     if (!record->move_in(pool, residence::waiting_room)) {
-      extract(lock, entry);
+      extract(lock, ticket);
       return 0;
     }
     record->position.store(ticket, relaxed);
   }
-  entry->second.work = std::move(work);
-  entry->second.admitted = admitted;
+  entry.work = std::move(work);
+  entry.admitted = admitted;
   if (admitted) admitted->ticket = ticket;
   lock.publish();
   pool.tasks->synced_size();
@@ -126,11 +125,11 @@ class blocked_producer final : public notice {
   }
 
   /// Times its own wait, so that it needs no deadline thread.
-  error_code wait(pool_core& pool, time_point real_deadline) {
+  error_code wait(pool_core& pool, time_point real_deadline, drop_reason if_late) {
     while (!told_.park_until(real_deadline)) {
       if (os::now() < real_deadline) continue;
       pool_lock lock(pool);
-      give_up(lock, ticket, drop_reason::saturated);
+      give_up(lock, ticket, if_late);
       real_deadline = never;
     }
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
@@ -154,6 +153,14 @@ void admit_waiters(pool_lock& lock) noexcept {
   settle(lock);
 }
 
+void dismiss_waiters(pool_lock& lock) noexcept {
+  const waiting_line& line = lock->waiters;
+  while (std::optional<waiter> first = extract(lock, std::min(line.first(false), line.first(true)))) {
+    const unlocked gap(lock);
+    turn_away(lock.pool, std::move(*first), drop_reason::shut_down);
+  }
+}
+
 void offer_room(pool_core& pool) noexcept {
   if (!pool.signalled(signal::waiters | signal::deserted)) return;
   pool_lock lock(pool);
@@ -164,9 +171,10 @@ void offer_room(pool_core& pool) noexcept {
 void wait_for_room(pool_core& pool, task& work, const std::shared_ptr<notice>& admitted,
                    std::chrono::nanoseconds patience) {
   pool_lock lock(pool);
-  drop_reason refusal = drop_reason::saturated;
+  const bool open = pool.state() == run_state::running;
+  drop_reason refusal = open ? drop_reason::saturated : drop_reason::shut_down;
   try {
-    if (pool.waiters.size() < pool.config.max_waiters) {
+    if (open && pool.waiters.size() < pool.config.max_waiters) {
       if (enter(lock, work, admitted, patience) != 0) return admit_waiters(lock);
     }
   } catch (const std::system_error&) {
@@ -176,7 +184,7 @@ void wait_for_room(pool_core& pool, task& work, const std::shared_ptr<notice>& a
   turn_away(pool, {std::move(work), admitted, {}}, refusal);
 }
 
-void block_for_room(pool_core& pool, task& work, std::chrono::nanoseconds patience) {
+void block_for_room(pool_core& pool, task& work, std::chrono::nanoseconds patience, time_point cancel_at) {
   const task_record* record = task_access::record(work);
   const bool has_future = record != nullptr && record->has_future;
   const time_point deadline = after(os::now(), patience);
@@ -184,7 +192,8 @@ void block_for_room(pool_core& pool, task& work, std::chrono::nanoseconds patien
   // Nothing need own it: this thread stays here until it has been told.
   const std::shared_ptr<notice> unowned(std::shared_ptr<void>(), &producer);
   wait_for_room(pool, work, unowned, std::chrono::nanoseconds::max());
-  const error_code outcome = producer.wait(pool, deadline);
+  const error_code outcome = cancel_at < deadline ? producer.wait(pool, cancel_at, drop_reason::cancelled)
+                                                  : producer.wait(pool, deadline, drop_reason::saturated);
   // A deadline or a cancellation is the task's outcome, and no refusal, where there is a future to hold it.
   const bool refused = outcome == errc::saturated || outcome == errc::shut_down || outcome == errc::no_thread;
   if (refused || (outcome && !has_future)) std::rethrow_exception(error_of(outcome, pool.describe()));

@@ -14,11 +14,14 @@ namespace millrace::detail {
 void wait_for_room(pool_core& pool, task& work, const std::shared_ptr<notice>& admitted,
                    std::chrono::nanoseconds patience);
 
-/// The same, blocking. Throws what ended the wait.
-void block_for_room(pool_core& pool, task& work, std::chrono::nanoseconds patience);
+/// The same, blocking. Throws what ended the wait. At `cancel_at`, in real time, it cancels the task.
+void block_for_room(pool_core& pool, task& work, std::chrono::nanoseconds patience, time_point cancel_at);
 
-/// Lets in those that fit or, in a closing pool, turns them all away. Lets go of the lock meanwhile.
+/// Lets in those that fit. Lets go of the lock meanwhile.
 void admit_waiters(pool_lock& lock) noexcept;
+
+/// Turns them all away from a closing pool. Lets go of the lock meanwhile.
+void dismiss_waiters(pool_lock& lock) noexcept;
 
 /// To call after freeing a place in the queue.
 void offer_room(pool_core& pool) noexcept;

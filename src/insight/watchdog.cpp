@@ -44,7 +44,9 @@ time_point check_workers(pool_core& pool, time_point now, std::size_t backlog, r
     last_start = std::max(last_start, member->current.last_start.get());
     const time_point since = member->current.since.get();
     if (!threshold || member->status != duty::busy || after(since, *threshold) > now) continue;
-    if (std::exchange(member->reported_run, since) == since) continue;
+    // An earlier start is that of a parent, back from running the child that was reported.
+    if (since <= member->reported_run) continue;
+    member->reported_run = since;
     found.push_back(
         {trouble::long_task, pool.config.name, member->name, running_work(*member, now), backlog});
   }
@@ -64,10 +66,10 @@ void check_backlog(pool_core& pool, time_point now, std::size_t backlog, time_po
   state.backlog_since = backlog == 0 ? never : std::min(state.backlog_since, now);
   const time_point waiting_since = oldest ? now - *oldest->elapsed : state.backlog_since;
   const bool stalled = after(std::max(waiting_since, last_start), *state.options.stalled_backlog) <= now;
-  if (stalled && !state.stall_reported) {
+  if (stalled && state.reported_stall != last_start) {
     found.push_back({trouble::stalled_backlog, pool.config.name, {}, std::move(oldest), backlog});
   }
-  state.stall_reported = stalled;
+  state.reported_stall = stalled ? last_start : never;
 }
 
 void check_handlers(pool_core& pool, time_point now, report_list& found) {

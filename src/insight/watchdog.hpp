@@ -22,7 +22,7 @@ struct watchdog_state {
 
   // These belong to the deadline thread.
   time_point backlog_since = never;
-  bool stall_reported = false;
+  time_point reported_stall = never;  ///< When the last job before it began.
 
   /// From when the handler lane passes its threshold until it is seen at half of that.
   reported<bool> handlers_reported;

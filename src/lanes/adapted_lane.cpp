@@ -49,7 +49,11 @@ class adapted_lane final : public lane {
   void unreserve() noexcept override { places_.fetch_sub(1); }
 
   bool try_pop(task& out) noexcept override {
-    if (size() == 0 || !take(out, &task_queue::try_pop)) return false;
+    if (size() == 0) {
+      if (remains_.load() > 0) purge();  // No pop will reach them, and they may hold results.
+      return false;
+    }
+    if (!take(out, &task_queue::try_pop)) return false;
     unreserve();
     return true;
   }

@@ -5,6 +5,7 @@
 #include <millrace/detail/spin_lock.hpp>
 
 #include <array>
+#include <cstdlib>
 #include <mutex>
 #include <utility>
 
@@ -21,6 +22,7 @@ namespace millrace::detail {
 
 void* allocate_cell(std::size_t size) { return ::operator new(size); }
 void free_cell(void* cell, std::size_t /*size*/) noexcept { ::operator delete(cell); }
+void open_cell_cache() noexcept {}
 
 #else
 
@@ -91,6 +93,10 @@ struct cache_closer {
 
 bool cache_is_open() noexcept {
   if (cache.state == thread_cache::unused) [[unlikely]] {
+    // glibc aborts if it has no memory to register the destructor.
+    void* volatile room = std::malloc(4096);
+    if (room == nullptr) return false;
+    std::free(room);
     static thread_local const cache_closer closer;
     cache.state = thread_cache::open;
   }
@@ -98,6 +104,8 @@ bool cache_is_open() noexcept {
 }
 
 }  // namespace
+
+void open_cell_cache() noexcept { cache_is_open(); }
 
 void* allocate_cell(std::size_t size) {
   const std::size_t size_class = class_of(size);

@@ -48,7 +48,7 @@ record_listener* task_record::publish() noexcept {
   return std::exchange(listeners_, nullptr);
 }
 
-void task_record::tell(record_listener* listeners, bool on_worker) {
+void task_record::tell(record_listener* listeners, bool on_worker, const pool_core* pool) {
   std::exception_ptr thrown;
   while (listeners != nullptr) {
     try {
@@ -60,7 +60,8 @@ void task_record::tell(record_listener* listeners, bool on_worker) {
   if (!thrown) return;
   if (on_worker) std::rethrow_exception(thrown);
   // Asio could not allocate the completion, and has destroyed its handler.
-  if (const pool_core* pool = task_frame::enclosing_pool()) return pool->reports.uncaught(thrown);
+  if (pool == nullptr) pool = task_frame::enclosing_pool();
+  if (pool != nullptr) return pool->reports.uncaught(thrown);
   hooks({}, {}, {}).uncaught(thrown);
 }
 
@@ -105,9 +106,9 @@ bool task_record::waiting() noexcept {
   return phase_ == phase::waiting;
 }
 
-bool task_record::ended_in(const pool_core& pool) noexcept {
+bool task_record::done_waiting_in(const pool_core& pool) noexcept {
   const std::lock_guard lock(guard_);
-  return phase_ == phase::ended && home_ == &pool;
+  return phase_ != phase::waiting && home_ == &pool;
 }
 
 drop_reason task_record::reason() noexcept {
@@ -200,13 +201,13 @@ bool task_record::begin_drop(drop_reason reason, pool_description pool) noexcept
   return true;
 }
 
-void task_record::end_drop(std::exception_ptr error) noexcept {
+void task_record::end_drop(const pool_core* pool, std::exception_ptr error) noexcept {
   destroy_body();
   std::unique_lock lock(guard_);
   error_ = std::exchange(error, nullptr);
   record_listener* listeners = publish();
   lock.unlock();
-  tell(listeners, false);
+  tell(listeners, false, pool);
 }
 
 bool task_record::drop(drop_reason reason, pool_description pool) noexcept {
@@ -219,11 +220,12 @@ bool task_record::drop(drop_reason reason, pool_description pool) noexcept {
   const residence place = residence_;
   lock.unlock();
   if (home) withdraw(*home, *this, place);
-  end_drop();
+  end_drop(home.get());
   return true;
 }
 
 bool task_record::cancel() noexcept {
+  const record_ptr keep(*this);  // The task's captures may own the caller's handle.
   if (!is_series && drop(drop_reason::cancelled)) return true;
   // The request comes first, so that a series cannot slip back to `waiting` behind the drop.
   const bool first_request = request_stop();

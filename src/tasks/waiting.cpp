@@ -85,8 +85,8 @@ std::size_t wait_for_success(std::span<task_record* const> records, time_point r
     const bool all_ready = std::ranges::all_of(records, &task_record::ready);
     const auto winner = std::ranges::find_if(records, &task_record::succeeded);
     if (winner != records.end()) return static_cast<std::size_t>(winner - records.begin());
-    if (all_ready) return records.size() - 1;
     if (os::now() >= real_deadline) std::rethrow_exception(error_of(drop_reason::timed_out, nullptr));
+    if (all_ready) return records.size() - 1;
 
     // A task run here could overstay the deadline.
     bool helped = false;

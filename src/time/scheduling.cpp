@@ -19,7 +19,7 @@ std::size_t load_of(const pool_core& pool) noexcept { return pool.delayed.one_sh
 drop_reason refusal_for(pool_lock& lock, const task_record& record) noexcept {
   if (lock->state() != run_state::running) return drop_reason::shut_down;
   const bool full = load_of(lock.pool) >= lock->schedule_limits.max_scheduled ||
-                    (record.is_coroutine && !has_room_for_coroutine(lock));
+                    (record.is_coroutine && free_coroutine_places(lock) == 0);
   return full ? drop_reason::saturated : drop_reason::none;
 }
 

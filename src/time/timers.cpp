@@ -12,11 +12,15 @@ bool could_use_worker(const pool_core& pool) noexcept {
          pool.state() < run_state::stop;
 }
 
+void set_growth_alarm(pool_core& pool, time_point due) noexcept;
+
 void grow_for_due_task(pool_core& pool) noexcept {
   pool_lock lock(pool);
   pool.alarms->cancel(std::exchange(pool.growth_alarm, {}));
-  // After a failed start, the next worker to end a job looks again.
-  if (could_use_worker(pool) && has_due_task(pool) && !hire_idle(lock)) return;
+  if (could_use_worker(pool) && has_due_task(pool) && !hire_idle(lock)) {
+    constexpr std::chrono::milliseconds retry_period{100};
+    return set_growth_alarm(pool, after(pool.clock.now(), retry_period));
+  }
   tend_timers(lock);
 }
 

@@ -172,7 +172,10 @@ bool run_awaited(pool_core& pool, task_record& record, residence place) {
 
 void run_detached(task_record& record, bool on_worker) {
   if (record.is_coroutine) record.extras();
-  if (!record.claim()) return;
+  if (record.claim()) run_claimed_detached(record, on_worker);
+}
+
+void run_claimed_detached(task_record& record, bool on_worker) {
   if (record.is_coroutine) return launch_coroutine(nullptr, record);
   std::exception_ptr error = [&] {
     const task_frame frame(&record, nullptr);

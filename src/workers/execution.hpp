@@ -36,6 +36,8 @@ bool run_awaited(pool_core& pool, task_record& record, residence place);
 
 /// Runs a task that is in no pool's care. Throws its exception if it has no future.
 void run_detached(task_record& record, bool on_worker);
+/// The same, for a prepared task that the caller has claimed.
+void run_claimed_detached(task_record& record, bool on_worker);
 
 /// The end of a task whose run `pool` has counted. Returns false as run_job() does.
 bool conclude(pool_core& pool, task_record& record, std::exception_ptr error, bool on_worker) noexcept;

@@ -12,6 +12,11 @@
 namespace millrace::detail {
 namespace {
 
+std::size_t workers_needed(pool_lock& lock) noexcept {
+  const std::size_t kept = lock->config.allow_core_timeout ? 0 : lock->config.core_threads;
+  return std::max<std::size_t>(kept, lock->delayed.empty() ? 0 : 1);
+}
+
 /// One stretch of idleness of one worker.
 class idle_spell {
  public:
@@ -20,7 +25,7 @@ class idle_spell {
   bool run() noexcept {
     if (unwanted()) return resign();
     enlist();
-    for (bool may_spin = true;;) {
+    for (bool may_spin = true;; seen_idle_ = true) {
       if (unwanted()) return resign();
       if (work_in_sight()) {
         if (would_get_in_the_way()) {
@@ -29,7 +34,7 @@ class idle_spell {
           return true;
         }
       } else if (self_.status == duty::awake) {
-        if (std::exchange(may_spin, false) && spin()) continue;
+        if (offer_self() || (std::exchange(may_spin, false) && spin())) continue;
         stop_looking();
       } else if (stays_parked()) {
         if (retires()) return resign();
@@ -41,12 +46,19 @@ class idle_spell {
 
  private:
   void enlist() noexcept {
-    if (self_.status == duty::busy) {
-      self_.idle_since = lock_->clock.now();
-      lock_->workers.assign(self_, duty::arriving);
-    }
-    admit_waiters(lock_);  // An idle worker is room.
+    seen_idle_ = self_.status != duty::busy;
+    if (!seen_idle_) self_.idle_since = lock_->clock.now();
     lock_.assign(self_, duty::awake);
+  }
+
+  /// An idle worker is room, but only once it has found nothing to do: otherwise waiting producers would
+  /// starve handlers and due tasks. False if there was nobody to tell. Lets go of the lock meanwhile.
+  bool offer_self() noexcept {
+    if (std::exchange(offered_, true) || lock_->waiters.empty()) return false;
+    lock_.assign(self_, duty::arriving);
+    admit_waiters(lock_);
+    lock_.assign(self_, duty::awake);
+    return true;
   }
 
   /// Whether a task was admitted past the capacity on the strength of this worker being idle.
@@ -109,7 +121,7 @@ class idle_spell {
 
   /// Releases the lock if it succeeds.
   bool take() noexcept {
-    const bool only_tasks = spoken_for(lock_->tasks->size());
+    const bool only_tasks = seen_idle_ && spoken_for(lock_->tasks->size());
     const bool queue_has_turn = only_tasks || (self_.last_kind == job_kind::due_task && queued_work());
     arm_watchdog(lock_);
     if (!queue_has_turn && has_due_task(lock_.pool)) {
@@ -145,6 +157,7 @@ class idle_spell {
   bool would_get_in_the_way() noexcept {
     const std::size_t busy = lock_->workers.on(duty::busy);
     if (busy == 0 || self_.status != duty::awake || has_due_task(lock_.pool)) return false;
+    seen_idle_ = true;
     const unlocked gap(lock_);
     pace_gauge gauge(lock_.pool);
     cpu_relax(16);
@@ -155,6 +168,7 @@ class idle_spell {
   void stand_by() noexcept {
     // Also how long work can wait, twice over at worst, when those workers meet a long job.
     constexpr std::chrono::microseconds doze{100};
+    if (offer_self()) return;
     if (lock_->workers.dozer != nullptr) return stop_looking();
     const std::size_t busy = lock_->workers.on(duty::busy);
     if (busy == 0) return;
@@ -208,6 +222,8 @@ class idle_spell {
   worker& self_;
   job& next_;
   backoff patience_;
+  bool seen_idle_ = false;  // Whether it has let go of the lock while idle, so that others could count on it.
+  bool offered_ = false;
 };
 
 }  // namespace
@@ -224,10 +240,12 @@ void wake_one(pool_lock& lock) noexcept {
 }
 
 time_point retirement_time(pool_lock& lock, const worker& member) noexcept {
-  const pool_config& config = lock->config;
-  const std::size_t kept = config.allow_core_timeout ? 0 : config.core_threads;
-  const std::size_t needed = std::max<std::size_t>(kept, lock->delayed.empty() ? 0 : 1);
-  return lock->workers.live() > needed ? after(member.idle_since, config.keep_alive) : never;
+  return lock->workers.live() > workers_needed(lock) ? after(member.idle_since, lock->config.keep_alive)
+                                                     : never;
+}
+
+void start_keep_alives(pool_lock& lock) noexcept {
+  if (lock->workers.live() == workers_needed(lock) + 1) lock.rouse_all();
 }
 
 bool expects_work(pool_lock& lock) noexcept { return lock->tracked.load() > 1 || !lock->delayed.empty(); }

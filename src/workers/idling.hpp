@@ -15,6 +15,9 @@ void wake_one(pool_lock& lock) noexcept;
 /// When an idle worker's keep-alive runs out, by the pool's clock. `never` if the pool needs it.
 time_point retirement_time(pool_lock& lock, const worker& member) noexcept;
 
+/// To call when a worker joins. Those who parked while the pool needed them all have no wake-up set.
+void start_keep_alives(pool_lock& lock) noexcept;
+
 /// Whether a closing pool is still owed handlers or scheduled tasks.
 bool expects_work(pool_lock& lock) noexcept;
 

@@ -1,7 +1,9 @@
 #include "workers/staffing.hpp"
 
+#include "admission/waiting_room.hpp"
 #include "insight/watchdog.hpp"
 #include "termination.hpp"
+#include "workers/idling.hpp"
 #include "workers/thread_context.hpp"
 #include "workers/worker_loop.hpp"
 
@@ -124,6 +126,7 @@ void run_thread(launch& start) noexcept {
   start.gate.park();
   const std::shared_ptr<pool_core> pool = std::move(start.pool);
   if (!pool) return;
+  open_cell_cache();
   task loop = [&pool, &start] { serve(*pool, *start.member, std::move(start.first)); };
   try {
     if (pool->host.run_worker != nullptr) pool->host.run_worker(loop);
@@ -178,16 +181,22 @@ recruit hire(pool_lock& lock, on_stranding stranding) noexcept {
     if (made.handle) {
       member.current.show({}, false);
       arm_watchdog(lock);
+      start_keep_alives(lock);
       return install(lock, member, made);
     }
   } catch (const std::bad_alloc&) {
     made.failure = std::current_exception();
   }
   arm_watchdog(lock);
+  admit_waiters(lock);  // They may have counted on this worker.
   const bool report = stranding == on_stranding::report && stranded(lock);
   settle(lock);
   const unlocked gap(lock);
-  if (report) lock->reports.uncaught(made.failure);
+  // `on_uncaught` may submit, and fail to start a thread in its turn.
+  if (report && !std::exchange(this_thread().reporting_failed_start, true)) {
+    lock->reports.uncaught(made.failure);
+    this_thread().reporting_failed_start = false;
+  }
   made = {};
   return {};
 }

@@ -11,6 +11,7 @@
 
 namespace millrace::detail {
 
+struct closing;
 struct worker;
 class task_frame;
 
@@ -23,6 +24,8 @@ struct thread_context {
   task_frame* frame = nullptr;                    ///< The innermost.
   const os::thread_heritage* heritage = nullptr;  ///< Set while a pool calls its thread factory.
   spin_governor waiting;                          ///< For waits on futures.
+  closing* shutdown_call = nullptr;               ///< The innermost.
+  bool reporting_failed_start = false;
   bool has_sharp_timers = false;
 };
 

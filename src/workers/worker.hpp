@@ -47,8 +47,8 @@ struct alignas(line_size) worker {
   std::string name;  // Its own thread may read it freely.
   thread_handle thread;
   time_point idle_since{};
-  time_point watching = never;      // While parked: the due time at which it will wake by itself.
-  time_point reported_run = never;  // When the run that the watchdog last reported began.
+  time_point watching = never;                  // While parked: the due time at which it will wake by itself.
+  time_point reported_run = time_point::min();  // When the run that the watchdog last reported began.
 
   // Written by its own thread alone.
   alignas(line_size) tally turns;  // Jobs that have returned, not counting those run inside another.

@@ -16,9 +16,11 @@ millrace_core_suite(millrace_core_tests
   keep_alive_test.cpp
   life_cycle_test.cpp
   options_test.cpp
+  ownership_test.cpp
   races_test.cpp
   reentrancy_test.cpp
   rejection_test.cpp
+  starvation_test.cpp
   task_test.cpp
   thread_factory_test.cpp)
 target_compile_definitions(millrace_core_tests PRIVATE

@@ -54,6 +54,18 @@ TEST_F(SteadyState, AHandlerAllocatesNothing) {
   EXPECT_EQ(allocations_for([&] { pool.post(nothing); }), 0U);
 }
 
+TEST(Memory, AProducerThatBlocksForRoomAllocatesNothing) {
+  test_pool pool(one_worker(4, rejection::wait()));
+  const auto flood = [&] {
+    for (int count = 0; count < 2000; ++count) pool.execute([] { std::this_thread::yield(); });
+    EXPECT_TRUE(pool.wait_idle(patience));
+  };
+  flood();
+  const std::size_t before = heap::allocations();
+  flood();
+  EXPECT_EQ(heap::allocations(), before);
+}
+
 TEST(Memory, ARefusalByTryExecuteAllocatesNothing) {
   const test_pool pool(one_worker(handoff));
   const blocker busy(pool);

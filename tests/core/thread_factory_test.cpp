@@ -158,6 +158,68 @@ TEST_F(FailingFactory, ConcurrentProducersStrandNoTask) {
   EXPECT_EQ(pool.stats().queue_size, 0U);
 }
 
+TEST(FirstWorker, ConcurrentSubmittersDoNotGrowAPoolWhoseQueueHasRoom) {
+  for (int round = 0; round < 20; ++round) {
+    test_pool pool({.core_threads = 1, .max_threads = 8, .queue_capacity = unbounded});
+    in_parallel(8, [&](std::size_t) { pool.execute(nothing); });
+    ASSERT_EQ(pool.stats().largest_pool_size, 1U);
+  }
+}
+
+TEST(FirstWorker, AWaitingProducerStartsOneWhenAnotherThreadFailsTo) {
+  std::atomic<int> calls{0};
+  pool_options options = one_worker(handoff, rejection::wait());
+  gate starting;
+  options.threads = [&calls, wait = starting.waiter()](const std::string& /*name*/, task body) {
+    if (calls++ != 0) return std::thread(std::move(body));
+    wait();
+    throw std::runtime_error("no threads");
+  };
+  test_pool pool(options);
+  const std::jthread first([&] { EXPECT_EQ(pool.try_execute(nothing), errc::no_thread); });
+  EXPECT_TRUE(starting.await_arrivals());
+  const std::jthread second([&] { pool.execute(nothing); });
+  EXPECT_TRUE(reaches(pool, &pool_stats::waiting_producers, 1));
+  starting.open();
+  EXPECT_TRUE(reaches(pool, &pool_stats::completed, 1));
+}
+
+TEST(FirstWorker, OnUncaughtMaySubmitWhenNoneCanStart) {
+  fallible_threads threads;
+  threads.fail();
+  int reports = 0;
+  test_pool pool(
+      {.core_threads = 1, .threads = threads.factory(), .on_uncaught = [&](const std::exception_ptr&) {
+         if (++reports < 100) static_cast<void>(pool.try_execute(nothing));
+       }});
+  pool.post(nothing);
+  EXPECT_EQ(reports, 1);
+  threads.recover();
+}
+
+TEST(LateWorker, OneThatParkedWhileAnotherStartedStillTimesOut) {
+  const auto clock = std::make_shared<manual_clock>();
+  test_pool pool(
+      {.core_threads = 1, .max_threads = 2, .keep_alive = 10s, .queue_capacity = handoff, .clock = clock});
+  blocker first(pool);
+  std::jthread submitter;
+  gate starting;
+  gate second;
+  pool.reconfigure({.threads = [wait = starting.waiter()](const std::string& /*name*/, task body) {
+    wait();
+    return std::thread(std::move(body));
+  }});
+  submitter = std::jthread([&] { pool.execute(second.waiter()); });
+  ASSERT_TRUE(starting.await_arrivals());
+  first.open();
+  ASSERT_TRUE(reaches(pool, &pool_stats::active_threads, 0));
+  clock->advance(10s);
+  starting.open();
+  ASSERT_TRUE(second.await_arrivals());
+  EXPECT_TRUE(reaches(pool, &pool_stats::pool_size, 1));
+  submitter.join();
+}
+
 class StrandedHandler : public FailingFactory {
  protected:
   void SetUp() override {

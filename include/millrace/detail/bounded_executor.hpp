@@ -21,7 +21,9 @@ class bounded_executor : public async_submission<executor_base<bounded_executor>
   /// instead.
   template <task_function F>
   void execute(F&& function, std::source_location origin = std::source_location::current()) const {
-    if constexpr (callable_with<std::decay_t<F>> && !coroutine_function<F> && !erased_task<F>) {
+    if constexpr (wraps_coroutine<std::decay_t<F>>) {
+      return execute(std::forward<F>(function).handler_, origin);
+    } else if constexpr (callable_with<std::decay_t<F>> && !coroutine_function<F> && !erased_task<F>) {
       // Asio completes an operation through a tracked copy, and a completion must not be refused.
       if (tracked()) return handler_executor(pool()).execute(std::forward<F>(function));
     }

@@ -16,6 +16,7 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/prefer.hpp>
+#include <boost/asio/require.hpp>
 #include <boost/asio/system_executor.hpp>
 #include <boost/version.hpp>
 #include <exception>
@@ -76,18 +77,27 @@ class pending_handler {
   /// `may_run_here` and Asio's system threads if not.
   template <class Invoke>
   void complete(bool may_run_here, Invoke invoke) {
-    const auto work = std::move(work_);
+    auto work = std::move(work_);
     bound_completion<Handler, Invoke> function{std::move(handler_), std::move(invoke)};
     if (may_run_here) {
+      // The system executor would run it here too, but terminates the program if it throws.
+      if constexpr (std::is_same_v<executor, asio::system_executor>) return function();
       asio::dispatch(executor_of(work), std::move(function));
-    } else {
+    } else if constexpr (can_post) {
       asio::post(executor_of(work), std::move(function));
+    } else {
+      asio::post(asio::system_executor(), [work = std::move(work), function = std::move(function)]() mutable {
+        asio::dispatch(work, std::move(function));
+      });
     }
   }
 
  private:
   using executor = asio::associated_executor_t<Handler, asio::system_executor>;
   static constexpr bool has_properties = asio::execution::is_executor<executor>::value;
+  // The executor of an `any_completion_handler` cannot promise not to run it inline.
+  static constexpr bool can_post =
+      !has_properties || asio::can_require<executor, asio::execution::blocking_t::never_t>::value;
 
   // Completing through the tracked copy is what lets a completion pass a bounded executor's admission.
   static auto keep_busy(const executor& target) {

@@ -55,7 +55,8 @@ struct due_time {
 enum class cadence { fixed_rate, fixed_delay };
 
 // Tasks.
-void submit_task(pool_core& pool, task&& work, submit_mode mode);
+/// From `cancel_at`, in real time, a policy that would hold up the caller cancels the task instead.
+void submit_task(pool_core& pool, task&& work, submit_mode mode, time_point cancel_at = never);
 /// Leaves `work` with the caller on failure.
 error_code try_submit_task(pool_core& pool, task& work);
 error_code try_submit_task(pool_core& pool, task_maker maker);

@@ -17,6 +17,12 @@ namespace asio = boost::asio;
 template <class Handler>
 inline constexpr bool relocatable<asio::detail::binder0<Handler>> = relocatable<Handler>;
 
+/// That wrapper returns nothing, so calling it would drop a coroutine unstarted.
+template <class F>
+inline constexpr bool wraps_coroutine = false;
+template <class Handler>
+inline constexpr bool wraps_coroutine<asio::detail::binder0<Handler>> = coroutine_function<Handler>;
+
 /// A pool and three property bits in one word, which is what keeps a type-erased strand free of allocation.
 /// Counts as outstanding work while `tracked` is set.
 class tagged_pool {

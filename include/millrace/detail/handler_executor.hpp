@@ -42,7 +42,7 @@ class handler_executor : public executor_base<handler_executor> {
       std::decay_t<F> local(std::forward<F>(handler));
       static_cast<void>(detail::call(local));
     } else {
-      static_assert(!coroutine_function<F>,
+      static_assert(!coroutine_function<F> && !wraps_coroutine<std::decay_t<F>>,
                     "a handler's coroutine would never start: use co_spawn or submit");
       post_handler(core(), task(std::forward<F>(handler), std::source_location()));
     }

@@ -9,6 +9,8 @@ namespace millrace::detail {
 /// Small blocks that one thread allocates and another frees, kept for reuse up to a fixed amount.
 void* allocate_cell(std::size_t size);
 void free_cell(void* cell, std::size_t size) noexcept;
+/// Does now what this thread's first use of a cell would, which takes a little memory.
+void open_cell_cache() noexcept;
 
 /// A base for objects that are made once per task.
 struct recycled {

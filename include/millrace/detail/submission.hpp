@@ -102,7 +102,7 @@ class submission : public Base {
                                                         location origin = location::current()) const {
     const time_point deadline = real_deadline(timeout, "timeout");
     batch<range_result_t<Range>> all;
-    submit_each(std::forward<Range>(functions), all, origin);
+    submit_each(std::forward<Range>(functions), all, deadline, origin);
     for (auto& result : all.futures) {
       if (deadline == never) result.wait();
       if (!future_access::record(result).wait_until(deadline)) break;
@@ -124,7 +124,7 @@ class submission : public Base {
                                    location origin = location::current()) const {
     const time_point deadline = real_deadline(timeout, "timeout");
     batch<range_result_t<Range>> all;
-    submit_each(std::forward<Range>(functions), all, origin);
+    submit_each(std::forward<Range>(functions), all, deadline, origin);
     if (all.futures.empty()) throw std::invalid_argument("millrace: invoke_any needs at least one function");
     std::vector<task_record*> records;
     records.reserve(all.futures.size());
@@ -148,17 +148,18 @@ class submission : public Base {
   };
 
   template <class Range, class T>
-  void submit_each(Range&& functions, batch<T>& all, location origin) const {
+  void submit_each(Range&& functions, batch<T>& all, time_point deadline, location origin) const {
     for (auto&& function : functions) {
       all.futures.emplace_back();  // First, so that an accepted task always has a place here.
-      all.futures.back() = submit(static_cast<element_t<Range>>(function), origin);
+      all.futures.back() = submit_recorded<T>(
+          make_recorded_task<T>(static_cast<element_t<Range>>(function), origin), deadline);
     }
   }
 
   template <class T>
-  [[nodiscard]] future<T> submit_recorded(task work) const {
+  [[nodiscard]] future<T> submit_recorded(task work, time_point cancel_at = never) const {
     future<T> result = make_future<T>(work);
-    submit_task(this->core(), std::move(work), submit_mode::blocking);
+    submit_task(this->core(), std::move(work), submit_mode::blocking, cancel_at);
     return result;
   }
 

@@ -93,7 +93,7 @@ class task_record : public recycled {
   /// Takes it out of its pool's care, and sets the error it gets if it is then destroyed unrun.
   bool move_out(drop_reason reason, pool_description pool) noexcept;
   [[nodiscard]] bool waiting() noexcept;
-  [[nodiscard]] bool ended_in(const pool_core& pool) noexcept;
+  [[nodiscard]] bool done_waiting_in(const pool_core& pool) noexcept;
   [[nodiscard]] drop_reason reason() noexcept;
 
   bool claim() noexcept;
@@ -108,7 +108,8 @@ class task_record : public recycled {
 
   /// For a task that the caller has taken from its pool. If true, end_drop() must follow.
   bool begin_drop(drop_reason reason, pool_description pool) noexcept;
-  void end_drop(std::exception_ptr error = nullptr) noexcept;
+  /// `pool`, if there is one, hears of a completion that is lost.
+  void end_drop(const pool_core* pool, std::exception_ptr error = nullptr) noexcept;
   /// Ends a waiting task wherever it is. `none` stands for the reason that move_out() left.
   bool drop(drop_reason reason, pool_description pool = nullptr) noexcept;
 
@@ -150,7 +151,7 @@ class task_record : public recycled {
 
   void destroy_body() noexcept;
   record_listener* publish() noexcept;
-  static void tell(record_listener* listeners, bool on_worker);
+  static void tell(record_listener* listeners, bool on_worker, const pool_core* pool = nullptr);
 
   atomic<std::uint32_t> references_{1};
   std::unique_ptr<record_extras> extras_;  // Belongs to the holder of the task.

@@ -1,0 +1,59 @@
+// No kind of work keeps another from running.
+
+#include "core/fixtures.hpp"
+
+#include <atomic>
+
+namespace millrace::test {
+namespace {
+
+class DueTaskAndHandler : public testing::Test {
+ protected:
+  /// Frees the worker, and expects both to run among the first few of the tasks that it has been given.
+  void expect_both_run_early(gate& busy) {
+    auto due = pool.schedule(0s, [this] { return ran.load(); });
+    std::atomic<int> ran_before_handler{-1};
+    pool.post([&] { ran_before_handler = ran.load(); });
+    busy.open();
+    ASSERT_TRUE(pool.wait_idle(patience));
+    EXPECT_LE(due.get(), 8);
+    EXPECT_LE(ran_before_handler, 8);
+    EXPECT_GE(ran_before_handler, 0);
+  }
+
+  static constexpr int tasks = 24;
+  std::atomic<int> ran{0};
+  scheduled_test_pool pool{one_worker(2, rejection::wait())};
+};
+
+TEST_F(DueTaskAndHandler, RunWhileProducersWaitForRoom) {
+  std::vector<std::jthread> producers;
+  blocker busy(pool);
+  producers.reserve(tasks);
+  for (int count = 0; count < tasks; ++count) producers.emplace_back([&] { pool.execute([&] { ++ran; }); });
+  ASSERT_TRUE(reaches(pool, &pool_stats::waiting_producers, tasks - 2));
+  expect_both_run_early(busy);
+}
+
+TEST_F(DueTaskAndHandler, RunWhileTheExcessOverALoweredCapacityDrains) {
+  blocker busy(pool);
+  pool.reconfigure({.queue_capacity = tasks});
+  for (int count = 0; count < tasks; ++count) pool.execute([&] { ++ran; });
+  pool.reconfigure({.queue_capacity = 2});
+  expect_both_run_early(busy);
+}
+
+// While one worker races through tiny jobs, the others stay out of its way.
+TEST(SpareWorker, StepsInWhenAStreamOfTinyJobsMeetsOneThatBlocks) {
+  test_pool pool({.core_threads = 3, .max_threads = 3, .queue_capacity = unbounded});
+  pool.prestart_core_threads();
+  for (int round = 0; round < 10; ++round) {
+    gate stuck;
+    for (int count = 0; count < 20'000; ++count) pool.execute(nothing);
+    for (int count = 0; count < 3; ++count) pool.execute(stuck.waiter());
+    ASSERT_TRUE(stuck.await_arrivals(3));
+  }
+}
+
+}  // namespace
+}  // namespace millrace::test
