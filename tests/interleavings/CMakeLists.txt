@@ -16,6 +16,7 @@ add_executable(millrace_interleavings
   cancellation.cpp
   handlers.cpp
   main.cpp
+  notices.cpp
   resizing.cpp
   rig.cpp
   simulation/machine.cpp

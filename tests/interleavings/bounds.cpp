@@ -54,6 +54,20 @@ void hand_off_against_retiring() {
   pool.finish();
 }
 
+void hand_off_against_a_handler() {
+  gate hold;
+  rig pool(fixed_pool(1, handoff));
+  pool->prestart_core_threads();
+  if (coin()) await_rest();
+  errand& work = pool.add();
+  pool.race({[&] { pool.offer(work); }, [&] { pool.post(pool.add(hold.passage())); }});
+  await_rest();
+  check(work.returned == either_way(work.accepted), "a task that is handed off does not wait");
+  hold.open();
+  pool.check_all_ran();
+  pool.finish();
+}
+
 void caller_runs_what_finds_no_room() {
   pool_options options = any_pool();
   options.on_full = rejection::caller_runs();
@@ -185,6 +199,7 @@ void producers_enter_in_arrival_order() {
 const scenario_group bound_scenarios("Bounds", resizing::left_out,
                                      {{"ExactlyTheRoomIsGivenOut", exactly_the_room_is_given_out},
                                       {"HandOffAgainstRetiring", hand_off_against_retiring},
+                                      {"HandOffAgainstAHandler", hand_off_against_a_handler},
                                       {"CancellationMakesRoom", producer_against_room_from_a_cancellation},
                                       {"ProducersEnterInArrivalOrder", producers_enter_in_arrival_order}});
 

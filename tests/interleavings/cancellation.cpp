@@ -3,6 +3,7 @@
 #include "interleavings/rig.hpp"
 #include "support/errors.hpp"
 
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -175,6 +176,39 @@ void cancel_against_shutdown_now() {
   pool.finish();
 }
 
+void cancel_against_moving_to_another_pool() {
+  gate hold;
+  gate other_hold;
+  rig pool(fixed_pool(1, 2));
+  pool.occupy_worker(hold);
+  errand& target = pool.add();
+  pool.submit(target);
+  test::test_pool other(fixed_pool(1, 1));
+  other.execute(other_hold.passage());
+  bool cancelled = false;
+  pool.race({[&] { cancelled = target.result.cancel(); },
+             [&] {
+               for (task& returned : pool->shutdown_now()) {
+                 if (coin()) {
+                   static_cast<void>(other.try_execute(std::move(returned)));
+                 } else {
+                   test::error_thrown_by([&] { other.execute(std::move(returned)); });
+                 }
+               }
+             },
+             [&] {
+               if (coin()) other_hold.open();
+             }});
+  await_rest();
+  check(!cancelled || other.stats().queue_size == 0, "a cancelled task holds no place in its new pool");
+  other_hold.open();
+  other.join();
+  check_cancel(target, either_way(cancelled));
+  pool.runs_outside_pool = static_cast<int>(other.stats().completed) - 1;
+  hold.open();
+  pool.finish();
+}
+
 void cancel_against_a_waiting_parent() {
   gate submitted;
   rig pool(fixed_pool(between(1, 2), 2));
@@ -209,6 +243,31 @@ void timed_wait_against_completion() {
   pool.finish();
 }
 
+void first_success_against_the_rest() {
+  rig pool(fixed_pool(between(1, 2), 4));
+  const auto invoke = [&] {
+    std::array<errand*, 2> rivals{&pool.add(), &pool.add()};
+    std::array<detail::task_record*, 2> records{};
+    for (std::size_t index = 0; index < rivals.size(); ++index) {
+      pool.submit(*rivals[index]);
+      if (!rivals[index]->accepted) return;
+      records[index] = &detail::future_access::record(rivals[index]->result);
+    }
+    const std::size_t winner = detail::wait_for_success(records, detail::never);
+    check(rivals[winner]->returned, "the winner has returned");
+    rivals[winner]->memory.read();
+    errand& loser = *rivals[1 - winner];
+    check_cancel(loser, either_way(loser.result.cancel()));
+  };
+  errand& parent = pool.add(invoke);
+  pool.race({[&] {
+    if (coin()) return invoke();
+    pool.submit(parent);
+    parent.outcome();
+  }});
+  pool.finish();
+}
+
 const scenario_group cancellation_scenarios("Cancel", resizing::also,
                                             {{"AgainstStart", cancel_against_start},
                                              {"AgainstCompaction", cancel_against_compaction},
@@ -216,11 +275,14 @@ const scenario_group cancellation_scenarios("Cancel", resizing::also,
                                              {"AgainstTimeout", cancel_against_timeout},
                                              {"AgainstEviction", cancel_against_eviction},
                                              {"AgainstShutdownNow", cancel_against_shutdown_now},
+                                             {"AgainstMovingToAnotherPool",
+                                              cancel_against_moving_to_another_pool},
                                              {"AgainstAWaitingParent", cancel_against_a_waiting_parent}});
 
 const scenario_group ending_scenarios("Endings", resizing::also,
                                       {{"DeadlineAgainstSubmission", deadline_against_submission},
                                        {"EvictionAgainstShutdown", eviction_against_shutdown},
+                                       {"FirstSuccessAgainstTheRest", first_success_against_the_rest},
                                        {"TimedWaitAgainstCompletion", timed_wait_against_completion}});
 
 }  // namespace

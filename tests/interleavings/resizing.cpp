@@ -60,10 +60,21 @@ void shrinking_keeps_a_worker_for_the_backlog() {
   pool.finish();
 }
 
+void shrinking_against_parking() {
+  rig pool(fixed_pool(3, 4));
+  pool->prestart_core_threads();
+  pool.race(
+      {[&] { pool.reconfigure({.core_threads = 1, .max_threads = 1}); }, [&] { pool.offer(pool.add()); }});
+  pool.check_all_ran();
+  check(pool->stats().pool_size == 1, "idle workers above max_threads leave at once");
+  pool.finish();
+}
+
 const scenario_group resizing_scenarios(
     "Resize", resizing::left_out,
     {{"RaisingCoreServesTheBacklog", raising_core_serves_the_backlog},
      {"RaisingCapacityAdmitsAProducer", raising_capacity_admits_a_producer},
+     {"ShrinkingAgainstParking", shrinking_against_parking},
      {"ShrinkingAgainstHandOff", shrinking_against_hand_off},
      {"ShrinkingKeepsAWorkerForTheBacklog", shrinking_keeps_a_worker_for_the_backlog}});
 

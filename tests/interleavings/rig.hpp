@@ -87,6 +87,8 @@ class rig {
   void submit(errand& work, task_options options = {});
   void schedule(errand& work, std::chrono::nanoseconds delay);
   void post(errand& work);
+  /// Any other way in. `submission` throws its refusal or stores it in `work`.
+  void attempt(errand& work, const action& submission);
 
   void reconfigure(pool_update update);
 
@@ -114,7 +116,6 @@ class rig {
   class witness;
 
   void run(errand& work);
-  void attempt(errand& work, const action& submission);
   void resize();
 
   std::list<errand> errands_;

@@ -54,6 +54,7 @@ void submit_against_both_shutdowns() {
              [&] {
                pool->join();
                check(pool->is_terminated(), "join() returns only after termination");
+               check(!work.accepted || work.bodies == 0, "every accepted task ends before termination");
              }});
   if (work.accepted && either_way(work.runs == 0)) {
     check(work.outcome() == errc::shut_down, "an abandoned task says why");
@@ -80,6 +81,21 @@ void submit_against_last_worker_retiring() {
   pool.advance(tick);
   await_rest();
   check(resized() || pool->stats().pool_size == 0, "idle workers leave after keep_alive");
+  pool.finish();
+}
+
+void submit_against_one_of_two_retiring() {
+  gate hold;
+  pool_options options = fixed_pool(2, 2);
+  options.keep_alive = tick;
+  options.allow_core_timeout = true;
+  rig pool(std::move(options));
+  pool->prestart_core_threads();
+  await_rest();
+  const auto execute = [&] { pool.execute(pool.add(hold.passage())); };
+  pool.race({[&] { pool.advance(tick); }, execute, execute});
+  pool.check_all_ran();  // While they hold their workers: no task waits in a pool below its core size.
+  hold.open();
   pool.finish();
 }
 
@@ -142,6 +158,10 @@ void submit_against_failing_thread_starts() {
                if (coin()) pool->shutdown();
              }});
   either_way(first.refusal == errc::no_thread);
+  // A task may be queued behind a start that then fails. The next wait for termination tries again.
+  await_rest();
+  const bool stranded = first.accepted != first.returned || second.accepted != second.returned;
+  check(!stranded || pool.uncaught != 0, "a task that is left without a worker is reported");
   pool.finish();
   pool.check_all_ran();
 }
@@ -217,6 +237,9 @@ const scenario_group submission_scenarios(
      {"ThenWaitIdle", wait_idle_against_running_tasks},
      {"ThenDestroy", destructor_against_running_tasks},
      {"ThenDestroyInATask", destructor_in_a_task_of_the_pool}});
+
+const scenario_group staffing_scenarios("Submit", resizing::left_out,
+                                        {{"AgainstOneOfTwoRetiring", submit_against_one_of_two_retiring}});
 
 }  // namespace
 }  // namespace millrace::interleavings

@@ -1,0 +1,77 @@
+// The waits that hold no thread, on which Asio's completion tokens are built.
+
+#include "interleavings/rig.hpp"
+#include "support/errors.hpp"
+
+#include <memory>
+#include <utility>
+
+namespace millrace::interleavings {
+namespace {
+
+class single_notice final : public detail::notice {
+ public:
+  void deliver(error_code outcome) override {
+    check(simulation::mutexes_held() == 0, "a notice is delivered under no pool lock");
+    check(!std::exchange(delivered_, true), "a notice is delivered once");
+    outcome_ = outcome;
+    told_.open();
+  }
+
+  error_code wait() {
+    told_.pass();
+    return outcome_;
+  }
+
+ private:
+  gate told_;
+  bool delivered_ = false;
+  error_code outcome_;
+};
+
+void admission_against_cancellation() {
+  gate hold;
+  rig pool(fixed_pool(1, handoff));
+  pool.occupy_worker(hold);
+  errand& work = pool.add();
+  const auto admitted = std::make_shared<single_notice>();
+  const bool closes = coin();
+  pool.attempt(work, [&] {
+    detail::submit_when_room(pool->core(), pool.body_of(work), admitted);
+    pool.race({[&] { detail::stop_waiting_for_room(pool->core(), *admitted); }, [&] { hold.open(); },
+               [&] {
+                 if (closes) pool->shutdown();
+               }});
+    work.refusal = admitted->wait();
+  });
+  if (!either_way(work.accepted)) {
+    check(work.refusal == test::operation_aborted() || (closes && work.refusal == errc::shut_down),
+          "a producer that is turned away is told why");
+  }
+  pool.check_all_ran();
+  pool.finish();
+}
+
+void termination_against_its_deadline() {
+  rig pool(any_pool());
+  errand& first = pool.add();
+  errand& second = pool.add();
+  const auto terminated = std::make_shared<single_notice>();
+  pool.race({[&] { pool.submit(first); }, [&] { pool.submit(second); },
+             [&] { detail::shutdown_and_notify(pool->core(), tick, terminated); }});
+  if (either_way(terminated->wait().failed())) {
+    check(terminated->wait() == test::timed_out(), "only the deadline fails a shutdown");
+  } else {
+    check(pool->is_terminated(), "success is told after termination");
+    pool.check_all_ran();
+  }
+  await_rest();
+  pool.finish();
+}
+
+const scenario_group notice_scenarios("Notices", resizing::also,
+                                      {{"AdmissionAgainstCancellation", admission_against_cancellation},
+                                       {"TerminationAgainstItsDeadline", termination_against_its_deadline}});
+
+}  // namespace
+}  // namespace millrace::interleavings
