@@ -14,6 +14,7 @@ millrace_own_target(millrace_simulated_core)
 add_executable(millrace_interleavings
   bounds.cpp
   cancellation.cpp
+  dozing.cpp
   handlers.cpp
   main.cpp
   notices.cpp

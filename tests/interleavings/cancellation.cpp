@@ -230,6 +230,29 @@ void cancel_against_a_waiting_parent() {
   pool.finish();
 }
 
+void waiting_worker_against_moving_to_its_pool() {
+  gate hold;
+  rig pool(fixed_pool(1, 2));
+  pool.occupy_worker(hold);
+  errand& target = pool.add([&] { pool.runs_outside_pool = 1; });
+  pool.submit(target);
+  std::vector<task> returned = pool->shutdown_now();
+  test::test_pool other(fixed_pool(2, 2));
+  other.prestart_core_threads();
+  pool.race({[&] { other.execute(std::move(returned.front())); },
+             [&] {
+               other.execute([&] {
+                 target.result.wait();
+                 other.purge();
+               });
+             }});
+  check(!target.outcome(), "a task runs in its new pool");
+  other.join();
+  check(other.stats().queue_size == 0, "a task that a waiting worker took holds no place");
+  hold.open();
+  pool.finish();
+}
+
 void timed_wait_against_completion() {
   rig pool(any_pool());
   errand& work = pool.add();
@@ -240,6 +263,15 @@ void timed_wait_against_completion() {
     work.memory.read();
   };
   pool.race({wait, wait});
+  pool.finish();
+}
+
+void dropping_the_future_against_completion() {
+  rig pool(any_pool());
+  errand& work = pool.add();
+  pool.submit(work);
+  pool.race({[&] { work.result = {}; }});
+  pool.check_all_ran();
   pool.finish();
 }
 
@@ -279,9 +311,14 @@ const scenario_group cancellation_scenarios("Cancel", resizing::also,
                                               cancel_against_moving_to_another_pool},
                                              {"AgainstAWaitingParent", cancel_against_a_waiting_parent}});
 
+const scenario_group moving_scenarios("Endings", resizing::left_out,
+                                      {{"WaitingWorkerAgainstMovingToItsPool",
+                                        waiting_worker_against_moving_to_its_pool}});
+
 const scenario_group ending_scenarios("Endings", resizing::also,
                                       {{"DeadlineAgainstSubmission", deadline_against_submission},
                                        {"EvictionAgainstShutdown", eviction_against_shutdown},
+                                       {"DroppingTheFuture", dropping_the_future_against_completion},
                                        {"FirstSuccessAgainstTheRest", first_success_against_the_rest},
                                        {"TimedWaitAgainstCompletion", timed_wait_against_completion}});
 

@@ -2,7 +2,8 @@
 
 #include "interleavings/rig.hpp"
 
-#include <utility>
+#include <array>
+#include <cstddef>
 
 namespace millrace::interleavings {
 namespace {
@@ -36,6 +37,23 @@ void tracked_work_against_termination() {
   pool.race({[&] { complete(first); }, [&] { complete(second); }, [&] { pool->shutdown(); }});
   pool.check_all_ran();
   check(pool->is_terminated(), "the pool terminates when the last work ends");
+  pool.finish();
+}
+
+void tracked_work_against_join() {
+  std::array<simulation::race_probe, 2> results;
+  rig pool(any_pool());
+  pool.warm_up();
+  std::array<test::tracked_work, 2> operations{pool->track_work(), pool->track_work()};
+  const auto complete = [&](std::size_t index) {
+    results[index].write();
+    operations[index].reset();
+  };
+  pool.race({[&] { complete(0); }, [&] { complete(1); },
+             [&] {
+               pool->join();
+               for (const simulation::race_probe& result : results) result.read();
+             }});
   pool.finish();
 }
 
@@ -83,6 +101,7 @@ void post_against_stop() {
 const scenario_group handler_scenarios("Handlers", resizing::also,
                                        {{"AgainstParkingAndRetiring", post_against_parking_and_retiring},
                                         {"TrackedWorkAgainstTermination", tracked_work_against_termination},
+                                        {"TrackedWorkAgainstJoin", tracked_work_against_join},
                                         {"ChainAgainstShutdown", chain_of_handlers_against_shutdown},
                                         {"ChainAgainstTheDestructor",
                                          chain_of_handlers_against_the_destructor},

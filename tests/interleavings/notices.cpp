@@ -52,6 +52,30 @@ void admission_against_cancellation() {
   pool.finish();
 }
 
+void admission_against_cancelling_the_task() {
+  gate hold;
+  pool_options options = fixed_pool(1, 1);
+  options.on_full = rejection::wait();
+  rig pool(std::move(options));
+  pool.occupy_worker(hold);
+  errand& queued = pool.add();
+  errand& work = pool.add();
+  pool.submit(queued);
+  pool.attempt(work, [&] {
+    task waiting = detail::make_recorded_task<void>(pool.body_of(work), {});
+    work.result = detail::make_future<void>(waiting);
+    detail::submit_task(pool->core(), std::move(waiting), detail::submit_mode::token);
+  });
+  // The worker is stuck throughout, so it pops nothing that the two leave behind.
+  pool.race({[&] { check(queued.result.cancel(), "it had not started"); },
+             [&] { check(work.result.cancel(), "it had not started"); }});
+  await_rest();
+  check(pool->stats().queue_size == 0, "a task that is cancelled on its way in holds no place");
+  either_way(pool->stats().rejected == 0);
+  hold.open();
+  pool.finish();
+}
+
 void termination_against_its_deadline() {
   rig pool(any_pool());
   errand& first = pool.add();
@@ -68,6 +92,10 @@ void termination_against_its_deadline() {
   await_rest();
   pool.finish();
 }
+
+const scenario_group token_scenarios("Notices", resizing::left_out,
+                                     {{"AdmissionAgainstCancellingTheTask",
+                                       admission_against_cancelling_the_task}});
 
 const scenario_group notice_scenarios("Notices", resizing::also,
                                       {{"AdmissionAgainstCancellation", admission_against_cancellation},

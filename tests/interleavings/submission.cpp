@@ -158,12 +158,32 @@ void submit_against_failing_thread_starts() {
                if (coin()) pool->shutdown();
              }});
   either_way(first.refusal == errc::no_thread);
-  // A task may be queued behind a start that then fails. The next wait for termination tries again.
+  // A task may be queued behind a slow start that then fails. The next wait for termination tries again.
   await_rest();
   const bool stranded = first.accepted != first.returned || second.accepted != second.returned;
   check(!stranded || pool.uncaught != 0, "a task that is left without a worker is reported");
   pool.finish();
   pool.check_all_ran();
+}
+
+void submit_against_a_stuck_thread_start() {
+  gate starting;
+  gate may_start;
+  pool_options options = fixed_pool(1, 2);
+  options.threads = [&, start = native_threads()](std::string name, task body) {
+    starting.open();
+    may_start.pass();
+    return start(std::move(name), std::move(body));
+  };
+  rig pool(std::move(options));
+  pool.race({[&] { pool.offer(pool.add()); },
+             [&] {
+               starting.pass();
+               pool.offer(pool.add());
+               may_start.open();
+             }});
+  pool.check_all_ran();
+  pool.finish();
 }
 
 void submit_against_worker_replacement() {
@@ -239,7 +259,8 @@ const scenario_group submission_scenarios(
      {"ThenDestroyInATask", destructor_in_a_task_of_the_pool}});
 
 const scenario_group staffing_scenarios("Submit", resizing::left_out,
-                                        {{"AgainstOneOfTwoRetiring", submit_against_one_of_two_retiring}});
+                                        {{"AgainstOneOfTwoRetiring", submit_against_one_of_two_retiring},
+                                         {"AgainstAStuckThreadStart", submit_against_a_stuck_thread_start}});
 
 }  // namespace
 }  // namespace millrace::interleavings

@@ -17,6 +17,7 @@ struct thread_state {
   void* argument = nullptr;
   rl::win_waitable_object* exit = nullptr;
   const void* blocked_on = nullptr;
+  instant wakes_at = instant::max();  // While it is blocked.
   unsigned mutexes = 0;
 };
 
@@ -65,12 +66,27 @@ rl::memory_order order_of(std::memory_order order) noexcept {
   }
 }
 
+void release(thread_state& blocked, location where) noexcept {
+  blocked.blocked_on = nullptr;
+  rl::ctx().unpark_thread(static_cast<rl::thread_id_t>(&blocked - run.threads.data()), false, info(where));
+}
+
+/// False if no thread is in one.
+bool end_a_brief_wait() noexcept {
+  for (thread_state& thread : run.threads) {
+    if (thread.blocked_on == nullptr || thread.wakes_at > run.time + brief_wait) continue;
+    run.time = std::max(run.time, thread.wakes_at);
+    release(thread, location::current());
+    return true;
+  }
+  return false;
+}
+
 void wake(const void* address, std::size_t most, location where) noexcept {
   step();
   for (std::size_t index = 0; index < most_threads && most != 0; ++index) {
     if (run.threads[index].blocked_on != address) continue;
-    run.threads[index].blocked_on = nullptr;
-    rl::ctx().unpark_thread(static_cast<rl::thread_id_t>(index), false, info(where));
+    release(run.threads[index], where);
     --most;
   }
 }
@@ -147,8 +163,14 @@ void step() noexcept { rl::ctx().sched(); }
 
 void yield() noexcept { rl::yield(1, info(location::current())); }
 
+void nap() noexcept {
+  run.time += brief_wait;
+  yield();
+}
+
 void block(const void* address, instant deadline, location where) noexcept {
   own_state().blocked_on = address;
+  own_state().wakes_at = deadline;
   const auto reason = rl::ctx().park_current_thread(deadline != instant::max(), true, false, info(where));
   own_state().blocked_on = nullptr;
   if (reason == rl::unpark_reason_timeout) run.time = std::max(run.time, deadline);
@@ -159,9 +181,11 @@ void wake_one(const void* address, location where) noexcept { wake(address, 1, w
 void wake_all(const void* address, location where) noexcept { wake(address, most_threads, where); }
 
 void await_rest() noexcept {
-  scheduler::active->awaiting_rest = static_cast<rl::thread_id_t>(thread_index());
-  rl::ctx().park_current_thread(true, false, false, info(location::current()));
-  scheduler::active->awaiting_rest = scheduler::nobody;
+  do {
+    scheduler::active->awaiting_rest = static_cast<rl::thread_id_t>(thread_index());
+    rl::ctx().park_current_thread(true, false, false, info(location::current()));
+    scheduler::active->awaiting_rest = scheduler::nobody;
+  } while (end_a_brief_wait());
 }
 
 instant now() noexcept { return run.time; }

@@ -52,15 +52,20 @@ void step() noexcept;
 /// This thread is spinning, so another must run before long.
 void yield() noexcept;
 
+/// A wait of up to this long is a pause in a thread's work, such as a doze, and not a rest.
+inline constexpr std::chrono::milliseconds brief_wait{10};
+/// Yields, and lets that much time pass.
+void nap() noexcept;
+
 /// Blocks until a wake for `address`, until the deadline, or for no reason. Orders no memory.
 void block(const void* address, instant deadline, location where = location::current()) noexcept;
 void wake_one(const void* address, location where = location::current()) noexcept;
 void wake_all(const void* address, location where = location::current()) noexcept;
 
-/// Blocks until no other thread can run, short of a timeout. Orders no memory and wakes nobody.
+/// Blocks until no other thread can run, short of a long timeout. Orders no memory.
 void await_rest() noexcept;
 
-/// Moves only when a wait times out, which one may do at any step.
+/// Moves only in a nap, or when a wait times out, which one may do at any step.
 instant now() noexcept;
 
 // Memory.

@@ -26,7 +26,7 @@ time_point now() noexcept { return simulation::now(); }
 
 void yield() noexcept { simulation::yield(); }
 
-void nap() noexcept { simulation::yield(); }
+void nap() noexcept { simulation::nap(); }
 
 void wait_on(atomic<std::uint32_t>& word, std::uint32_t expected, time_point deadline) noexcept {
   simulation::step();
