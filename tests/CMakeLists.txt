@@ -11,7 +11,5 @@ elseif(MILLRACE_SANITIZE)
 endif()
 
 foreach(suite IN LISTS suites)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt)
-    add_subdirectory(${suite})
-  endif()
+  add_subdirectory(${suite})
 endforeach()
