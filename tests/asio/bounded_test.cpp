@@ -5,12 +5,14 @@
 #include "support/recording_observer.hpp"
 #include "support/uncaught_log.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/compose.hpp>
 #include <boost/asio/defer.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/local/connect_pair.hpp>
@@ -19,6 +21,7 @@
 #include <boost/asio/read.hpp>
 #include <boost/asio/write.hpp>
 #include <numeric>
+#include <source_location>
 #include <stop_token>
 #include <type_traits>
 #include <vector>
@@ -423,6 +426,47 @@ TEST(BoundedExecutor, RefusingACoroutinesOwnPostThrowsOutOfTheContext) {
   };
   asio::co_spawn(io, hop(), probe());
   EXPECT_THROW(io.run(), rejected_execution);
+}
+
+TEST(BoundedExecutor, RefusingAComposedOperationsOwnPostThrowsOutOfTheContext) {
+  asio::io_context io;
+  full_pool full;
+  const probe done;
+  auto hop = [view = full.pool.bounded_executor()](auto& self) { asio::post(view, std::move(self)); };
+  asio::post(io, [&] {
+    probe token = done;
+    asio::async_compose<probe, void(error_code)>(hop, token, io);
+  });
+  EXPECT_THROW(io.run(), rejected_execution);
+  EXPECT_FALSE(done.called());
+}
+
+TEST(TokenForms, AreDecoratedAndShowTheirSubmittingLine) {
+  const auto hooks = std::make_shared<recording_observer>();
+  std::size_t decorations = 0;
+  const auto count = [&decorations](task body) {
+    ++decorations;
+    return body;
+  };
+  scheduled_thread_pool_executor pool({.max_threads = 1, .observers = {hooks}, .decorate = count});
+  const auto here = std::source_location::current();
+  pool.submit(answer, probe());
+  pool.submit({.name = "named"}, answer, probe());
+  pool.async_execute(answer, probe());
+  pool.async_execute({.name = "named"}, answer, probe());
+  pool.schedule(0s, answer, probe());
+  pool.bounded_executor().execute(answer);
+  pool.bounded_executor().submit(answer, probe());
+  pool.join();
+
+  std::vector<unsigned> lines;
+  for (const hook_call& call : hooks->calls(hook::before_execute)) {
+    EXPECT_STREQ(call.origin.file_name(), here.file_name());
+    lines.push_back(call.origin.line() - here.line());
+  }
+  std::ranges::sort(lines);
+  EXPECT_EQ(lines, (std::vector<unsigned>{1, 2, 3, 4, 5, 6, 7}));
+  EXPECT_EQ(decorations, 7U);
 }
 
 TEST(AsyncExecute, CompletesOnAdmissionAndNeverInline) {

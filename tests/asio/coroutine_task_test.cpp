@@ -226,6 +226,18 @@ TEST_F(CoroutineTask, AwaitsChildrenOnItsOwnSingleWorker) {
   EXPECT_EQ(sum.get(), 84);
 }
 
+TEST_F(CoroutineTask, AWorkerThatWaitsForOneLeavesItToAnother) {
+  pool.reconfigure({.core_threads = 2, .max_threads = 2});
+  blocker other(pool);
+  auto parent = pool.submit([&] {
+    auto child =
+        pool.submit([]() -> asio::awaitable<std::thread::id> { co_return std::this_thread::get_id(); });
+    other.open();
+    return child.get() != std::this_thread::get_id();
+  });
+  EXPECT_TRUE(parent.get());
+}
+
 TEST_F(CoroutineTask, IsAdmittedLikeAnyTask) {
   full_pool full;
   EXPECT_THROW(full.pool.execute(suspended.waiter()), rejected_execution);

@@ -133,6 +133,17 @@ TEST(Executor, SelfPostingChainNeverNests) {
   EXPECT_EQ(links, 50'000);
 }
 
+TEST(Executor, ACountOfThreadsSetsBothLimitsAndMustBePositive) {
+  const pool_config config = scheduled_thread_pool_executor(3U).config();
+  EXPECT_EQ(config.core_threads, 3U);
+  EXPECT_EQ(config.max_threads, 3U);
+  EXPECT_EQ(config.queue_capacity, pool_options().queue_capacity);
+  for (const int threads : {0, -1, 65'537}) {
+    const auto message = message_thrown_by<std::invalid_argument>([&] { thread_pool_executor{threads}; });
+    EXPECT_NE(message.find("threads"), std::string::npos) << threads;
+  }
+}
+
 TEST(Executor, StrandKeepsEachProducersOrderAndNeverOverlaps) {
   constexpr int each = 25'000;
   std::array<int, 4> next{};

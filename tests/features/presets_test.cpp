@@ -9,6 +9,40 @@ namespace {
 
 pool_config config_of(pool_options options) { return test_pool(std::move(options)).config(); }
 
+TEST(Defaults, BoundWaitersCoroutinesAndDelaysAndLeaveTheInstrumentsOff) {
+  const pool_options options;
+  EXPECT_EQ(config_of(options).max_waiters, 65'536U);
+  EXPECT_EQ(config_of(options).max_coroutines, 65'536U);
+  EXPECT_EQ(schedule_options().max_scheduled, 10'000'000U);
+  EXPECT_FALSE(options.timing || options.watchdog || options.shedding);
+}
+
+// Designated initializers must follow the order of the fields, so that order is part of the interface.
+TEST(Defaults, CanAllBeReplacedInTheDocumentedOrder) {
+  const pool_config config = config_of({.name = "all",
+                                        .core_threads = 1,
+                                        .max_threads = 2,
+                                        .keep_alive = 3s,
+                                        .allow_core_timeout = true,
+                                        .queue_capacity = 4,
+                                        .queue = queues::priority(),
+                                        .on_full = rejection::discard(),
+                                        .grow = growth::eager,
+                                        .threads = native_threads(),
+                                        .on_uncaught = {},
+                                        .observers = {},
+                                        .decorate = {},
+                                        .clock = {},
+                                        .max_waiters = 5,
+                                        .max_coroutines = 6,
+                                        .timing = true,
+                                        .watchdog = watchdog_options{},
+                                        .shedding = shedding_options{}});
+  EXPECT_EQ(config.max_waiters, 5U);
+  EXPECT_EQ(config.max_coroutines, 6U);
+  EXPECT_TRUE(config.timing);
+}
+
 using Presets = pool_test;
 
 TEST_F(Presets, AllAreBoundedAndRunTasks) {

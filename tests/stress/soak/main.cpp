@@ -54,7 +54,8 @@ class soak {
 
     // A sanitizer starts a thread of its own along with the program's first.
     const std::ptrdiff_t threads = threads_at_rest();
-    const resources before{.threads = threads};
+    resources before;
+    before.threads = threads;
     auto next_report = began_ + 2s;
     while (ran_ < goal || rounds_ < rounds_per_cycle) {
       const plan script(seed_, only_round_.value_or(rounds_));
