@@ -285,6 +285,18 @@ TEST_F(CoroutineTask, AsyncExecuteWaitsForOneToEnd) {
   EXPECT_TRUE(suspended.await_arrivals(4));
 }
 
+TEST_F(CoroutineTask, ThoseWaitingUnderMaxCoroutinesHoldUpNoPlainTask) {
+  pool.reconfigure({.queue_capacity = 8, .on_full = rejection::wait()});
+  blocker stuck(pool);
+  const coroutine parent = [this] { return pool.submit(answer, asio::use_awaitable); };
+  const std::vector<probe> parents(20);
+  for (const probe& each : parents) pool.submit(parent, each);
+  EXPECT_EQ(pool.stats().waiting_producers, 17U);
+  EXPECT_EQ(pool.try_execute(answer), success);
+  stuck.open();
+  for (const probe& each : parents) EXPECT_EQ(each.result().value, 42);
+}
+
 TEST_F(CoroutineTask, StopRequestArrivesAsAsioCancellation) {
   asio::cancellation_signal signal;
   auto by_future = pool.submit(suspended.waiter());
@@ -451,6 +463,18 @@ TEST_F(CoroutineTask, OnABoundedStrandIsCancelledByItsSlot) {
   ASSERT_TRUE(suspended.await_arrivals());
   signal.emit(asio::cancellation_type::terminal);
   EXPECT_EQ(done.result().code, operation_aborted());
+}
+
+TEST_F(CoroutineTask, OnABoundedStrandEndsOnceWhenCancellationRacesItsStart) {
+  const bounded_strand strand(pool, 2);
+  for (int round = 0; round < 500; ++round) {
+    asio::cancellation_signal signal;
+    const probe ended;
+    strand.submit(suspended.waiter(), asio::bind_cancellation_slot(signal.slot(), ended));
+    if (round % 2 == 0) std::this_thread::yield();
+    signal.emit(asio::cancellation_type::terminal);
+    ASSERT_EQ(ended.result().code, operation_aborted()) << "round " << round;
+  }
 }
 
 TEST_F(CoroutineTask, OnABoundedStrandIsAbortedByTheDestructorAtTheLatest) {

@@ -618,6 +618,26 @@ TEST(Destructor, UnwindsACoroutineThatAwaitsThePoolsOwnDelayedTask) {
   EXPECT_TRUE(frame.released());
 }
 
+struct watching_service final : asio::execution_context::service {
+  static inline asio::execution_context::id id;
+
+  explicit watching_service(asio::execution_context& owner) : service(owner) {}
+  void shutdown() override { EXPECT_TRUE(result.released()); }
+
+  capture_watch result;
+};
+
+// The child that its parent ran stays in such a queue, as the last owner of its result.
+TEST(Destructor, FreesResultsLeftInAPriorityQueueBeforeItsServices) {
+  thread_pool_executor pool({.max_threads = 1, .queue = queues::priority()});
+  capture_watch& result = asio::use_service<watching_service>(pool).result;
+  pool.submit([&] {
+        pool.submit([&] { return std::pair(asio::make_strand(pool), result.capture()); }).wait();
+        pool.stop();  // So that the worker does not look into the queue again.
+      })
+      .get();
+}
+
 TEST(Destructor, MayRunInThePoolsOwnTask) {
   const new_entries threads("/proc/self/task");
   auto pool = std::make_unique<thread_pool_executor>(2);

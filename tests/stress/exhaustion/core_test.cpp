@@ -196,8 +196,9 @@ TEST(NeedsNoMemory, ShutdownGracefully) {
   expect_no_allocation([](core_trial& run) { run.pool->shutdown_gracefully(0s); });
 }
 
-TEST(NeedsNoMemory, Destructor) {
-  expect_no_allocation([](core_trial& run) {
+// Whether this allocates is a race with the workers that it frees.
+TEST(FailedAllocation, Destructor) {
+  fail_each_allocation<test::scheduled_test_pool>(full_with_timers_and_handlers, [](core_trial& run) {
     run.held.open();
     run.pool.reset();
   });

@@ -175,7 +175,11 @@ class director {
     const pool_stats now = pool_.stats();
     book_.require(now.largest_pool_size <= script_.max_threads, "largest_pool_size passed max_threads");
     book_.require(now.pool_size <= script_.max_threads, "pool_size passed max_threads");
-    book_.require(now.queue_size <= script_.queue_capacity, "queue_size passed queue_capacity");
+    if (now.queue_size > script_.queue_capacity) {
+      book_.fault("queue_size was " + std::to_string(now.queue_size) + " in state " +
+                  std::string(to_string(now.state)) + ", with " + std::to_string(now.active_threads) +
+                  " of " + std::to_string(now.pool_size) + " workers active");
+    }
     book_.require(now.waiting_producers <= script_.max_waiters, "waiting_producers passed max_waiters");
     book_.require(now.scheduled <= script_.max_scheduled, "scheduled passed max_scheduled");
     book_.require(now.state >= last_.state, "the state went back");
