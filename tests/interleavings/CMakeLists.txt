@@ -34,6 +34,6 @@ set_target_properties(millrace_simulated_core millrace_interleavings PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(main.cpp simulation/machine.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Most of a run is spent in Relacy. It changes stacks with longjmp, which a fortified one takes for a fault.
-set_source_files_properties(simulation/machine.cpp PROPERTIES COMPILE_OPTIONS "-O1;-U_FORTIFY_SOURCE")
+set_source_files_properties(simulation/machine.cpp PROPERTIES COMPILE_OPTIONS "-O2;-U_FORTIFY_SOURCE")
 
 gtest_discover_tests(millrace_interleavings DISCOVERY_MODE PRE_TEST TEST_PREFIX Interleavings.)

@@ -49,7 +49,7 @@ void hand_off_against_retiring() {
   errand& second = pool.add(hold.passage());
   pool.race({[&] { pool.advance(tick); }, [&] { pool.offer(first); }, [&] { pool.offer(second); }});
   pool.check_all_ran();  // While they hold their workers: a task that is handed off does not wait.
-  check(static_cast<std::size_t>(first.runs + second.runs) == threads, "each worker takes one task");
+  check(std::cmp_equal(first.runs + second.runs, threads), "each worker takes one task");
   hold.open();
   pool.finish();
 }

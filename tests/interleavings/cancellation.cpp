@@ -29,7 +29,7 @@ void cancel_against_start() {
   const auto cancel = [&] {
     if (target.result.cancel()) ++cancels;
   };
-  pool.race({cancel, cancel, [&] { hold.open(); }, [&] { pool.offer(after); }}, [&] { target.outcome(); });
+  pool.race({cancel, cancel, [&] { hold.open(); }, [&] { pool.offer(after); }}, [&] { target.collect(); });
   check(cancels <= 1, "only one call cancels a task");
   check_cancel(target, either_way(cancels == 1));
   await_rest();
@@ -192,7 +192,7 @@ void cancel_against_moving_to_another_pool() {
                  if (coin()) {
                    static_cast<void>(other.try_execute(std::move(returned)));
                  } else {
-                   test::error_thrown_by([&] { other.execute(std::move(returned)); });
+                   static_cast<void>(test::error_thrown_by([&] { other.execute(std::move(returned)); }));
                  }
                }
              },
@@ -217,7 +217,7 @@ void cancel_against_a_waiting_parent() {
   errand& parent = pool.add([&] {
     pool.submit(child);
     submitted.open();
-    if (child.accepted) child.outcome();
+    if (child.accepted) child.collect();
   });
   pool.submit(parent);
   bool cancelled = false;
@@ -232,23 +232,23 @@ void cancel_against_a_waiting_parent() {
 
 void waiting_worker_against_moving_to_its_pool() {
   gate hold;
+  gate slow;
   rig pool(fixed_pool(1, 2));
   pool.occupy_worker(hold);
-  errand& target = pool.add([&] { pool.runs_outside_pool = 1; });
+  errand& target = pool.add(slow.passage());
   pool.submit(target);
   std::vector<task> returned = pool->shutdown_now();
-  test::test_pool other(fixed_pool(2, 2));
-  other.prestart_core_threads();
-  pool.race({[&] { other.execute(std::move(returned.front())); },
-             [&] {
-               other.execute([&] {
-                 target.result.wait();
-                 other.purge();
-               });
-             }});
-  check(!target.outcome(), "a task runs in its new pool");
-  other.join();
+  test::test_pool other(fixed_pool(1, 2));
+  other.execute([&] {
+    // What wait() tries once, before it sleeps.
+    while (!detail::future_access::record(target.result).help()) simulation::yield();
+  });
+  other.execute(std::move(returned.front()));
+  await_rest();
   check(other.stats().queue_size == 0, "a task that a waiting worker took holds no place");
+  slow.open();
+  check(!target.outcome(), "a task runs in its new pool");
+  pool.runs_outside_pool = 1;
   hold.open();
   pool.finish();
 }
@@ -295,7 +295,7 @@ void first_success_against_the_rest() {
   pool.race({[&] {
     if (coin()) return invoke();
     pool.submit(parent);
-    parent.outcome();
+    parent.collect();
   }});
   pool.finish();
 }

@@ -91,6 +91,9 @@ FAULTS = [
           "lock.steady()", "true", "Bounds.ExactlyTheRoomIsGivenOut"),
     Fault("newcomer-passes-a-waiter", "src/admission/submission.cpp",
           "| signal::waiters", "", "Bounds.ProducersEnterInArrivalOrder"),
+    Fault("handler-takes-a-hand-off", "src/workers/idling.cpp",
+          "&& spoken_for(lock_->tasks->synced_size", "&& spoken_for(lock_->tasks->size",
+          "Bounds.HandOffAgainstAHandler"),
     Fault("shrink-strands-a-hand-off", "src/workers/idling.cpp",
           "!spoken_for(lock_->tasks->synced_size", "!spoken_for(lock_->tasks->size", "Resize.ShrinkingAgainstHandOff"),
 ]

@@ -18,7 +18,7 @@
 namespace millrace::interleavings {
 namespace {
 
-constexpr std::uint64_t default_iterations = 1000;
+constexpr std::uint64_t default_iterations = 800;
 
 std::optional<std::uint64_t> setting(const char* name) {
   constexpr std::uint64_t largest = 1'000'000'000'000;

@@ -86,6 +86,9 @@ class Copy:
                     complaint = COMPLAINT.search(result.stdout)
                     check = complaint[1] if complaint else signal.Signals(-result.returncode).name
                     return f"{replay[2]} | {replay[1]} | {check}"
+                if result.returncode != 0:
+                    print(result.stdout, file=sys.stderr)
+                    raise NoVerdict("NO SEED: the tests failed, but not by a check that can be replayed")
             raise NoVerdict("NOT CAUGHT")
         finally:
             source.write_text(original)

@@ -232,7 +232,7 @@ void rig::finish() {
     check(work.accepted || work.runs == 0, "a refused task never runs");
     if (!work.result.valid()) continue;
     check(work.result.ready(), "every future is ready by termination");
-    work.outcome();
+    work.collect();
   }
 
   const pool_stats stats = pool_->stats();

@@ -55,6 +55,7 @@ class gate {
 struct errand {
   /// Needs a future. Waits for it, and checks it against what happened.
   error_code outcome();
+  void collect() { static_cast<void>(outcome()); }
 
   action inside;
   bool is_handler = false;

@@ -113,7 +113,7 @@ std::optional<failure> explore(void (*body)(), std::uint64_t first_seed, std::ui
   complaint = {};
   std::ostream nowhere(nullptr);
   rl::test_params params;
-  params.initial_state = std::to_string(first_seed).c_str();
+  params.initial_state = std::to_string(first_seed);
   params.iteration_count = first_seed + count - 1;
   params.execution_depth_limit = steps_before_livelock;
   params.progress_stream = &nowhere;
