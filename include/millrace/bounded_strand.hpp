@@ -53,7 +53,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
     if (place.refusal()) return place.refusal();
     task work = detail::make_task(std::forward<F>(function), {});
     lend_strand<void, F>(work);
-    boost::asio::post(strand_, detail::strand_entry(std::move(place), std::move(work)));
+    enqueue<F>(strand_, std::move(place), std::move(work));
     return {};
   }
 
@@ -71,7 +71,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
           place.free_when_ended(ready);
           detail::complete_when_ready<result>(ready, std::move(handler));
           if (place.refusal()) return detail::fail_unrun(std::move(ready), bound->describe(place.refusal()));
-          boost::asio::post(strand, detail::strand_entry(std::move(place), std::move(ready)));
+          enqueue<F>(strand, std::move(place), std::move(ready));
         },
         std::move(work));
   }
@@ -101,6 +101,12 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
   // Or the pool could terminate between a function's admission and its arrival.
   static detail::handler_executor hold_off_termination(const strand_type& strand) noexcept {
     return strand.get_inner_executor().require(boost::asio::execution::outstanding_work_t::tracked);
+  }
+
+  // A template, so that a file that does not use it does not compile Asio's strand.
+  template <class F, class Entry = detail::strand_entry>
+  static void enqueue(const strand_type& strand, detail::strand_place place, task work) {
+    boost::asio::post(strand, Entry(std::move(place), std::move(work)));
   }
 
   // Hides a completion's associated executor, which is this view and would send it round again.

@@ -4,9 +4,10 @@
 #include <millrace/detail/task_access.hpp>
 #include <millrace/future.hpp>
 
+#include <iterator>
 #include <memory>
-#include <ranges>
 #include <source_location>
+#include <span>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
@@ -14,14 +15,18 @@
 
 namespace millrace::detail {
 
+// <iterator> and <span> have all that is needed of <ranges>, which is slow to compile.
+template <class Range>
+using iterator_of = decltype(std::ranges::begin(std::declval<Range&>()));
+
 /// An element of `Range`: moved out of a container given as an rvalue, otherwise as the range yields it.
 template <class Range>
-using element_t =
-    std::conditional_t<std::is_lvalue_reference_v<Range> || std::ranges::view<std::remove_cvref_t<Range>>,
-                       std::ranges::range_reference_t<Range>, std::ranges::range_rvalue_reference_t<Range>>;
+using element_t = std::conditional_t<
+    std::is_lvalue_reference_v<Range> || std::ranges::enable_view<std::remove_cvref_t<Range>>,
+    std::iter_reference_t<iterator_of<Range>>, std::iter_rvalue_reference_t<iterator_of<Range>>>;
 
 template <class Range>
-concept task_range = std::ranges::input_range<Range> && task_function<element_t<Range>>;
+concept task_range = std::input_iterator<iterator_of<Range>> && task_function<element_t<Range>>;
 
 template <class Range>
 using range_result_t = task_result_t<element_t<Range>>;
