@@ -107,7 +107,8 @@ struct pool_core : std::enable_shared_from_this<pool_core> {
 
   waiting_line waiters;
   std::uint64_t tickets = 0;
-  bool admitting = false;  ///< A thread is letting waiters in. One at a time keeps their order.
+  bool admitting = false;       ///< A thread is letting waiters in. One at a time keeps their order.
+  bool wants_admitter = false;  ///< That thread has left the rest to an idle worker.
 
   delay_queue delayed;                           ///< Always has room for every series.
   std::map<std::uint64_t, task_record*> series;  ///< Those that are waiting or running, by ticket.

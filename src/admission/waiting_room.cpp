@@ -4,6 +4,7 @@
 #include "admission/placement.hpp"
 #include "tasks/outcomes.hpp"
 #include "termination.hpp"
+#include "workers/idling.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -147,7 +148,9 @@ class blocked_producer final : public notice {
 void admit_waiters(pool_lock& lock) noexcept {
   // One who is already at it looks again under the lock before it stops.
   if (lock->waiters.empty() || std::exchange(lock->admitting, true)) return;
-  while (!lock->waiters.empty() && admit_first(lock)) {
+  // Producers may come back as fast as they enter, and this thread has work of its own.
+  for (std::size_t owed = lock->waiters.size(); !lock->waiters.empty(); owed = excess(owed, 1)) {
+    if ((owed == 0 && call_admitter(lock)) || !admit_first(lock)) break;
   }
   lock->admitting = false;
   settle(lock);

@@ -32,13 +32,19 @@ bool fifo_lane::try_reserve(std::ptrdiff_t allowance) noexcept {
 
 void fifo_lane::commit(task& work) {
   const std::lock_guard lock(back_.guard);
-  back_.reserved.store(back_.reserved.load(relaxed) - 1, relaxed);
-  append(work);
+  // The reservation goes last, so that size() never misses the task.
+  try {
+    append(work);
+  } catch (...) {
+    end_reservation();
+    throw;
+  }
+  end_reservation();
 }
 
 void fifo_lane::unreserve() noexcept {
   const std::lock_guard lock(back_.guard);
-  back_.reserved.store(back_.reserved.load(relaxed) - 1, relaxed);
+  end_reservation();
 }
 
 bool fifo_lane::evict(task& out) noexcept {

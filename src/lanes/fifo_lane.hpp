@@ -58,9 +58,10 @@ class fifo_lane final : public lane {
   bool withdraw(task_record& record) noexcept override;
 
   [[nodiscard]] std::size_t size() const noexcept override {
-    // Acquire pairs with the release in count_removal(), so that pushed() is no older than this.
+    // Acquire pairs with the releases in count_removal() and end_reservation(), so that pushed() is no older.
     const std::uint64_t gone = front_.removed.load(acquire);
-    return pushed() - gone + back_.reserved.load(relaxed);
+    const std::size_t reserved = back_.reserved.load(acquire);
+    return pushed() - gone + reserved;
   }
   std::size_t synced_size() noexcept override;
   [[nodiscard]] std::uint64_t pushed() const noexcept override { return back_.pushed.load(relaxed); }
@@ -127,6 +128,7 @@ class fifo_lane final : public lane {
     return true;
   }
 
+  void end_reservation() noexcept { back_.reserved.store(back_.reserved.load(relaxed) - 1, release); }
   void count_removal() noexcept { front_.removed.store(removed() + 1, release); }
 
   static void set_position(task_record& record, slot* place) noexcept {

@@ -48,7 +48,7 @@ class lane {
   /// evict or withdraw it.
   virtual bool withdraw(task_record& record) noexcept = 0;
 
-  /// Places held, as of a moment ago.
+  /// Places held, as of a moment ago. A reservation that is being filled may count twice, but always counts.
   [[nodiscard]] virtual std::size_t size() const noexcept = 0;
 
   /// Places held. Each push and pop either is counted here, or happens after this call and sees what the

@@ -57,9 +57,13 @@ class stealing_lane final : public lane {
   void commit(task& work) override {
     shard& own = own_shard();
     const std::lock_guard lock(own.guard);
-    own.add(-1);
-    append(own, work);
-    own.add(1);
+    // The count must not dip meanwhile: size() reads it without the lock.
+    try {
+      append(own, work);
+    } catch (...) {
+      own.add(-1);
+      throw;
+    }
   }
 
   void unreserve() noexcept override {

@@ -54,6 +54,7 @@ class idle_spell {
   /// An idle worker is room, but only once it has found nothing to do: otherwise waiting producers would
   /// starve handlers and due tasks. False if there was nobody to tell. Lets go of the lock meanwhile.
   bool offer_self() noexcept {
+    if (std::exchange(lock_->wants_admitter, false)) offered_ = false;
     if (std::exchange(offered_, true) || lock_->waiters.empty()) return false;
     lock_.assign(self_, duty::arriving);
     admit_waiters(lock_);
@@ -69,7 +70,6 @@ class idle_spell {
   [[nodiscard]] bool unwanted() const noexcept {
     if (lock_->signalled(signal::stopping)) return true;
     if (!lock_->signalled(signal::surplus)) return false;
-    // Synced, because size() can miss a reservation that is just being filled.
     return self_.status == duty::busy || !spoken_for(lock_->tasks->synced_size());
   }
 
@@ -99,7 +99,10 @@ class idle_spell {
   }
 
   [[nodiscard]] bool retires() noexcept {
-    if (lock_->signalled(signal::closing)) return lock_->workers.idle() > 1 || !expects_work(lock_);
+    if (lock_->signalled(signal::closing)) {
+      // Behind a dozer, a worker parks although work may wait.
+      return lock_->workers.dozer == nullptr && (lock_->workers.idle() > 1 || !expects_work(lock_));
+    }
     const time_point limit = retirement_time(lock_, self_);
     return limit != never && lock_->clock.now() >= limit;
   }
@@ -181,6 +184,7 @@ class idle_spell {
       }
     }
     lock_->workers.dozer = nullptr;
+    if (lock_->signalled(signal::closing)) lock_.rouse_all();  // They stayed because of this one.
   }
 
   void stop_looking() noexcept {
@@ -229,7 +233,9 @@ class idle_spell {
 }  // namespace
 
 bool wait_for_job(pool_core& pool, worker& self, job& next) noexcept {
-  return idle_spell(pool, self, next).run();
+  if (!idle_spell(pool, self, next).run()) return false;
+  if (next.kind != job_kind::task) offer_room(pool);  // See call_admitter(). For a task, the caller does it.
+  return true;
 }
 
 void wake_one(pool_lock& lock) noexcept {
@@ -237,6 +243,15 @@ void wake_one(pool_lock& lock) noexcept {
   worker& latest = *lock->workers.parked().back();
   lock.assign(latest, duty::awake);
   lock.rouse(latest);
+}
+
+bool call_admitter(pool_lock& lock) noexcept {
+  if (lock->signalled(signal::surplus)) return false;
+  wake_one(lock);
+  if (lock->workers.on(duty::awake) == 0) return false;
+  if (worker* dozer = lock->workers.dozer) lock.rouse(*dozer);
+  lock->wants_admitter = true;
+  return true;
 }
 
 time_point retirement_time(pool_lock& lock, const worker& member) noexcept {

@@ -12,6 +12,9 @@ bool wait_for_job(pool_core& pool, worker& self, job& next) noexcept;
 /// Sees to it that an idle worker, if there is one, looks for work.
 void wake_one(pool_lock& lock) noexcept;
 
+/// Has an idle worker go on letting waiters in. False if none can be relied on.
+bool call_admitter(pool_lock& lock) noexcept;
+
 /// When an idle worker's keep-alive runs out, by the pool's clock. `never` if the pool needs it.
 time_point retirement_time(pool_lock& lock, const worker& member) noexcept;
 

@@ -55,5 +55,18 @@ TEST(SpareWorker, StepsInWhenAStreamOfTinyJobsMeetsOneThatBlocks) {
   }
 }
 
+TEST(SpareWorker, StaysForTheBacklogOfAPoolThatIsShutDown) {
+  for (int round = 0; round < 10; ++round) {
+    test_pool pool({.core_threads = 4, .max_threads = 4, .queue_capacity = unbounded});
+    gate stuck;
+    pool.prestart_core_threads();
+    pool.reconfigure({.core_threads = 1});
+    for (int count = 0; count < 20'000; ++count) pool.execute(nothing);
+    for (int count = 0; count < 4; ++count) pool.execute(stuck.waiter());
+    pool.shutdown();
+    ASSERT_TRUE(stuck.await_arrivals(4));
+  }
+}
+
 }  // namespace
 }  // namespace millrace::test
