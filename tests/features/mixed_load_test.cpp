@@ -39,6 +39,7 @@ class mixed_load {
   void run() {
     {
       std::vector<std::jthread> producers;
+      producers.reserve(producer_count);
       for (std::size_t producer = 0; producer < producer_count; ++producer) {
         producers.emplace_back(&mixed_load::produce, this, random_.fork(), producer * share);
       }

@@ -59,7 +59,7 @@ TEST(SheddingLimits, HandlersAndScheduledTasksAreNeverShed) {
 
 TEST(SheddingLimits, AThresholdThatIsNotPositiveIsRefusedByName) {
   const auto refusal = [](shedding_options bad) {
-    return message_thrown_by<std::invalid_argument>([&] { test_pool pool({.shedding = std::move(bad)}); });
+    return message_thrown_by<std::invalid_argument>([&] { test_pool pool({.shedding = bad}); });
   };
   EXPECT_TRUE(mentions(refusal({.target = -1s}), "target"));
   EXPECT_TRUE(mentions(refusal({.interval = 0s}), "interval"));
