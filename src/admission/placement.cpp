@@ -4,10 +4,7 @@
 #include "admission/preparation.hpp"
 #include "admission/waiting_room.hpp"
 #include "workers/idling.hpp"
-#include "workers/thread_context.hpp"
 
-#include <algorithm>
-#include <chrono>
 #include <utility>
 
 namespace millrace::detail {
@@ -16,15 +13,6 @@ namespace {
 /// The waiting producers who could use a place in the queue.
 std::size_t ready_waiters(pool_lock& lock) noexcept {
   return lock->waiters.size() - excess(lock->waiters.coroutines(), free_coroutine_places(lock));
-}
-
-/// Whether the pool's only workers are still being started by other threads. Queueing behind them would
-/// strand the task if they fail, and starting another would pass the core size for nothing.
-bool awaits_first_worker(pool_lock& lock) noexcept {
-  const roster& workers = lock->workers;
-  const bool in_factory = this_thread().heritage != nullptr;
-  return workers.live() == 0 && workers.count() >= std::max<std::size_t>(lock->config.core_threads, 1) &&
-         !in_factory;
 }
 
 /// Reserves a place in the queue. Each idle worker counts as one more.
@@ -39,21 +27,11 @@ bool reserve(pool_lock& lock, bool may_grow, bool behind_waiters) noexcept {
 place find_room(pool_lock& lock, bool for_coroutine, bool behind_waiters) noexcept {
   const roster& workers = lock->workers;
   const pool_config& config = lock->config;
-  // A thread factory that is stuck must not hold up the other submitters for good.
-  constexpr std::chrono::milliseconds longest_start{100};
-  time_point start_overdue = never;
   bool start_failed = false;
   for (backoff patience;;) {
+    if (!start_failed) await_first_worker(lock);
     if (lock->state() != run_state::running) return place(drop_reason::shut_down);
     if (start_failed && workers.live() == 0) return place(drop_reason::no_thread);
-    if (awaits_first_worker(lock)) {
-      start_overdue = std::min(start_overdue, os::now() + longest_start);
-      if (os::now() < start_overdue) {
-        const unlocked gap(lock);
-        patience.wait();
-        continue;
-      }
-    }
     const bool may_grow = !start_failed && workers.count() < config.max_threads;
 
     if (!may_grow || (workers.count() >= config.core_threads && workers.live() != 0)) {

@@ -6,6 +6,7 @@
 #include "admission/waiting_room.hpp"
 #include "tasks/outcomes.hpp"
 #include "workers/execution.hpp"
+#include "workers/thread_context.hpp"
 
 #include <utility>
 
@@ -21,7 +22,9 @@ rejection_kind effective_kind(const pool_core& pool, rejection_kind kind, drop_r
   if (kind != rejection_kind::caller_runs && kind != rejection_kind::wait) return kind;
   if (!saturated || mode == submit_mode::posting) return rejection_kind::abort;
   if (mode == submit_mode::token) return rejection_kind::wait;
-  return runs_on_this_thread(pool) ? rejection_kind::caller_runs : kind;
+  // Either would be waiting for itself.
+  const bool must_not_block = runs_on_this_thread(pool) || this_thread().admitting_to == &pool;
+  return must_not_block ? rejection_kind::caller_runs : kind;
 }
 
 void run_in_caller(pool_core& pool, task work) {

@@ -5,6 +5,7 @@
 #include "tasks/outcomes.hpp"
 #include "termination.hpp"
 #include "workers/idling.hpp"
+#include "workers/thread_context.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -148,10 +149,12 @@ class blocked_producer final : public notice {
 void admit_waiters(pool_lock& lock) noexcept {
   // One who is already at it looks again under the lock before it stops.
   if (lock->waiters.empty() || std::exchange(lock->admitting, true)) return;
+  const pool_core* outer = std::exchange(this_thread().admitting_to, &lock.pool);
   // Producers may come back as fast as they enter, and this thread has work of its own.
   for (std::size_t owed = lock->waiters.size(); !lock->waiters.empty(); owed = excess(owed, 1)) {
     if ((owed == 0 && call_admitter(lock)) || !admit_first(lock)) break;
   }
+  this_thread().admitting_to = outer;
   lock->admitting = false;
   settle(lock);
 }

@@ -27,6 +27,7 @@ drop_reason refusal_for(pool_lock& lock, const task_record& record) noexcept {
 drop_reason enter(pool_core& pool, task& work, time_point due) {
   task_record& record = *task_access::record(work);
   pool_lock lock(pool);
+  await_first_worker(lock);
   drop_reason refusal = refusal_for(lock, record);
   if (refusal != drop_reason::none) return refusal;
 

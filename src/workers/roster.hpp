@@ -36,6 +36,7 @@ class roster {
 
   std::size_t largest = 0;
   std::uint64_t threads_named = 0;
+  time_point first_start_overdue{};  ///< In real time. See await_first_worker().
   bool has_spinner = false;
   /// An `awake` worker that leaves the jobs to the busy ones, and looks again by itself. None is called
   /// meanwhile.

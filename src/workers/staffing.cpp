@@ -7,6 +7,8 @@
 #include "workers/thread_context.hpp"
 #include "workers/worker_loop.hpp"
 
+#include <algorithm>
+#include <chrono>
 #include <concepts>
 #include <stdexcept>
 #include <string>
@@ -172,6 +174,9 @@ void recruit::begin(task first) noexcept {
 }
 
 recruit hire(pool_lock& lock, on_stranding stranding) noexcept {
+  // A thread factory that is stuck must not hold up the other submitters for good.
+  constexpr std::chrono::milliseconds longest_start{500};
+  if (lock->workers.live() == 0) lock->workers.first_start_overdue = os::now() + longest_start;
   new_thread made;
   try {
     worker& member = lock->workers.vacancy(lock->config.timing);
@@ -207,6 +212,17 @@ bool hire_idle(pool_lock& lock, on_stranding stranding) noexcept {
   hired.member().idle_since = lock->clock.now();
   lock.assign(hired.member(), duty::arriving);
   return true;
+}
+
+void await_first_worker(pool_lock& lock) noexcept {
+  const roster& workers = lock->workers;
+  for (backoff patience; workers.live() == 0 && lock->state() == run_state::running;) {
+    const bool in_factory = this_thread().heritage != nullptr;
+    if (in_factory || workers.count() < std::max<std::size_t>(lock->config.core_threads, 1)) return;
+    if (os::now() >= workers.first_start_overdue) return;
+    const unlocked gap(lock);
+    patience.wait();
+  }
 }
 
 void hire_for_backlog(pool_lock& lock) noexcept {

@@ -40,6 +40,10 @@ recruit hire(pool_lock& lock, on_stranding stranding = on_stranding::report) noe
 /// The same, for a worker that is idle from the start.
 bool hire_idle(pool_lock& lock, on_stranding stranding = on_stranding::report) noexcept;
 
+/// Waits while the pool's only workers are being started by other threads. Work queued behind them would be
+/// stranded if they fail, and starting another would pass the core size for nothing.
+void await_first_worker(pool_lock& lock) noexcept;
+
 /// Starts one worker if the work that waits calls for it.
 void hire_for_backlog(pool_lock& lock) noexcept;
 void hire_core_for_backlog(pool_lock& lock) noexcept;

@@ -25,6 +25,7 @@ struct thread_context {
   const os::thread_heritage* heritage = nullptr;  ///< Set while a pool calls its thread factory.
   spin_governor waiting;                          ///< For waits on futures.
   closing* shutdown_call = nullptr;               ///< The innermost.
+  const pool_core* admitting_to = nullptr;        ///< The pool whose waiters this thread is letting in.
   bool reporting_failed_start = false;
   bool has_sharp_timers = false;
 };

@@ -167,6 +167,21 @@ TEST_F(Reentrancy, FromLifeCycleHooks) {
   EXPECT_TRUE(used(3));
 }
 
+TEST(SubmittingFactory, DoesNotWaitForRoomThatItsOwnThreadWouldGive) {
+  test_pool pool(one_worker(handoff, rejection::wait()));
+  std::vector<std::jthread> producers;
+  blocker busy(pool);
+  producers.emplace_back([&] { pool.execute(nothing); });
+  ASSERT_TRUE(reaches(pool, &pool_stats::waiting_producers, 1));
+  // Raising the maximum lets the waiter in on this thread, which starts a worker for it.
+  pool.reconfigure({.max_threads = 2, .threads = [&](const std::string& /*name*/, task body) {
+                      pool.execute(nothing);
+                      return std::thread(std::move(body));
+                    }});
+  EXPECT_TRUE(reaches(pool, &pool_stats::completed, 1));
+  EXPECT_EQ(pool.stats().ran_in_caller, 1U);
+}
+
 TEST(StuckFactory, HoldsUpOnlyTheSubmitterThatCalledIt) {
   test_pool pool({.core_threads = 1, .max_threads = 2, .queue_capacity = 1});
   blocker busy(pool);

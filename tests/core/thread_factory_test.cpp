@@ -166,6 +166,14 @@ TEST(FirstWorker, ConcurrentSubmittersDoNotGrowAPoolWhoseQueueHasRoom) {
   }
 }
 
+TEST(FirstWorker, ConcurrentSchedulersDoNotGrowAPoolWithNothingDue) {
+  for (int round = 0; round < 20; ++round) {
+    scheduled_test_pool pool({.core_threads = 1, .max_threads = 8});
+    in_parallel(8, [&](std::size_t) { static_cast<void>(pool.schedule(1h, nothing)); });
+    ASSERT_EQ(pool.stats().largest_pool_size, 1U);
+  }
+}
+
 TEST(FirstWorker, AWaitingProducerStartsOneWhenAnotherThreadFailsTo) {
   std::atomic<int> calls{0};
   pool_options options = one_worker(handoff, rejection::wait());
@@ -176,7 +184,7 @@ TEST(FirstWorker, AWaitingProducerStartsOneWhenAnotherThreadFailsTo) {
     throw std::runtime_error("no threads");
   };
   test_pool pool(options);
-  const std::jthread first([&] { EXPECT_EQ(pool.try_execute(nothing), errc::no_thread); });
+  const std::jthread first([&] { EXPECT_FALSE(pool.prestart_core_thread()); });
   EXPECT_TRUE(starting.await_arrivals());
   const std::jthread second([&] { pool.execute(nothing); });
   EXPECT_TRUE(reaches(pool, &pool_stats::waiting_producers, 1));
