@@ -3,10 +3,14 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <stdexcept>
+#include <stop_token>
 #include <string>
+#include <thread>
+#include <utility>
 
 namespace {
 
@@ -93,6 +97,30 @@ TEST(Registry, RefusesASecondPoolThatWouldHaveTheSameLabel) {
   registry.add(second);
   ASSERT_EQ(registry.pools().size(), 1U);
   EXPECT_EQ(registry.pools().front().name(), second.name());
+}
+
+TEST(Registry, TheDestructorOfAPoolsHookMayCallItOnAReadersThread) {
+  constexpr int rounds = 2000;
+  millrace::pool_registry registry;
+  std::atomic<int> hooks_destroyed = 0;
+  {
+    const std::jthread reader([&registry](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        (void)registry.pools();
+        (void)registry.find("brief");
+      }
+    });
+    for (int round = 0; round < rounds; ++round) {
+      std::shared_ptr<void> farewell(nullptr, [&](void* /*nothing*/) {
+        registry.remove("another");
+        ++hooks_destroyed;
+      });
+      const task_pool brief(
+          {.name = "brief", .on_uncaught = [last = std::move(farewell)](const auto&...) {}});
+      registry.add(brief);
+    }
+  }
+  EXPECT_EQ(hooks_destroyed, rounds);
 }
 
 TEST(Registry, ADestroyedPoolFreesItsNameEvenWhileItIsBeingRead) {

@@ -24,7 +24,8 @@ const quantile = (field, share) => (now, before) => {
   let remaining = share * (now[field].count - before[field].count);
   if (remaining <= 0) return undefined;
   const bucket = now[field].buckets.findIndex((total, at) => (remaining -= total - before[field].buckets[at]) <= 0);
-  return 2 ** bucket / 1e6;
+  const bound = 2 ** bucket / 1e6;
+  return bucket < now[field].buckets.length - 1 ? bound : `over ${duration(bound / 2)}`; // The last has no bound.
 };
 
 const gauge = (id, label, style) => ({ id, label, style, value: level(id) });

@@ -60,7 +60,8 @@ request read_head(const http::request_header<>& head, const std::string& client)
   const auto joined = [&head](http::field name) {
     std::string values;
     for (auto [field, end] = head.equal_range(name); field != end; ++field) {
-      values += (values.empty() ? "" : ",") + std::string(field->value());
+      if (!values.empty()) values += ',';
+      values.append(field->value().data(), field->value().size());
     }
     return values;
   };

@@ -3,6 +3,7 @@
 #include <millrace/pool_control.hpp>
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -27,8 +28,14 @@ class pool_registry {
   [[nodiscard]] std::vector<pool_control> pools() const;
 
  private:
+  // By pointer, so that an entry can be told from a later one of the same name.
+  using entries = std::map<std::string, std::shared_ptr<const weak_pool>>;
+
+  [[nodiscard]] entries snapshot() const;
+  void forget_destroyed();
+
   mutable std::mutex mutex_;
-  std::map<std::string, weak_pool> pools_;  // Guarded by mutex_.
+  entries pools_;  // Guarded by mutex_.
 };
 
 }  // namespace millrace
