@@ -33,7 +33,8 @@ flags=()
 
 with_boost191() {
   need_conda boost191 libboost-devel=1.91
-  options+=(-DBoost_ROOT="$prefix")
+  # Its compiled libraries need the libstdc++ beside them.
+  options+=(-DBoost_ROOT="$prefix" -DCMAKE_EXE_LINKER_FLAGS="-L$prefix/lib")
 }
 
 with_boost191_headers_alone() {
