@@ -106,6 +106,24 @@ void producers_against_workers() {
   pool.finish();
 }
 
+// A thread that has let in its share of the waiters leaves the rest to an idle worker.
+void producers_against_a_hand_over() {
+  gate hold;
+  pool_options options = fixed_pool(2, handoff);
+  options.on_full = rejection::wait();
+  rig pool(std::move(options));
+  pool->prestart_core_threads();
+  const auto execute_two = [&] {
+    for (int count = 0; count < 2; ++count) pool.execute(pool.add());
+  };
+  pool.race({execute_two, execute_two, execute_two}, [&] {
+    if (!resized() && coin()) pool.post(pool.add(hold.passage()));
+  });
+  pool.check_all_ran();
+  hold.open();
+  pool.finish();
+}
+
 /// One worker that waits at `hold`, and a full queue behind it.
 struct full_pool : rig {
   explicit full_pool(gate& hold, std::size_t capacity, rejection_policy policy = rejection::wait())
@@ -206,6 +224,7 @@ const scenario_group bound_scenarios("Bounds", resizing::left_out,
 const scenario_group producer_scenarios("Producers", resizing::also,
                                         {{"RunWhatFindsNoRoom", caller_runs_what_finds_no_room},
                                          {"WaitAgainstWorkers", producers_against_workers},
+                                         {"WaitAgainstAHandOver", producers_against_a_hand_over},
                                          {"WaitAgainstShutdown", producers_against_shutdown},
                                          {"WaitAgainstTimeout", producer_against_its_timeout},
                                          {"WaitAgainstDeadline", producer_against_its_deadline}});

@@ -62,8 +62,24 @@ void doze_against_shutdown() {
   pool.finish();
 }
 
+void doze_against_a_closing_pools_backlog() {
+  constexpr std::size_t threads = 3;
+  gate hold;
+  rig pool({.core_threads = threads, .keep_alive = forever, .queue_capacity = 16});
+  pool->prestart_core_threads();
+  pool.reconfigure({.core_threads = 1});  // So that a worker that leaves is not replaced.
+  for (int count = 0; count < 6; ++count) pool.execute(pool.add());
+  for (std::size_t count = 0; count < threads; ++count) pool.execute(pool.add(hold.passage()));
+  pool->shutdown();
+  pool.check_all_ran();  // While they hold their workers.
+  hold.open();
+  pool.finish();
+}
+
 const scenario_group long_job_scenarios("Doze", resizing::left_out,
-                                        {{"AgainstALongJob", doze_against_a_long_job}});
+                                        {{"AgainstALongJob", doze_against_a_long_job},
+                                         {"AgainstAClosingPoolsBacklog",
+                                          doze_against_a_closing_pools_backlog}});
 
 const scenario_group dozing_scenarios("Doze", resizing::also,
                                       {{"AgainstWaitingProducers", doze_against_waiting_producers},
