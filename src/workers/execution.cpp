@@ -39,12 +39,16 @@ class watched_run {
     self_.current.since.set(never);
   }
 
-  void end(const std::exception_ptr& error) const noexcept {
+  /// Returns the time at which it ended, or `never` if runs are not timed.
+  time_point end(const std::exception_ptr& error) noexcept {
+    time_point ended = never;
     if (auto* timing = self_.counts.timing.get()) {
-      (info_.is_handler ? timing->handler_run_time : timing->run_time).add(pool_.clock.now() - started_);
+      ended = pool_.clock.now();
+      (info_.is_handler ? timing->handler_run_time : timing->run_time).add(ended - started_);
     }
     pool_.reports.notify(&observer::after_execute, info_, error);
     self_.counts.count_run(info_.is_handler, error != nullptr);
+    return ended;
   }
 
  private:
@@ -67,7 +71,7 @@ drop_reason lapse_of(const pool_core& pool, const task_record& record) noexcept 
 }
 
 bool run_plain(pool_core& pool, worker& self, job& next, time_point queued, time_point now) noexcept {
-  const watched_run run(pool, self, {{}, next.work.origin(), next.kind == job_kind::handler}, queued, now);
+  watched_run run(pool, self, {{}, next.work.origin(), next.kind == job_kind::handler}, queued, now);
   std::exception_ptr error;
   try {
     task_access::invoke(next.work);
@@ -75,14 +79,15 @@ bool run_plain(pool_core& pool, worker& self, job& next, time_point queued, time
     error = std::current_exception();
   }
   task_access::reset(next.work);
-  run.end(error);
+  const time_point ended = run.end(error);
+  if (!pool.reports.observed()) next.follows = ended;
   if (error) pool.reports.uncaught(error);
   return !error;
 }
 
 bool run_claimed(pool_core& pool, worker& self, task_record& record, time_point queued, time_point now,
                  bool on_worker) noexcept {
-  const watched_run run(pool, self, info_of(record), queued, now);
+  watched_run run(pool, self, info_of(record), queued, now);
   if (record.is_coroutine) {
     record.extras_if_any()->started = now;
     launch_coroutine(&pool, record);
@@ -99,9 +104,10 @@ bool run_claimed(pool_core& pool, worker& self, task_record& record, time_point 
 }  // namespace
 
 bool run_job_in_full(pool_core& pool, worker& self, job& next) noexcept {
-  const time_point now = now_if_measured(pool);
   time_point queued = next.due;
   if (pool.measured && next.kind != job_kind::due_task) queued = task_access::stamp(next.work);
+  const time_point follows = std::exchange(next.follows, never);
+  const time_point now = follows != never && queued <= follows ? follows : now_if_measured(pool);
 
   task_record* record = next.kind == job_kind::handler ? nullptr : task_access::record(next.work);
   drop_reason lapse = record != nullptr ? lapse_of(pool, *record) : drop_reason::none;

@@ -33,6 +33,9 @@ struct job {
   task work;
   job_kind kind = job_kind::task;
   time_point due{};  ///< Of a `due_task`.
+  /// When the job before ended, if that was timed and the worker has done nothing since but pop this one. It
+  /// saves a reading of the clock, and those are most of what timing costs.
+  time_point follows = never;
 };
 
 /// A place for one thread at a time. It lasts as long as its pool, and so do its counts.

@@ -40,6 +40,7 @@ bool find_quickly(pool_core& pool, const worker& self, job& next, streak& flow) 
       flow.extend();
       return true;
     }
+    next.follows = never;
   } while (flow.pause());
   return false;
 }
@@ -52,6 +53,7 @@ loop_end run_jobs(pool_core& pool, worker& self, task first) noexcept {
   if (!next.work && !wait_for_job(pool, self, next)) return loop_end::retired;
   for (streak flow;;) {
     if (pool.signalled(signal::waiters | signal::stopping)) [[unlikely]] {
+      next.follows = never;
       if (next.kind == job_kind::task) offer_room(pool);
       if (next.kind == job_kind::handler && pool.signalled(signal::stopping)) next.work = {};
     }
@@ -63,6 +65,7 @@ loop_end run_jobs(pool_core& pool, worker& self, task first) noexcept {
 
     if (find_quickly(pool, self, next, flow)) [[likely]]
       continue;
+    next.follows = never;
     if (!wait_for_job(pool, self, next)) return loop_end::retired;
     flow = {};
   }

@@ -1,6 +1,8 @@
 #include "features/fixtures.hpp"
 
 #include <array>
+#include <exception>
+#include <memory>
 
 namespace millrace::test {
 namespace {
@@ -32,6 +34,21 @@ TEST_F(Timing, SeparatesWaitingFromRunningAndTasksFromHandlers) {
   EXPECT_NEAR(timing.run_time.sum.count(), 1.003, 1e-9);
   EXPECT_EQ(timing.handler_wait.count(), 1U);
   EXPECT_EQ(timing.handler_run_time.quantile(1), 8us);
+}
+
+TEST_F(Timing, TimeInAHookBetweenTwoTasksIsWaitingAndNotRunning) {
+  struct slow_hook final : observer {
+    explicit slow_hook(manual_clock& shared) : time(shared) {}
+    void after_execute(const task_info& /*work*/, std::exception_ptr /*error*/) override { time.advance(1s); }
+    manual_clock& time;
+  };
+  test_pool pool(wired({.observers = {std::make_shared<slow_hook>(*clock)}, .timing = true}));
+  blocker busy(pool);
+  pool.execute(nothing);
+  busy.open();
+  advance(pool, 0s);
+  EXPECT_NEAR(pool.timing().queue_wait.sum.count(), 1, 1e-9);
+  EXPECT_EQ(pool.timing().run_time.sum.count(), 0);
 }
 
 TEST_F(Timing, ABucketIncludesItsBound) {
