@@ -1,5 +1,6 @@
 #include "pool_lock.hpp"
 
+#include "eager_lock.hpp"
 #include "workers/thread_context.hpp"
 
 #include <utility>
@@ -19,14 +20,7 @@ std::uint64_t state_word_of(run_state state, std::size_t workers) noexcept {
 
 }  // namespace
 
-void pool_lock::lock() noexcept {
-  // The lock is held for less time than it takes to sleep on it.
-  for (unsigned pauses = 4; !controlled && pauses <= 64; pauses *= 2) {
-    if (lock_.try_lock()) return;
-    cpu_relax(pauses);
-  }
-  lock_.lock();
-}
+void pool_lock::lock() noexcept { lock_eagerly(lock_); }
 
 void pool_lock::unlock() noexcept {
   worker* sleeper = std::exchange(to_rouse_, nullptr);

@@ -1,5 +1,7 @@
 #include "time/alarm_clock.hpp"
 
+#include "eager_lock.hpp"
+
 #include <algorithm>
 #include <mutex>
 #include <utility>
@@ -21,8 +23,10 @@ void alarm_clock::start_locked() {
 }
 
 alarm_id alarm_clock::set(time_point when, timebase base, task action) {
-  const std::lock_guard lock(guard_);
-  if (when == never || closed_) return {};
+  if (when == never) return {};
+  std::unique_lock lock(guard_, std::defer_lock);
+  lock_eagerly(lock);
+  if (closed_) return {};
   start_locked();
   const alarm_id alarm{when, ++alarms_set_, base};
   alarms_in(base)[alarm] = std::move(action);
@@ -33,7 +37,8 @@ alarm_id alarm_clock::set(time_point when, timebase base, task action) {
 void alarm_clock::cancel(const alarm_id& alarm) noexcept {
   if (alarm.number == 0) return;
   alarm_map::node_type cancelled;
-  const std::lock_guard lock(guard_);
+  std::unique_lock lock(guard_, std::defer_lock);
+  lock_eagerly(lock);
   cancelled = alarms_in(alarm.base).extract(alarm);
   settled_.notify_all();
 }
