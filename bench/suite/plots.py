@@ -42,7 +42,7 @@ def plot_overload(table: Table, results: Results) -> Figure:
     for axes, title, figure, unit in (
         (throughput, f"Answers within {OVERLOAD.deadline_ms} ms, per second", "useful_per_second", 1),
         (latency, "p99 latency of the answers, ms", "p99_ns", 1e6),
-        (memory, "Peak memory for waiting requests, MiB", "peak_bytes", 2**20),
+        (memory, "Peak memory, MiB", "peak_bytes", 2**20),
     ):
         draw(axes, table.rows, results, "load", figure, unit)
         axes.set_title(title, loc="left", fontsize=11, fontweight="bold")
@@ -53,7 +53,7 @@ def plot_overload(table: Table, results: Results) -> Figure:
         axes.axvspan(1, 3.1, color="black", alpha=0.04, linewidth=0)
         axes.set_xlim(0.4, 3.1)
     throughput.set_ylim(bottom=0)
-    throughput.legend(frameon=False, loc="lower left")
+    memory.legend(frameon=False, loc="upper left")
     return picture
 
 

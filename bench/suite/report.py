@@ -24,7 +24,7 @@ def with_unit(figure: str, value: float | None) -> str:
         units = SIZES if "bytes" in figure else TIMES
         size, name = next((unit for unit in units if abs(value) >= unit[0]), units[-1])
         return f"{three_digits(value / size)} {name}"
-    return three_digits(value)
+    return three_digits(round(value, 3))
 
 
 def cell(samples: Samples | None, figure: str, with_spread: bool = True) -> str:

@@ -36,6 +36,20 @@ TEST_F(Timing, SeparatesWaitingFromRunningAndTasksFromHandlers) {
   EXPECT_EQ(timing.handler_run_time.quantile(1), 8us);
 }
 
+TEST_F(Timing, TasksInARowShareNoTimeAndAnIdleSpellCountsForNone) {
+  test_pool pool({.core_threads = 1, .clock = clock, .timing = true});
+  blocker busy(pool);
+  pool.execute([&] { clock->advance(1s); });
+  pool.execute([&] { clock->advance(2s); });
+  busy.open();
+  advance(pool, 0s);
+  advance(pool, 10s);
+  pool.execute([&] { clock->advance(4s); });
+  advance(pool, 0s);
+  EXPECT_NEAR(pool.timing().queue_wait.sum.count(), 1, 1e-9);
+  EXPECT_NEAR(pool.timing().run_time.sum.count(), 7, 1e-9);
+}
+
 TEST_F(Timing, TimeInAHookBetweenTwoTasksIsWaitingAndNotRunning) {
   struct slow_hook final : observer {
     explicit slow_hook(manual_clock& shared) : time(shared) {}
