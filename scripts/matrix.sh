@@ -34,7 +34,7 @@ flags=()
 with_boost191() {
   need_conda boost191 libboost-devel=1.91
   # Its compiled libraries need the libstdc++ beside them.
-  options+=(-DBoost_ROOT="$prefix" -DCMAKE_EXE_LINKER_FLAGS="-L$prefix/lib")
+  options+=(-DBoost_ROOT="$prefix" -DCMAKE_{EXE,SHARED}_LINKER_FLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib")
 }
 
 with_boost191_headers_alone() {
@@ -54,7 +54,8 @@ with_gcc14() {
 }
 
 with_sanitizers() {
-  options+=(-DMILLRACE_SANITIZE="$1")
+  # Instrumenting is slow, and a unity build does it once for the templates that a target's files share.
+  options+=(-DMILLRACE_SANITIZE="$1" -DCMAKE_UNITY_BUILD=ON)
   flags+=(-g1) # Just enough for line numbers in a report.
 }
 
@@ -74,6 +75,7 @@ matrix_gcc12() {
   with_sanitizers address,undefined
   with_separate_asio
   flags+=(-DBOOST_ASIO_NO_TS_EXECUTORS)
+  flags+=(--param=asan-instrumentation-with-call-threshold=0) # The same checks as calls, which compile faster.
   test_build gcc12 -DCMAKE_CXX_COMPILER=g++-12 -DCMAKE_CXX_STANDARD=20 -DMILLRACE_PORTABLE_OS=ON
 }
 

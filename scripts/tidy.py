@@ -23,6 +23,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # Compiler warnings are left to the builds.
 TIDY = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-w"]
 ERROR = re.compile(r"^(?:(.+?):\d+:\d+: )?(?:fatal )?error: ", re.MULTILINE)
+UNITY_MEMBER = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 Flags = tuple[str, ...]
 
@@ -32,7 +33,10 @@ def read_flags(build_dir: Path) -> dict[Path, Flags]:
     flags: dict[Path, Flags] = {}
     for entry in json.loads((build_dir / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        flags.setdefault(Path(entry["file"]).resolve(), tuple(words[1 : words.index("-o")]))
+        unit = Path(entry["file"])
+        sources = UNITY_MEMBER.findall(unit.read_text()) if unit.parent.name == "Unity" else [unit]
+        for source in sources:
+            flags.setdefault(Path(source).resolve(), tuple(words[1 : words.index("-o")]))
     return flags
 
 

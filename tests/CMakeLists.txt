@@ -10,6 +10,11 @@ elseif(MILLRACE_SANITIZE)
   list(REMOVE_ITEM suites interleavings package)
 endif()
 
+# Most of a test file's compile time goes to the headers and templates that its neighbours share.
+function(millrace_compile_together target batch_size)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${batch_size})
+endfunction()
+
 foreach(suite IN LISTS suites)
   add_subdirectory(${suite})
 endforeach()

@@ -3,6 +3,7 @@ if(NOT TARGET millrace::prometheus)
 endif()
 
 add_executable(adapter_tests collector_test.cpp)
+millrace_compile_together(adapter_tests 8)
 target_include_directories(adapter_tests PRIVATE ..)
 target_link_libraries(adapter_tests PRIVATE millrace::prometheus GTest::gmock GTest::gtest_main)
 millrace_own_target(adapter_tests)

@@ -1,4 +1,5 @@
 add_executable(asio_tests bounded_test.cpp completion_test.cpp coroutine_task_test.cpp executor_test.cpp)
+millrace_compile_together(asio_tests 4)
 target_include_directories(asio_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(asio_tests PRIVATE millrace::millrace GTest::gtest_main)
 millrace_own_target(asio_tests)

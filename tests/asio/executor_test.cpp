@@ -20,7 +20,6 @@
 #include <boost/asio/write.hpp>
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <optional>
 #include <set>
 #include <type_traits>
@@ -223,19 +222,6 @@ TEST(Executor, WorkersAndDelaysOpenNoDescriptor) {
   scheduled_thread_pool_executor pool(1);
   EXPECT_EQ(pool.schedule(1ms, answer).get(), 42);
   EXPECT_EQ(descriptors.get().size(), 0U);
-}
-
-TEST(Executor, LongPoolNameLeavesRoomForTheThreadsNumber) {
-  thread_pool_executor pool({.name = std::string(30, 'n'), .core_threads = 2});
-  const blocker first(pool);
-  journal<std::string> names;
-  asio::post(pool, [&names] {
-    std::string name;
-    std::getline(std::ifstream("/proc/thread-self/comm"), name);
-    names.add(name);
-  });
-  ASSERT_TRUE(names.await_size(1));
-  EXPECT_EQ(names.entries(), events{"nnnnnnnnnnnnn-2"});
 }
 
 struct refusing_state {

@@ -23,6 +23,7 @@ millrace_core_suite(millrace_core_tests
   starvation_test.cpp
   task_test.cpp
   thread_factory_test.cpp)
+millrace_compile_together(millrace_core_tests 9)
 target_compile_definitions(millrace_core_tests PRIVATE
   MILLRACE_JDK_TRACES="${CMAKE_CURRENT_SOURCE_DIR}/jdk_traces.txt")
 

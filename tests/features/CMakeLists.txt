@@ -22,8 +22,7 @@ add_executable(millrace_feature_tests
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_sources(millrace_feature_tests PRIVATE linux_idleness_test.cpp)
 endif()
-# Most of a file's compile time goes to the headers that they all share.
-set_target_properties(millrace_feature_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
+millrace_compile_together(millrace_feature_tests 7)
 target_include_directories(millrace_feature_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(millrace_feature_tests PRIVATE millrace::millrace GTest::gtest_main)
 if(TARGET millrace::lockfree)
