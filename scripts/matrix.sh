@@ -54,8 +54,7 @@ with_gcc14() {
 }
 
 with_sanitizers() {
-  # Instrumenting is slow, and a unity build does it once for the templates that a target's files share.
-  options+=(-DMILLRACE_SANITIZE="$1" -DCMAKE_UNITY_BUILD=ON)
+  options+=(-DMILLRACE_SANITIZE="$1")
   flags+=(-g1) # Just enough for line numbers in a report.
 }
 

@@ -13,6 +13,8 @@ endif()
 # Most of a test file's compile time goes to the headers and templates that its neighbours share.
 function(millrace_compile_together target batch_size)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${batch_size})
+  # GCC then takes each source for a header, in which an unnamed namespace would be a mistake.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
 foreach(suite IN LISTS suites)

@@ -432,10 +432,10 @@ TEST(BoundedExecutor, RefusingAComposedOperationsOwnPostThrowsOutOfTheContext) {
   asio::io_context io;
   full_pool full;
   const probe done;
-  auto hop = [view = full.pool.bounded_executor()](auto& self) { asio::post(view, std::move(self)); };
   asio::post(io, [&] {
     probe token = done;
-    asio::async_compose<probe, void(error_code)>(hop, token, io);
+    asio::async_compose<probe, void(error_code)>(
+        [view = full.pool.bounded_executor()](auto& self) { asio::post(view, std::move(self)); }, token, io);
   });
   EXPECT_THROW(io.run(), rejected_execution);
   EXPECT_FALSE(done.called());
