@@ -79,14 +79,14 @@ TEST(Handlers, NeverRunAfterStopAndDieWithThePool) {
 std::vector<std::size_t> sizes_while_posting(growth grow) {
   const test_pool pool({.core_threads = 2, .max_threads = 4, .queue_capacity = 2, .grow = grow});
   const gate held;
-  std::vector<std::size_t> sizes;
+  std::vector<std::size_t> pool_sizes;
   for (int count = 0; count < 7; ++count) {
     pool.post(held.waiter());
-    sizes.push_back(pool.stats().pool_size);
-    EXPECT_TRUE(held.await_arrivals(sizes.back()));
+    pool_sizes.push_back(pool.stats().pool_size);
+    EXPECT_TRUE(held.await_arrivals(pool_sizes.back()));
   }
   EXPECT_EQ(pool.stats().pending_handlers, 3U);
-  return sizes;
+  return pool_sizes;
 }
 
 TEST(Handlers, GrowThePoolByTheSameStepsAsTasks) {
