@@ -117,7 +117,7 @@ struct pool_core : std::enable_shared_from_this<pool_core> {
   std::size_t coroutines = 0;  ///< Coroutine tasks that are accepted and have not ended.
   std::unordered_set<task_record*> live_coroutines;  ///< Those that have started.
   ledger coroutine_counts;
-  tally first_tasks;  ///< Those handed straight to a new worker. Added to without the lock.
+  tally never_queued;  ///< Handed to a new worker, or expired on arrival. Added to without the lock.
 
   std::optional<watchdog_state> watchdog;  ///< Whether there is one, and its options, never change.
 

@@ -90,6 +90,13 @@ void withdraw(pool_core& pool, task_record& record, residence place) noexcept {
   }
 }
 
+void count_lapsed_on_arrival(pool_core& pool, task work) noexcept {
+  task_record& record = *task_access::record(work);
+  disarm(pool, record);
+  pool.never_queued.add_shared();
+  count(pool, info_of(record), record.reason());
+}
+
 void refuse(pool_core& pool, task work, drop_reason reason) noexcept {
   task_record* record = task_access::record(work);
   const bool ends_here = record != nullptr && record->begin_drop(reason, pool.describe());

@@ -21,6 +21,9 @@ void withdraw(pool_core& pool, task_record& record, residence place) noexcept;
 /// For a record that the caller has taken from its container, but could not claim.
 void count_ended(pool_core& pool, task_record& record) noexcept;
 
+/// For a task that had room, but that its deadline ended before it got there.
+void count_lapsed_on_arrival(pool_core& pool, task work) noexcept;
+
 /// Ends a task that was never accepted, and counts it as rejected.
 void refuse(pool_core& pool, task work, drop_reason reason) noexcept;
 

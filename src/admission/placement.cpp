@@ -91,7 +91,7 @@ bool place::fill(task& work) {
   stamp(pool, work);
   if (hired_) {
     pool_ = nullptr;
-    pool.first_tasks.add_shared();
+    pool.never_queued.add_shared();
     hired_.begin(std::move(work));
     return true;
   }
@@ -112,6 +112,16 @@ bool place::fill(task& work) {
   }
   // Whoever ended or claimed it a moment ago did not find it in the queue.
   if (contested && contested->done_waiting_in(pool)) withdraw(pool, *contested, residence::queue);
+  return true;
+}
+
+bool place::admit(task& work) {
+  if (fill(work)) return true;
+  const drop_reason reason = task_access::record(work)->reason();
+  if (reason != drop_reason::expired && reason != drop_reason::timed_out) return false;
+  pool_core& pool = *pool_;
+  give_up();
+  count_lapsed_on_arrival(pool, std::move(work));
   return true;
 }
 

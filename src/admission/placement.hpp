@@ -31,6 +31,9 @@ class place {
   /// Takes a prepared task. False, leaving it, if it has already ended. After an exception from the queue,
   /// `work` still has its record.
   bool fill(task& work);
+  /// As fill(), but a task whose deadline passed on its way here counts as accepted and expired, just as it
+  /// would have a moment later.
+  bool admit(task& work);
   void give_up() noexcept;
 
  private:

@@ -58,7 +58,7 @@ void replace_oldest(pool_core& pool, task& work) {
   };
   evict_afterwards eviction{pool, {}};
   const bool coroutine = is_coroutine(work);
-  const auto enter = [&work](place found) { return found && found.fill(work); };
+  const auto enter = [&work](place found) { return found && found.admit(work); };
   if (enter(evict_for_place(pool, coroutine, eviction.victim))) return;
 
   // There was none, perhaps because the workers have just emptied the queue.

@@ -38,7 +38,7 @@ drop_reason admit_slowly(pool_core& pool, task& work, rejection_policy* policy) 
   if (!found && policy != nullptr) *policy = pool.config.on_full;
   lock.unlock();
   if (!found) return found.refusal();
-  return found.fill(work) ? drop_reason::none : task_access::record(work)->reason();
+  return found.admit(work) ? drop_reason::none : task_access::record(work)->reason();
 }
 
 bool has_ended(drop_reason reason) noexcept {
@@ -106,8 +106,8 @@ error_code try_submit_task(pool_core& pool, task_maker maker) {
 
   task work = maker.make(maker.context);
   try {
-    // Only a deadline that has already passed can have ended it.
-    if (!prepare(pool, work) || !found.fill(work)) {
+    // The deadline thread runs and nobody else has the task, so only a deadline can have ended it.
+    if (!prepare(pool, work) || !found.admit(work)) {
       found.give_up();
       refuse(pool, std::move(work), drop_reason::expired);
     }

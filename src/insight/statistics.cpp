@@ -43,7 +43,7 @@ pool_stats stats_of(pool_lock& lock) noexcept {
   stats.expired = pool.drops.expired.get();
   stats.cancelled = pool.drops.cancelled.get();
   stats.abandoned = pool.drops.abandoned.get();
-  stats.accepted = pool.tasks->pushed() + pool.delayed.arrivals() + pool.first_tasks.get();
+  stats.accepted = pool.tasks->pushed() + pool.delayed.arrivals() + pool.never_queued.get();
   return stats;
 }
 

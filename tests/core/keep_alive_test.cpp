@@ -1,5 +1,6 @@
 #include "core/fixtures.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
@@ -138,10 +139,15 @@ TEST(IdleWorkers, TheMostRecentGetsTheNextTask) {
     });
     ASSERT_TRUE(held.await_arrivals());
   }
-  std::size_t active = gates.size();
+  // Until it parks, a worker is still looking for work, and has no place in the order.
+  const auto parked = [&pool] {
+    return std::ranges::count(pool.dump().workers, worker_state::parked, &worker_dump::state);
+  };
+  std::ptrdiff_t released = 0;
   for (const std::size_t index : {2U, 0U, 3U, 1U}) {
     gates.at(index).open();
-    ASSERT_TRUE(reaches(pool, &pool_stats::active_threads, --active));
+    ++released;
+    ASSERT_TRUE(eventually([&] { return parked() == released; }));
   }
 
   const gate held;

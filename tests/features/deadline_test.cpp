@@ -37,6 +37,22 @@ TEST_F(Deadline, MaxWaitWorksOnTheRealClockAndWithoutAFuture) {
   EXPECT_TRUE(reaches(pool, &pool_stats::expired, 3));
 }
 
+TEST_F(Deadline, ATaskThatExpiresWhileItIsAdmittedCountsAsExpired) {
+  // The factory runs between the setting of the deadline and the placing of the task.
+  const auto slow_factory = [&](std::string name, task body) {
+    clock->advance(2s);
+    EXPECT_TRUE(eventually([&] { return capture.use_count() == 1; }));
+    return native_threads()(std::move(name), std::move(body));
+  };
+  test_pool pool(wired({.threads = slow_factory}));
+  EXPECT_EQ(error_of(pool.submit({.max_wait = 1s}, [held = capture] {})), errc::expired);
+  const pool_stats stats = pool.stats();
+  EXPECT_EQ(stats.accepted, 1U);
+  EXPECT_EQ(stats.expired, 1U);
+  EXPECT_EQ(stats.rejected, 0U);
+  EXPECT_EQ(drop_reasons(1), std::vector<error_code>{errc::expired});
+}
+
 TEST_F(Deadline, AWorkerDoesNotStartATaskWhoseTimeHasPassed) {
   test_pool pool(wired());
   for (int round = 0; round < 100; ++round) {
