@@ -141,7 +141,7 @@ TEST(IdleWorkers, TheMostRecentGetsTheNextTask) {
   }
   // Until it parks, a worker is still looking for work, and has no place in the order.
   const auto parked = [&pool] {
-    return std::ranges::count(pool.dump().workers, worker_state::parked, &worker_dump::state);
+    return std::ranges::count(pool.dump().workers, worker_state::parked, &worker_snapshot::state);
   };
   std::ptrdiff_t released = 0;
   for (const std::size_t index : {2U, 0U, 3U, 1U}) {
