@@ -104,7 +104,8 @@ class idle_spell {
       return lock_->workers.dozer == nullptr && (lock_->workers.idle() > 1 || !expects_work(lock_));
     }
     const time_point limit = retirement_time(lock_, self_);
-    return limit != never && lock_->clock.now() >= limit;
+    // Behind a dozer, it may also be parked although a task was admitted in its name.
+    return limit != never && lock_->clock.now() >= limit && !spoken_for(lock_->tasks->synced_size());
   }
 
   /// Stops being idle. Whatever work it will not take itself must not wait for it.
