@@ -20,13 +20,17 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 
-# Not CONFIG alone: a Boost that is only headers has no package file, and is named with
-# -DBoost_NO_BOOST_CMAKE=ON -DBoost_INCLUDE_DIR=<dir>.
-find_package(Boost 1.81 REQUIRED)
+include(cmake/find_boost.cmake)
+millrace_find_boost(asio system)
+if(millrace_boost_error)
+  message(FATAL_ERROR "${millrace_boost_error}")
+endif()
+set(Boost_VERSION ${millrace_boost_version})
 find_package(Threads REQUIRED)
 
 include(cmake/gcc12_warning.cmake)
 include(cmake/own_target.cmake)
+include(cmake/library.cmake)
 
 add_subdirectory(src)
 add_subdirectory(adapters)

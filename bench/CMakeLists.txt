@@ -35,7 +35,30 @@ if(TARGET millrace::lockfree)
   target_compile_definitions(bench_millrace PRIVATE BENCH_HAS_LOCKFREE)
 endif()
 
-add_contestant(asio Boost::headers ${Boost_VERSION})
+foreach(name asio shared sharded)
+  add_contestant(${name} Boost::headers ${Boost_VERSION})
+endforeach()
+
+add_executable(bench_sizing sizing/main.cpp)
+target_link_libraries(bench_sizing PRIVATE millrace::millrace CLI11::CLI11)
+millrace_own_target(bench_sizing)
+add_dependencies(benchmarks bench_sizing)
+string(APPEND manifest "[sizing]\nprogram = $<TARGET_FILE:bench_sizing>\n")
+
+# The example server, once on each pool.
+function(add_http_server name library)
+  add_executable(bench_http_${name} ${PROJECT_SOURCE_DIR}/examples/http_server.cpp)
+  target_compile_features(bench_http_${name} PRIVATE cxx_std_20)
+  target_link_libraries(bench_http_${name} PRIVATE ${library} CLI11::CLI11 Threads::Threads)
+  millrace_own_target(bench_http_${name})
+  add_dependencies(benchmarks bench_http_${name})
+  set(manifest "${manifest}${name} = $<TARGET_FILE:bench_http_${name}>\n" PARENT_SCOPE)
+endfunction()
+
+string(APPEND manifest "[http]\n")
+add_http_server(millrace millrace::millrace)
+add_http_server(asio Boost::headers)
+target_include_directories(bench_http_asio PRIVATE http/on_asio)
 
 if(TBB_FOUND)
   add_contestant(tbb TBB::tbb ${TBB_VERSION})

@@ -17,7 +17,7 @@ from suite.catalog import all_tables
 from suite.model import PROGRAMS, Entrant, Race, Results, Table
 from suite.sampling import run_race
 
-PLOTTED = ("overload", "growth")
+PLOTTED = ("overload", "growth", "sizing")
 
 
 def pattern(text: str) -> re.Pattern[str]:
@@ -47,7 +47,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--build-dir", type=Path, required=True, metavar="DIR", help="a build with -DMILLRACE_BUILD_BENCHMARKS=ON")
     add("--output", type=Path, metavar="DIR", help="where results go (default: bench/results in the build)")
     add("--only", type=pattern, default=pattern(""), metavar="REGEX",
-        help="rows whose key starts with a match, such as 'empty-2', 'chain|post' or 'busy/'; 'main' is the first table")
+        help="rows whose key starts with a match, such as 'empty-2', 'chain|post' or 'busy/'; or a table, such as 'main'")
     add("--contestants", type=programs, default=set(PROGRAMS), metavar="A,B", help=f"of {', '.join(PROGRAMS)}")
     add("--repeats", type=positive, metavar="N", help="samples of each (default: 1 to 7, by row)")
     add("--smoke", action="store_true", help="tiny sizes, to check that everything runs")

@@ -24,19 +24,25 @@ if(prometheus IN_LIST millrace_adapters)
   install(DIRECTORY adapters/prometheus/ DESTINATION ${CMAKE_INSTALL_DATADIR}/millrace COMPONENT prometheus
           FILES_MATCHING PATTERN *.yml PATTERN include EXCLUDE)
 endif()
+if(cron IN_LIST millrace_adapters)
+  install(FILES cmake/Findcctz.cmake DESTINATION ${package_dir} COMPONENT cron)
+endif()
 
 write_basic_package_version_file(millrace-config-version.cmake COMPATIBILITY SameMinorVersion)
 configure_file(cmake/millrace-config.cmake.in millrace-config.cmake @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/millrace-config.cmake ${PROJECT_BINARY_DIR}/millrace-config-version.cmake
-              cmake/gcc12_warning.cmake
+              cmake/find_boost.cmake cmake/gcc12_warning.cmake
         DESTINATION ${package_dir} COMPONENT core)
 
 file(RELATIVE_PATH pc_include_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 # Boost has no pkg-config file to require.
-set(pc_boost_flags ${Boost_INCLUDE_DIRS})
+set(pc_boost_flags ${millrace_boost_include_dirs})
 list(REMOVE_ITEM pc_boost_flags ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM pc_boost_flags PREPEND -I)
 list(JOIN pc_boost_flags " " pc_boost_flags)
+if(WIN32)
+  set(pc_system_libraries "-lws2_32 -lmswsock")
+endif()
 configure_file(cmake/millrace.pc.in millrace.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/millrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT core)
 

@@ -27,7 +27,7 @@ configure_tests() {
 
 # configure_all_tests DIR OPTION...: asks for every adapter, so that a missing library cannot skip its tests.
 configure_all_tests() {
-  configure_tests "$1" -DMILLRACE_BUILD_{LOCKFREE,PROMETHEUS,ADMIN}=ON -DMILLRACE_BUILD_BENCHMARKS=OFF "${@:2}"
+  configure_tests "$1" -DMILLRACE_BUILD_{LOCKFREE,PROMETHEUS,ADMIN,CRON}=ON -DMILLRACE_BUILD_BENCHMARKS=OFF "${@:2}"
 }
 
 # run_tests DIR CTEST_OPTION...

@@ -3,6 +3,7 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 source scripts/stages.sh
+source scripts/ports.sh
 
 usage() {
   cat <<'END'
@@ -17,9 +18,21 @@ Usage: ./dev.sh matrix [NAME...]
 gcc12 and clang19 differ in every column, and test the library, the adapters and the examples.
 gcc14 tests the library and the examples; clang16 the library, the adapters and the installed package.
 
-GCC 14 and Boost 1.91 come from conda-forge, through micromamba, and are kept in ~/.cache/millrace.
-To use environments of your own, set MILLRACE_GCC14_PREFIX (gxx_linux-64) and MILLRACE_BOOST191_PREFIX
-(libboost-devel).
+These test the library with Boost 1.81, on an x86-64 machine:
+
+  arm64    AArch64 Linux: GCC 12, under qemu-user
+  x86      32-bit x86 Linux: GCC 12, with a 64-bit time_t
+  windows  64-bit Windows: MinGW's GCC 12, under Wine
+  libcxx   Clang 19 with libc++, as a shared library under hidden visibility
+
+And these test how it fits with other software:
+
+  ecosystem  Cobalt, Boost.Redis and the rest of docs/ecosystem.md: Clang 19, Boost 1.91, and a Redis server
+  conan      the Conan recipe, against the system's Boost
+
+GCC 14, Boost 1.91, CMake 4 and Conan come from conda-forge, through micromamba, and are kept in
+~/.cache/millrace. To use environments of your own, set MILLRACE_GCC14_PREFIX (gxx_linux-64),
+MILLRACE_BOOST191_PREFIX (libboost-devel), MILLRACE_CMAKE_PREFIX and MILLRACE_CONAN_PREFIX.
 END
 }
 
@@ -62,9 +75,14 @@ with_separate_asio() {
   options+=(-DCMAKE_PROJECT_millrace_INCLUDE="$PWD/cmake/separate_asio.cmake" -DMILLRACE_INSTALL=OFF)
 }
 
+# configure_row NAME OPTION...
+configure_row() {
+  configure_all_tests "build-matrix/$1" "${options[@]}" -DCMAKE_CXX_FLAGS="${flags[*]}" "${@:2}"
+}
+
 # test_build NAME OPTION...
 test_build() {
-  configure_all_tests "build-matrix/$1" "${options[@]}" -DCMAKE_CXX_FLAGS="${flags[*]}" "${@:2}"
+  configure_row "$@"
   build_and_test "build-matrix/$1"
 }
 
@@ -84,17 +102,22 @@ matrix_gcc14() {
   with_boost191_headers_alone
   with_sanitizers address
   with_separate_asio
-  test_build gcc14 -DCMAKE_CXX_STANDARD=23 -DMILLRACE_BUILD_{PROMETHEUS,ADMIN}=OFF \
+  configure_row gcc14 -DCMAKE_CXX_STANDARD=23 -DMILLRACE_BUILD_{PROMETHEUS,ADMIN}=OFF \
     -DMILLRACE_TEST_SUITES='core;features;asio;servers'
+  # ASan's fake stack grows slower with each throw on a thread, and this test has 150,000 on one.
+  local many_throws=HedgedInvokeAny.GetsThroughManyFailures
+  build_and_test build-matrix/gcc14 --exclude-regex "$many_throws"
+  ASAN_OPTIONS=detect_stack_use_after_return=0 run_tests build-matrix/gcc14 --tests-regex "$many_throws"
 }
 
 matrix_clang16() {
   need_packages "${test_packages[@]}" "${package_test_packages[@]}" clang-16
+  need_current_cmake
   flags+=(-DBOOST_ASIO_NO_DEPRECATED)
   test_build clang16 -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_CXX_STANDARD=20 -DBUILD_SHARED_LIBS=ON \
     -DCMAKE_BUILD_TYPE=Release -DMILLRACE_BUILD_EXAMPLES=OFF \
     -DMILLRACE_TEST_SUITES='core;features;asio;adapters;package'
-  run_tests build-matrix/clang16 --label-regex '^package$'
+  MILLRACE_SLOW_TESTS=1 run_tests build-matrix/clang16 --label-regex '^package$'
 }
 
 matrix_clang19() {
@@ -105,8 +128,28 @@ matrix_clang19() {
   test_build clang19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_STANDARD=23 -DBUILD_SHARED_LIBS=ON
 }
 
+matrix_ecosystem() {
+  need_packages "${library_packages[@]}" "${gtest_packages[@]}" clang-19 libssl-dev python3 redis-server
+  with_boost191
+  configure_tests build-matrix/ecosystem "${options[@]}" -DCMAKE_CXX_COMPILER=clang++-19 \
+    -DMILLRACE_BUILD_{EXAMPLES,LOCKFREE,PROMETHEUS,ADMIN,CRON}=OFF -DMILLRACE_TEST_SUITES=ecosystem
+  build_and_test build-matrix/ecosystem
+}
+
+# A Conan home of its own, with no remote.
+matrix_conan() {
+  need_packages "${library_packages[@]}"
+  need_conda conan conan=2
+  export CONAN_HOME=$PWD/build-matrix/conan
+  rm -rf "$CONAN_HOME"
+  "$prefix/bin/conan" profile detect -vquiet
+  "$prefix/bin/conan" create . --no-remote -s compiler.cppstd=20 -o 'millrace/*:system_boost=True' \
+    -c tools.cmake.cmake_layout:test_folder="$CONAN_HOME/test" \
+    -c tools.cmake.cmaketoolchain:generator=Ninja -c tools.build:jobs="$CMAKE_BUILD_PARALLEL_LEVEL"
+}
+
 case ${1:-} in
   -h | --help) usage ;;
-  '') run_stages matrix_ gcc12 gcc14 clang16 clang19 ;;
+  '') run_stages matrix_ gcc12 gcc14 clang16 clang19 arm64 x86 windows libcxx ecosystem conan ;;
   *) run_stages matrix_ "$@" ;;
 esac

@@ -85,13 +85,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build-dir", type=Path, required=True, help="holds compile_commands.json")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--windows", action="store_true", help="the build is MinGW's; otherwise windows_*.cpp are left out")
     parser.add_argument("sources", type=Path, nargs="+")
     options = parser.parse_args()
 
     known = read_flags(options.build_dir)
+    target = ("--target=x86_64-w64-mingw32",) if options.windows else ()
     batches: dict[tuple[str, Flags], list[Path]] = defaultdict(list)
     for source in map(Path.resolve, options.sources):
-        batches[source.relative_to(ROOT).parts[0], flags_for(source, known)].append(source)
+        if options.windows or not source.name.startswith("windows_"):
+            batches[source.relative_to(ROOT).parts[0], (*flags_for(source, known), *target)].append(source)
 
     largest_first = sorted(batches, key=lambda key: -sum(source.stat().st_size for source in batches[key]))
     with ThreadPoolExecutor(options.jobs) as pool:

@@ -1,71 +1,126 @@
 # Everything but the OS layer. The interleaving tests compile the same list against a controlled scheduler.
 set(core_sources
-  admission/departure.cpp
-  admission/handlers.cpp
-  admission/placement.cpp
-  admission/preparation.cpp
-  admission/rejection.cpp
-  admission/strand_bound.cpp
-  admission/submission.cpp
-  admission/waiting_room.cpp
-  configuration.cpp
-  insight/hooks.cpp
-  insight/snapshots.cpp
-  insight/statistics.cpp
-  insight/text.cpp
-  insight/watchdog.cpp
-  insight/wording.cpp
-  lanes/adapted_lane.cpp
-  lanes/block_store.cpp
-  lanes/fifo_lane.cpp
-  lanes/priority_queue.cpp
-  lanes/stealing_lane.cpp
-  pool_base.cpp
-  pool_core.cpp
-  pool_lock.cpp
-  presets.cpp
-  quiescence.cpp
-  shutdown.cpp
-  spin_lock.cpp
-  tasks/errors.cpp
+  io/reactor.cpp
+  metrics/histogram.cpp
+  metrics/hooks.cpp
+  queues/adapted_queue.cpp
+  queues/block_store.cpp
+  queues/fair_queue.cpp
+  queues/fifo_queue.cpp
+  queues/handler_queues.cpp
+  queues/priority_queue.cpp
+  queues/stealing_queue.cpp
+  runtime/backpressure.cpp
+  runtime/batch.cpp
+  runtime/blocking.cpp
+  runtime/calendar.cpp
+  runtime/completion_visit.cpp
+  runtime/completions.cpp
+  runtime/configuration.cpp
+  runtime/coroutines.cpp
+  runtime/departure.cpp
+  runtime/execution.cpp
+  runtime/exit_watch.cpp
+  runtime/group_base.cpp
+  runtime/handlers.cpp
+  runtime/helping.cpp
+  runtime/idling.cpp
+  runtime/io.cpp
+  runtime/joining.cpp
+  runtime/native_threads.cpp
+  runtime/permit.cpp
+  runtime/pool.cpp
+  runtime/pool_base.cpp
+  runtime/pool_core.cpp
+  runtime/pool_list.cpp
+  runtime/preparation.cpp
+  runtime/presets.cpp
+  runtime/quiescence.cpp
+  runtime/rejection.cpp
+  runtime/releasing.cpp
+  runtime/residence.cpp
+  runtime/scheduling.cpp
+  runtime/series.cpp
+  runtime/shutdown.cpp
+  runtime/sizer.cpp
+  runtime/snapshots.cpp
+  runtime/spawning.cpp
+  runtime/statistics.cpp
+  runtime/strand_bound.cpp
+  runtime/submission.cpp
+  runtime/termination.cpp
+  runtime/turns.cpp
+  runtime/watchdog.cpp
+  runtime/worker_loop.cpp
+  runtime/worker_thread.cpp
+  scheduler/admitting.cpp
+  scheduler/closing.cpp
+  scheduler/growing.cpp
+  scheduler/guarded_scheduler.cpp
+  scheduler/held_tasks.cpp
+  scheduler/helping.cpp
+  scheduler/holding.cpp
+  scheduler/idling.cpp
+  scheduler/resting.cpp
+  scheduler/scheduler.cpp
+  scheduler/sizing.cpp
+  scheduler/timing.cpp
+  scheduler/wall_timing.cpp
+  scheduler/worker_set.cpp
+  sync/spin_lock.cpp
+  sync/visitors.cpp
+  tasks/blocking_scope.cpp
+  tasks/completion_thread.cpp
+  tasks/coroutine_steps.cpp
+  tasks/group_state.cpp
+  tasks/local_store.cpp
+  tasks/nesting.cpp
+  tasks/outcomes.cpp
   tasks/recycler.cpp
+  tasks/running.cpp
+  tasks/stop_link.cpp
   tasks/task.cpp
+  tasks/task_locals.cpp
   tasks/task_record.cpp
   tasks/this_task.cpp
+  tasks/uncaught.cpp
   tasks/waiting.cpp
-  termination.cpp
-  time/alarm_clock.cpp
-  time/clock.cpp
+  text/escaping.cpp
+  text/wording.cpp
+  time/deadline_set.cpp
+  time/deadline_thread.cpp
   time/delay_queue.cpp
-  time/periodic.cpp
-  time/scheduling.cpp
-  time/timers.cpp
-  workers/coroutines.cpp
-  workers/execution.cpp
-  workers/idling.cpp
-  workers/roster.cpp
-  workers/staffing.cpp
-  workers/threads.cpp
-  workers/worker_loop.cpp)
+  time/pool_clock.cpp
+  time/wall_thread.cpp)
 list(TRANSFORM core_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
-add_library(millrace ${core_sources} os/common.cpp)
+add_library(millrace ${core_sources} os/common.cpp os/process.cpp)
 add_library(millrace::millrace ALIAS millrace)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT MILLRACE_PORTABLE_OS)
-  target_sources(millrace PRIVATE os/cgroup.cpp os/linux_system.cpp os/linux_threads.cpp)
+  target_sources(millrace PRIVATE os/cgroup.cpp os/cgroup_mounts.cpp os/linux_load.cpp os/linux_system.cpp
+                 os/linux_threads.cpp)
+elseif(WIN32 AND NOT MILLRACE_PORTABLE_OS)
+  target_sources(millrace PRIVATE os/portable.cpp os/windows_threads.cpp)
+  # The macros of <windows.h> must not reach the other sources.
+  set_source_files_properties(os/windows_threads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                              COMPILE_DEFINITIONS NOMINMAX)
 else()
-  target_sources(millrace PRIVATE os/portable.cpp)
+  target_sources(millrace PRIVATE os/portable.cpp os/portable_threads.cpp)
+endif()
+if(WIN32)
+  target_sources(millrace PRIVATE os/windows_thread_exit.cpp)
+  # For the Asio code in the headers.
+  target_link_libraries(millrace INTERFACE ws2_32 mswsock)
 endif()
 
 target_compile_features(millrace PUBLIC cxx_std_20)
-target_include_directories(millrace
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
-  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(millrace PUBLIC Boost::headers Threads::Threads)
-millrace_own_target(millrace)
+millrace_library(millrace ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(millrace PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+millrace_link_boost(millrace PUBLIC asio system)
+target_link_libraries(millrace PUBLIC Threads::Threads)
 
 # The files are many and small, and share their headers: together they compile in a fraction of the time, and
 # the fast paths inline across them.
 set_target_properties(millrace PROPERTIES
-  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON MILLRACE_CORE_SOURCES "${core_sources}")
-target_compile_options(millrace PRIVATE -fno-semantic-interposition)
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 MILLRACE_CORE_SOURCES "${core_sources}")
+target_compile_options(millrace PRIVATE $<$<NOT:$<PLATFORM_ID:Windows,Darwin>>:-fno-semantic-interposition>)

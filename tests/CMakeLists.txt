@@ -1,13 +1,16 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-set(suites core features asio servers adapters interleavings stress docs package)
+# One more suite, ecosystem, needs a newer Boost and a Redis server, and is built only when it is named.
+set(suites policy core features requests calendar sizing asio context servers adapters interleavings contention
+    stress compatibility docs package)
 set(MILLRACE_TEST_SUITES "" CACHE STRING "The directories of tests/ to build, as a list; empty for all")
 if(MILLRACE_TEST_SUITES)
   set(suites ${MILLRACE_TEST_SUITES})
 elseif(MILLRACE_SANITIZE)
-  # Relacy switches stacks behind a sanitizer's back, and a consumer would not link the sanitizer's runtime.
-  list(REMOVE_ITEM suites interleavings package)
+  # The simulated machines switch stacks behind a sanitizer's back,
+  # and a consumer would not link the sanitizer's runtime. The compatibility suite runs no code that others do not.
+  list(REMOVE_ITEM suites interleavings contention package compatibility)
 endif()
 
 # Most of a test file's compile time goes to the headers and templates that its neighbours share.

@@ -1,5 +1,7 @@
 #include <millrace/lockfree.hpp>
 
+#include <millrace/detail/spin_lock.hpp>
+
 #include "pointer_queue.hpp"
 
 #include <atomic>
@@ -8,7 +10,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 namespace millrace {
@@ -94,7 +95,7 @@ class lockfree_queue final : public task_queue {
   /// Afterwards only the holder of `mutex_` pops from `back_`.
   void divert_consumers() noexcept {
     diverted_ = true;
-    while (direct_pops_ != 0) std::this_thread::yield();
+    for (detail::backoff patience; direct_pops_ != 0;) patience.wait();
   }
 
   detail::pointer_queue<entry> back_;

@@ -5,22 +5,36 @@ groups:
     rules:
       - alert: MillraceBacklogStalled
         expr: >
-          min_over_time((millrace_queue_size + millrace_pending_handlers)[2m:15s]) > 0
+          (min_over_time((millrace_queue_size + millrace_pending_handlers)[2m:15s]) > 0
+            or min_over_time(millrace_waiting_producers[2m]) > 0)
           and increase(millrace_tasks_completed_total[2m]) + increase(millrace_handlers_completed_total[2m]) == 0
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: Work waits in pool {{ $labels.pool }}, and nothing finishes.
 
+      # A bounded strand's refusals count as rejected, so what it admits counts as offered. For a program that
+      # does not export that count, handlers stand in for it.
       - alert: MillraceRefusingTasks
         expr: >
           (rate(millrace_tasks_rejected_total[5m]) - rate(millrace_tasks_ran_in_caller_total[5m])
             + rate(millrace_tasks_evicted_total[5m]) + rate(millrace_tasks_expired_total[5m]))
-          / (rate(millrace_tasks_accepted_total[5m]) + rate(millrace_tasks_rejected_total[5m])) > 0.01
+          / (rate(millrace_tasks_accepted_total[5m]) + rate(millrace_tasks_rejected_total[5m])
+            + (rate(millrace_strand_accepted_total[5m]) or rate(millrace_handlers_completed_total[5m])
+              or 0 * millrace_tasks_accepted_total)) > 0.01
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: Pool {{ $labels.pool }} refuses or drops {{ $value | humanizePercentage }} of its tasks.
+
+      - alert: MillraceTasksTimingOut
+        expr: >
+          rate(millrace_tasks_timed_out_total[5m])
+          / (rate(millrace_tasks_accepted_total[5m]) + rate(millrace_tasks_rejected_total[5m])) > 0.01
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: In pool {{ $labels.pool }}, {{ $value | humanizePercentage }} of the tasks time out.
 
       - alert: MillraceQueueNearlyFull
         expr: millrace_queue_size / (millrace_queue_capacity > 0) > 0.8
@@ -34,11 +48,14 @@ groups:
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: Handlers pile up in pool {{ $labels.pool }}, and their lane has no bound.
+          summary: Handlers pile up in pool {{ $labels.pool }}, and their queue has no bound.
 
-      # Needs pool_options::timing.
+      # Needs pool_options::timing. It counts the waits above the bucket of 1.048576 s, since a quantile would
+      # spread shorter waits over the whole of that bucket.
       - alert: MillraceLongQueueWait
-        expr: histogram_quantile(0.99, rate(millrace_queue_wait_seconds_bucket[5m])) > 1
+        expr: >
+          1 - rate(millrace_queue_wait_seconds_bucket{le=~"1[.]04857[0-9]*"}[5m])
+          / ignoring (le) rate(millrace_queue_wait_seconds_bucket{le="+Inf"}[5m]) > 0.01
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -1,11 +1,15 @@
 // asio::thread_pool, and Asio's timers on it.
 
 #include "workloads/asio.hpp"
+#include "workloads/requests.hpp"
 
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/basic_waitable_timer.hpp>
+#include <boost/asio/deferred.hpp>
 #include <boost/asio/error.hpp>
 #include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/experimental/parallel_group.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <cstddef>
@@ -18,10 +22,22 @@ namespace {
 
 asio::awaitable<std::size_t> as_coroutine(echo_task task) { co_return task(); }
 
+asio::awaitable<void> as_coroutine(working_task task) { co_return task(); }
+
+/// Awaits `width` operations from `make` together.
+asio::awaitable<void> in_parallel_group(std::size_t width, auto make) {
+  std::vector<decltype(make())> operations;
+  operations.reserve(width);
+  while (operations.size() < width) operations.push_back(make());
+  auto group = asio::experimental::make_parallel_group(std::move(operations));
+  co_await group.async_wait(asio::experimental::wait_for_all(), asio::use_awaitable);
+}
+
 struct asio_pool {
   explicit asio_pool(const settings& given) : context(given.workers) {}
 
   void post(auto task) { asio::post(context, std::move(task)); }
+  auto executor_for(std::size_t /*connection*/) { return context.get_executor(); }
 
   /// What Asio offers for bringing a result back from another executor.
   asio::awaitable<std::size_t> offload(echo_task task) {
@@ -41,7 +57,31 @@ struct asio_pool {
                                                                                    asio::use_awaitable);
   }
 
+  /// As with a group's members, each can throw and be cancelled.
+  asio::awaitable<void> fan_out(working_task task, std::size_t width) {
+    return in_parallel_group(
+        width, [this, task] { return asio::co_spawn(context, as_coroutine(task), asio::deferred); });
+  }
+
+  /// The least that a user could write instead, with neither.
+  asio::awaitable<void> fan_out_by_posts(working_task task, std::size_t width) {
+    const auto work = [task] {
+      task();
+      return asio::deferred_t::values();
+    };
+    return in_parallel_group(width, [this, work] { return asio::post(context, asio::deferred(work)); });
+  }
+
   asio::thread_pool context;
+};
+
+struct pool_with_strands {
+  explicit pool_with_strands(const settings& given)
+      : pool(given),
+        strands(given, [this](std::size_t /*number*/) { return asio::make_strand(pool.context); }) {}
+  void post(auto task) { asio::post(strands.next(), std::move(task)); }
+  asio_pool pool;
+  rotation<asio::strand<asio::thread_pool::executor_type>> strands;
 };
 
 class asio_timers {
@@ -94,6 +134,12 @@ class asio_timers {
 
 }  // namespace
 
-workload_table workloads() { return asio_workloads<asio_pool, asio_timers>(); }
+workload_table workloads() {
+  workload_table table = asio_workloads<asio_pool, asio_timers>();
+  table.insert({{"serial", flood<pool_with_strands, working_task>},
+                {"fan-out", fan_out<asio_pool, &asio_pool::fan_out>},
+                {"fan-out-posts", fan_out<asio_pool, &asio_pool::fan_out_by_posts>}});
+  return table;
+}
 
 }  // namespace bench

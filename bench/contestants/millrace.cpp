@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "workloads/asio.hpp"
+#include "workloads/requests.hpp"
 
 namespace bench {
 namespace {
@@ -24,6 +25,7 @@ using namespace std::chrono_literals;
 
 millrace::queue_factory queue_named(const std::string& name) {
   if (name == "fifo") return millrace::queues::fifo();
+  if (name == "fair") return millrace::queues::fair();
   if (name == "priority") return millrace::queues::priority();
   if (name == "work-stealing") return millrace::queues::work_stealing();
 #ifdef BENCH_HAS_LOCKFREE
@@ -70,11 +72,34 @@ struct millrace_pool {
   bool offer(auto task) { return !context.try_execute(std::move(task)); }
   std::size_t call(auto task) { return context.submit(std::move(task)).get(); }
   [[nodiscard]] std::size_t shed_count() const { return context.stats().expired; }
+  auto executor_for(std::size_t /*connection*/) { return context.get_executor(); }
 
   millrace::future<std::size_t> offload(echo_task task) { return context.submit(task); }
   auto offload_with_token(echo_task task) { return context.submit(task, asio::use_awaitable); }
 
+  asio::awaitable<void> fan_out(working_task task, std::size_t width) {
+    millrace::task_group group(context);
+    for (; width != 0; --width) group.execute(task);
+    co_await group.async_join();
+  }
+
   millrace::thread_pool_executor context;
+};
+
+std::string client_name(std::size_t number) { return "client-" + std::to_string(number); }
+
+struct pool_with_keys {
+  explicit pool_with_keys(const settings& given) : keys(given, client_name), pool(given) {}
+  void post(auto task) { pool.context.execute({.key = keys.next()}, std::move(task)); }
+  rotation<std::string> keys;
+  millrace_pool pool;
+};
+
+struct pool_with_tenants {
+  explicit pool_with_tenants(const settings& given) : tenants(given, client_name), pool(given) {}
+  void post(auto task) { pool.context.execute({.tenant = tenants.next()}, std::move(task)); }
+  rotation<std::string> tenants;
+  millrace_pool pool;
 };
 
 /// Every task has a deadline, which none reaches.
@@ -141,6 +166,9 @@ figures fork_join(const settings& given) {
 workload_table workloads() {
   workload_table table = asio_workloads<millrace_pool, millrace_timers>();
   table.insert({{"fork-join", fork_join},
+                {"serial", flood<pool_with_keys, working_task>},
+                {"tenants", flood<pool_with_tenants, working_task>},
+                {"fan-out", fan_out<millrace_pool, &millrace_pool::fan_out>},
                 {"empty-max-wait", flood<pool_with_max_wait>},
                 {"empty-afterwards", flood<pool_with_a_past>}});
   return table;

@@ -21,10 +21,13 @@ int main(int argc, char** argv) {
   const CLI::Range count(1, 100'000'000);
   app.add_option("workload", workload)->required()->check(CLI::IsMember(table));
   app.add_option("--workers", given.workers, "Threads in the pool")->check(threads);
+  app.add_option("--pools", given.pools, "Separate pools, for the workloads named lines-")->check(threads);
   app.add_option("--producers", given.producers, "Threads that submit")->check(threads);
   app.add_option("--tasks", given.tasks, "Operations in a round")->check(count);
   app.add_option("--seconds", given.seconds, "Least time to measure for")->check(CLI::Range(0.0, 600.0));
   app.add_option("--chains", given.chains, "Chains or coroutines in flight")->check(count);
+  app.add_option("--connections", given.connections, "TCP connections")->check(CLI::Range(1, 10'000));
+  app.add_option("--clients", given.clients, "Keys, strands or tenants, for one producer")->check(count);
   app.add_option("--pending", given.pending, "Timers that wait")->check(count);
   app.add_option("--work-ns", given.work_ns, "Length of a task that is not empty")->check(count);
   app.add_option("--load", given.load, "Arrivals over what the workers can do")->check(CLI::Range(0.1, 10.0));

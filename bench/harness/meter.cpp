@@ -21,6 +21,12 @@ nanoseconds process_cpu_time() {
   return std::chrono::seconds(spent.tv_sec) + nanoseconds(spent.tv_nsec);
 }
 
+long context_switches() {
+  rusage process{};
+  getrusage(RUSAGE_SELF, &process);
+  return process.ru_nvcsw + process.ru_nivcsw;
+}
+
 double status_bytes(const std::string& field) {
   std::ifstream status("/proc/self/status");
   for (std::string line; std::getline(status, line);) {
@@ -31,7 +37,11 @@ double status_bytes(const std::string& field) {
 
 }  // namespace
 
-meter::meter() : allocations_(allocations::total()), cpu_(process_cpu_time()), start_(clock::now()) {}
+meter::meter()
+    : allocations_(allocations::total()),
+      switches_(context_switches()),
+      cpu_(process_cpu_time()),
+      start_(clock::now()) {}
 
 double meter::seconds() const { return std::chrono::duration<double>(clock::now() - start_).count(); }
 
@@ -39,12 +49,10 @@ figures meter::per(std::size_t operations) const {
   const double wall = seconds() * 1e9;
   const auto cpu = static_cast<double>((process_cpu_time() - cpu_).count());
   const auto allocated = static_cast<double>(allocations::total() - allocations_);
+  const auto switches = static_cast<double>(context_switches() - switches_);
   const auto count = static_cast<double>(operations);
-  return {{"ns", wall / count},
-          {"cpu_ns", cpu / count},
-          {"allocations", allocated / count},
-          {"total_ns", wall},
-          {"cpu_percent", 100 * cpu / wall}};
+  return {{"ns", wall / count},           {"cpu_ns", cpu / count}, {"allocations", allocated / count},
+          {"switches", switches / count}, {"total_ns", wall},      {"cpu_percent", 100 * cpu / wall}};
 }
 
 figures time_rounds(const settings& given, const std::function<void(std::size_t)>& round) {

@@ -20,12 +20,13 @@ class meter {
 
   [[nodiscard]] double seconds() const;
 
-  /// `ns`, `cpu_ns` and `allocations` for each of that many operations; `total_ns` and `cpu_percent`, of one
-  /// core, for them all.
+  /// `ns`, `cpu_ns`, `allocations` and context `switches` for each of that many operations; `total_ns` and
+  /// `cpu_percent`, of one core, for them all.
   [[nodiscard]] figures per(std::size_t operations) const;
 
  private:
   std::uint64_t allocations_;
+  long switches_;
   nanoseconds cpu_;
   clock::time_point start_;
 };

@@ -10,9 +10,12 @@ namespace bench {
 /// One measurement, as given on the command line. main.cpp describes each field.
 struct settings {
   std::size_t workers = 2;
+  std::size_t pools = 1;
   std::size_t producers = 1;
   std::size_t tasks = 200'000;
   std::size_t chains = 1;
+  std::size_t connections = 1;
+  std::size_t clients = 1;
   std::size_t pending = 1'000'000;
   std::size_t work_ns = 1'000;
   std::size_t deadline_ms = 100;

@@ -4,10 +4,14 @@ import configparser
 import os
 import platform
 import re
+import shutil
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
 from .model import PROGRAMS, Entrant, Work
+
+HTTP_SAMPLER = Path(__file__).resolve().parents[1] / "http" / "sample.py"
 
 
 class BuildError(Exception):
@@ -33,6 +37,8 @@ class Build:
     def has(self, entrant: Entrant) -> bool:
         if entrant.work.queue == "lockfree":
             return self._manifest.getboolean("build", "lockfree")
+        if entrant.work.is_http():
+            return shutil.which("wrk") is not None
         return entrant.program in self._manifest
 
     def command(self, entrant: Entrant) -> list[str]:
@@ -41,6 +47,12 @@ class Build:
         if entrant.program == "openjdk":
             # This collector has the best throughput, and no thread that runs during another's turn.
             return [section["java"], "-XX:+UseParallelGC", "-Xms256m", "-jar", section["program"]]
+        if (work := entrant.work).is_http():
+            return [sys.executable, str(HTTP_SAMPLER), self._manifest["http"][entrant.program], work.workload,
+                    f"--workers={work.workers}", f"--connections={work.connections}", f"--seconds={work.seconds}"]
+        if work.workload.startswith("sizing-"):
+            return [self._manifest["sizing"]["program"], work.workload.removeprefix("sizing-"),
+                    f"--workers={work.workers}", f"--seconds={work.seconds}", *(["--adaptive"] if work.feature else [])]
         settings = settings_of(entrant.work)
         workload = str(settings.pop("workload"))
         return [section["program"], workload, *(f"--{name.replace('_', '-')}={settings[name]}" for name in settings)]

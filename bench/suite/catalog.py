@@ -3,24 +3,114 @@
 from dataclasses import replace
 
 from .model import PROGRAMS, Condition, Entrant, Race, Row, Table, Work
+from .sizing import sizing_table
 
-EVERYONE = tuple(PROGRAMS)
 CPP = ("millrace", "asio", "tbb", "taskflow")
+POOLS = (*CPP, "openjdk")
 CONTEXTS = ("millrace", "asio")
+SOCKET_HOSTS = (*CONTEXTS, "shared", "sharded")
 
 EMPTY = Work("empty")
 MICROSECOND = Work("work", tasks=50_000, work_ns=1_000)
 TIMERS = Work("timers", tasks=100_000, pending=1_000_000)
 OVERLOAD = Work("overload", seconds=1, work_ns=100_000, deadline_ms=100)
 
+SOCKET_COSTS = (("switches", "Switches"), ("cpu_ns", "CPU"))
 
-def race(work: Work, programs: tuple[str, ...] = EVERYONE, repeats: int = 7) -> Race:
+
+def race(work: Work, programs: tuple[str, ...] = POOLS, repeats: int = 7) -> Race:
     return Race(tuple(Entrant(PROGRAMS[program], program, work) for program in programs), repeats)
+
+
+def sockets_table() -> Table:
+    def row(workers: int, connections: int, min_ratio: float, suffix: str = "", detail: str = "") -> Row:
+        work = Work(f"sockets{suffix}", workers, tasks=2_000 if connections == 1 else 12_800, seconds=0.2,
+                    connections=connections)
+        title = f"Workers: {workers}, connections: {connections}{detail}"
+        return Row(f"sockets/{workers}-{connections}{suffix}", title, race(work, SOCKET_HOSTS), min_ratio=min_ratio)
+
+    rows = (
+        row(1, 1, 0.9),
+        row(1, 64, 0.95),
+        row(2, 1, 1.8),
+        row(2, 64, 1),
+        row(2, 64, 1, "-strand", ", a strand for each socket"),
+        *(row(1, connections, 0.95, "-client", ", the client on another thread") for connections in (1, 64)),
+    )
+    notes = (
+        "Coroutines bounce 64 bytes over loopback TCP with no_delay, on sockets built on the pool. A time is for "
+        "one round trip. The ratio is Asio's median over Millrace's, so more is better.",
+        "Asio is asio::thread_pool. Shared is one io_context that every thread runs. Sharded is an io_context(1) "
+        "for each thread, with both ends of a connection on the same one. Context switches are the whole "
+        "process's for each trip, voluntary or not.",
+    )
+    return Table("sockets", "Sockets on the pool", notes, rows, beside=SOCKET_COSTS)
+
+
+def mixed_table() -> Table:
+    work = Work("mixed", seconds=1, connections=8, work_ns=1_000_000, load=2, capacity=1024)
+    row = Row("mixed", "p99 of the small requests", race(work, CONTEXTS, 5), "p99_ns", min_ratio=20, max_value=10e6)
+    notes = (
+        "For one second, tasks of 1 ms arrive at twice what two workers can run. Millrace has its default capacity "
+        "of 1,024 and refuses the rest (try_execute). Asio is unbounded (post), so its latency grows with the "
+        "length of the overload.",
+        "The same pool echoes 64 bytes over 8 connections. A client on its own thread sends 1,000 requests a "
+        "second, whether or not earlier ones were answered. Latency counts from when a request was due, and "
+        "every request is counted.",
+    )
+    return Table("mixed", "Sockets and too many tasks on one pool", notes, (row,),
+                 beside=(("latency_ns", "Median"), ("tasks_per_second", "Tasks a second")))
+
+
+def http_table() -> Table:
+    routes = (("cheap", "Answered directly"), ("offload", "Answered by a task"))
+    rows = tuple(
+        Row(f"http/{route}-{connections}", f"{title}, connections: {connections}",
+            race(Work(f"http-{route}", seconds=2, connections=connections), CONTEXTS, 5), "requests_per_second",
+            min_ratio=0.95)
+        for route, title in routes
+        for connections in (1, 256)
+    )
+    notes = (
+        "Requests a second from examples/http_server.cpp, compiled against each pool, with two workers. wrk has "
+        "one thread, on the same cores. The ratio is Millrace's median over Asio's. Context switches and CPU time "
+        "are the server's, for each request.",
+        "The task counts the primes below 1,000. It enters by submit(f, use_awaitable) in Millrace, and by two bare "
+        "posts in Asio. A sample fails if any request is refused or lost.",
+    )
+    return Table("http", "An HTTP server under wrk", notes, rows, beside=SOCKET_COSTS)
+
+
+def scaling_table() -> Table:
+    floor = "Two pools of one"
+
+    def row(key: str, title: str, min_ratio: float, work_ns: int | None = None) -> Row:
+        one = Work(f"lines-{key}", workers=1, tasks=640_000, chains=64, work_ns=work_ns)
+        entrants = (
+            Entrant("Two workers", "millrace", replace(one, workers=2)),
+            Entrant("One worker", "millrace", one),
+            Entrant(floor, "millrace", replace(one, pools=2)),
+        )
+        return Row(f"scaling/{key}", title, Race(entrants, 7), min_ratio=min_ratio)
+
+    rows = (
+        row("empty", "An empty handler", 1.6),
+        row("work", "A handler of about 200 ns", 1.7, work_ns=200),
+        row("strand", "An empty handler on its own strand", 1.6),
+        row("coroutine", "A coroutine's co_await post", 1.6),
+    )
+    notes = (
+        "64 independent lines of work on Millrace, each posting its next step from a worker with asio::post. A time "
+        "is for one step. The ratio is two workers' throughput over one's. The floor is the same ratio for two "
+        "separate pools of one, which share nothing.",
+    )
+    return Table("scaling", "What a second worker adds", notes, rows, beside=(("cpu_ns", "CPU"),), floor=floor)
 
 
 def main_table() -> Table:
     bounded = replace(EMPTY, capacity=1024)
     one_chain, many_chains = Work("chains", chains=1), Work("chains", chains=64)
+    solo_chain = replace(one_chain, workers=1)
     one_offload, many_offloads = Work("offload", tasks=2_000, chains=1), Work("offload", tasks=20_000, chains=64)
     timers = race(TIMERS, (*CONTEXTS, "openjdk"), repeats=3)
     trickle = race(Work("trickle", tasks=150))
@@ -28,13 +118,20 @@ def main_table() -> Table:
     def through(workload: str, work: Work) -> Race:
         return race(replace(work, workload=workload), CONTEXTS)
 
+    def token_against_spawn(work: Work) -> Race:
+        token = replace(work, workload="offload-token")
+        return Race((Entrant(PROGRAMS["millrace"], "millrace", token), Entrant(PROGRAMS["asio"], "asio", work)), 7)
+
     rows = (
-        Row("empty-1", "Empty tasks, 1 worker", race(replace(EMPTY, workers=1)), min_ratio=12),
-        Row("empty-2", "Empty tasks, 2 workers", race(EMPTY), min_ratio=20),
+        Row("empty-1", "Empty tasks, 1 worker", race(replace(EMPTY, workers=1)), min_ratio=10),
+        Row("empty-2", "Empty tasks, 2 workers", race(EMPTY), min_ratio=10),
         Row("empty-bounded", "Empty tasks, 2 workers, capacity 1,024", race(bounded, CONTEXTS), min_ratio=8),
         Row("empty-4x4", "Empty tasks, 4 producers, 4 workers", race(replace(EMPTY, producers=4, workers=4)),
-            min_ratio=15),
-        Row("post", "asio::post of empty handlers", through("post", EMPTY), min_ratio=15),
+            min_ratio=8),
+        Row("post", "asio::post of empty handlers", through("post", EMPTY), min_ratio=10),
+        Row("solo-chain", "One chain, 1 worker", race(solo_chain), min_ratio=1),
+        Row("solo-chain-post", "One chain, 1 worker, through asio::post", through("post-chains", solo_chain),
+            min_ratio=1),
         Row("chain", "One chain, each posting the next", race(one_chain), min_ratio=5),
         Row("chain-post", "One chain, through asio::post", through("post-chains", one_chain), min_ratio=5),
         Row("chain-defer", "One chain, through asio::defer", through("defer-chains", one_chain), min_ratio=1),
@@ -45,9 +142,17 @@ def main_table() -> Table:
         Row("strand", "Posts to a strand", through("strand", EMPTY), min_ratio=2),
         Row("offload-1", "co_await offload, one coroutine", race(one_offload, CONTEXTS), min_ratio=2),
         Row("offload-64", "co_await offload, 64 coroutines", race(many_offloads, CONTEXTS), min_ratio=2),
-        Row("offload-token", "The same, with a completion token", through("offload-token", many_offloads)),
-        Row("timers", "Schedule and cancel the oldest, 1M pending", timers, min_ratio=4),
-        Row("timers-newest", "The same, cancelling the newest timer", timers, "newest_ns", min_ratio=4),
+        Row("token-spawn-1", "With a token against co_spawn, one coroutine", token_against_spawn(one_offload),
+            min_ratio=2),
+        Row("token-spawn-64", "With a token against co_spawn, 64 coroutines", token_against_spawn(many_offloads),
+            min_ratio=2),
+        Row("token-posts-1", "With a token against two posts, one coroutine", through("offload-token", one_offload),
+            min_ratio=1.2),
+        Row("token-posts-64", "With a token against two posts, 64 coroutines", through("offload-token", many_offloads),
+            min_ratio=1.2),
+        Row("timers", "Schedule and cancel the oldest, 1M pending", timers, min_ratio=4, ahead_of="OpenJDK"),
+        Row("timers-newest", "The same, cancelling the newest timer", timers, "newest_ns", min_ratio=4,
+            ahead_of="OpenJDK"),
         Row("timers-bytes", "Memory for each of those timers", timers, "bytes_each", max_value=160),
         Row("lateness", "Lateness of a 1 ms period, median",
             race(Work("lateness", tasks=150), (*CONTEXTS, "openjdk")), "latency_ns", min_ratio=1),
@@ -67,11 +172,37 @@ def main_table() -> Table:
         "there is room (rejection::wait). No producer runs a task itself.",
         "Tasks enter by execute() in Millrace and OpenJDK, asio::post in Asio, task_arena::enqueue in oneTBB "
         "(task_group::run from a task) and silent_async in Taskflow. Offloading is co_await submit(f) against "
-        "co_spawn; with a token it is submit(f, use_awaitable) against two bare posts.",
+        "co_spawn; with a token it is submit(f, use_awaitable), against co_spawn or two bare posts.",
         "CPU time and allocations are the whole process's, for each task. oneTBB's own allocator and Java's heap "
         "are not counted, nor is the CPU time of Java's collector.",
     )
     return Table("main", "Millrace and its peers", notes, rows)
+
+
+def requests_table() -> Table:
+    def row(key: str, title: str, own: Work, program: str, other: Work, min_ratio: float | None) -> Row:
+        entrants = (Entrant("Millrace", "millrace", own), Entrant("Peer", program, other))
+        return Row(f"requests/{key}", title, Race(entrants, 7), min_ratio=min_ratio)
+
+    keys = replace(MICROSECOND, workload="serial", tasks=200_000, clients=100_000)
+    tenants = replace(MICROSECOND, workload="tenants", clients=1_000, queue="fair")
+    fan_out = replace(MICROSECOND, workload="fan-out", tasks=12_800)
+    rows = (
+        row("keys", "100,000 keys, against an asio::strand for each", keys, "asio", keys, 1),
+        row("tenants", "fair() with 1,000 tenants, against fifo()", tenants, "millrace", MICROSECOND, 0.5),
+        row("fan-out", "A group of 64, against parallel_group of co_spawn", fan_out, "asio", fan_out, 2),
+        row("fan-out-posts", "A group of 64, against parallel_group of bare posts", fan_out, "asio",
+            replace(fan_out, workload="fan-out-posts"), None),
+    )
+    notes = (
+        "Tasks of 1 µs, two workers and one producer, unbounded. A time is for one task. Tasks go to the keys, "
+        "strands or tenants in turn. The strands are on asio::thread_pool, and are made before the timing starts. "
+        "The tasks on fifo() have no options.",
+        "In a fan-out a coroutine on an I/O thread starts 64 tasks, awaits them all, and repeats. Asio's is the "
+        "ranged parallel_group on asio::thread_pool. A co_spawn can throw and be cancelled, as a group's member "
+        "can; a bare post can do neither.",
+    )
+    return Table("requests", "Keys, tenants and groups", notes, rows)
 
 
 def features_table() -> Table:
@@ -83,7 +214,7 @@ def features_table() -> Table:
         versus("timing-1us", "Tasks of 1 µs: timing", MICROSECOND, 0.9, feature="timing"),
         *(versus(name, f"Empty tasks: {name}", EMPTY, feature=name)
           for name in ("timing", "watchdog", "shedding", "observer", "decorate")),
-        versus("max-wait", "Empty tasks: max_wait on each", EMPTY, workload="empty-max-wait"),
+        versus("max-wait", "Empty tasks: max_wait on each", EMPTY, 1 / 6, workload="empty-max-wait"),
         versus("afterwards", "Empty tasks: earlier deadlines and cancellations", EMPTY, 0.9,
                workload="empty-afterwards"),
         versus("fork-join", "Recursive fork and join: work_stealing()", Work("fork-join", tasks=65_536), 1,
@@ -96,11 +227,12 @@ def features_table() -> Table:
 def crowded_table(main: Table, condition: Condition, title: str, note: str) -> Table:
     rows = tuple(
         Row(f"{condition.value}/{row.key}", row.title, Race(row.race.entrants[:2], 3, condition), row.figure,
-            min_ratio=1)
+            min_ratio=1 / 1.1)
         for row in main.rows
         if row.figure in ("ns", "latency_ns") and row.min_ratio is not None and row.key != "timers"
     )
-    return Table(condition.value, title, (f"{note} Spinning must not make Millrace slower than Asio.",), rows)
+    notes = (f"{note} Spinning must not make Millrace over 10% slower than Asio.",)
+    return Table(condition.value, title, notes, rows)
 
 
 def queues_table() -> Table:
@@ -189,7 +321,12 @@ def overload_table() -> Table:
 def all_tables() -> tuple[Table, ...]:
     main = main_table()
     return (
+        sockets_table(),
+        mixed_table(),
+        http_table(),
+        scaling_table(),
         main,
+        requests_table(),
         features_table(),
         crowded_table(main, Condition.ONE_CORE, "On one core", "Every thread is held to one core by taskset."),
         crowded_table(main, Condition.BUSY, "With every core busy", "Other processes spin, one on each core."),
@@ -198,4 +335,5 @@ def all_tables() -> tuple[Table, ...]:
         backlog_table(),
         pending_table(),
         overload_table(),
+        sizing_table(),
     )

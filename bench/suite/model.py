@@ -9,6 +9,8 @@ Figures = dict[str, float]
 PROGRAMS = {
     "millrace": "Millrace",
     "asio": "Asio",
+    "shared": "Shared",
+    "sharded": "Sharded",
     "tbb": "oneTBB",
     "taskflow": "Taskflow",
     "openjdk": "OpenJDK",
@@ -30,7 +32,10 @@ class Work:
     producers: int = 1
     tasks: int = 200_000
     seconds: float = 0.08
+    pools: int | None = None
     chains: int | None = None
+    connections: int | None = None
+    clients: int | None = None
     pending: int | None = None
     work_ns: int | None = None
     load: float | None = None
@@ -38,6 +43,10 @@ class Work:
     capacity: int | None = None
     queue: str | None = None
     feature: str | None = None
+
+    def is_http(self) -> bool:
+        """Whether wrk takes the sample, from the example server."""
+        return self.workload.startswith("http-")
 
     def tiny(self) -> "Work":
         """Enough to check that it runs, and too little to measure."""
@@ -67,7 +76,7 @@ class Race:
 
 @dataclass(frozen=True)
 class Row:
-    """One figure of a race. Less is better."""
+    """One figure of a race. Less is better, except for a rate. It must meet every target that it has."""
 
     key: str
     title: str
@@ -75,17 +84,24 @@ class Row:
     figure: str = "ns"
     min_ratio: float | None = None
     max_value: float | None = None
+    ahead_of: str | None = None
 
 
 @dataclass(frozen=True)
 class Table:
-    """With `columns`, a line of those figures for each entrant. Without, a line for each row."""
+    """With `columns`, a line of those figures for each entrant. Without, a line for each row.
+
+    That line ends with the figures in `beside`, of the first two entrants. `floor` is the label of an entrant
+    that shows the best ratio to be had, and gets a ratio of its own.
+    """
 
     key: str
     title: str
     notes: tuple[str, ...]
     rows: tuple[Row, ...]
     columns: tuple[tuple[str, str], ...] = ()
+    beside: tuple[tuple[str, str], ...] = (("cpu_ns", "CPU"), ("allocations", "Allocations"))
+    floor: str | None = None
 
 
 @dataclass
@@ -124,19 +140,35 @@ class Verdict:
     ahead: tuple[str, ...]
 
 
+def advantage(figure: str, own: float, other: float | None) -> float | None:
+    """How many times better `own` is than `other`."""
+    if other is None:
+        return None
+    over, under = (own, other) if figure.endswith("per_second") else (other, own)
+    return over / under if under > 0 else None
+
+
+def is_better(figure: str, own: float, other: float) -> bool:
+    return own > other if figure.endswith("per_second") else own < other
+
+
 def judge(row: Row, outcome: Outcome) -> Verdict:
     medians = {label: samples.median(row.figure) for label, samples in outcome.items()}
     subject, *rivals = (entrant.label for entrant in row.race.entrants)
     own = medians.get(subject)
     if own is None:
         return Verdict(None, None, ())
-    reference = medians.get(rivals[0]) if rivals else None
-    ratio = reference / own if reference is not None and own > 0 else None
+    ratio = advantage(row.figure, own, medians.get(rivals[0])) if rivals else None
 
-    met = None
+    checks: list[bool | None] = []  # None for a target whose rival did not run.
     if row.max_value is not None:
-        met = own <= row.max_value
-    elif row.min_ratio is not None and ratio is not None:
-        met = ratio >= row.min_ratio
-    ahead = tuple(label for label, median in medians.items() if median is not None and median < own)
+        checks.append(own <= row.max_value)
+    if row.min_ratio is not None:
+        checks.append(None if ratio is None else ratio >= row.min_ratio)
+    if row.ahead_of is not None:
+        peer = medians.get(row.ahead_of)
+        checks.append(None if peer is None else is_better(row.figure, own, peer))
+    met = False if False in checks else (True if checks and all(checks) else None)
+    ahead = tuple(label for label, median in medians.items()
+                  if median is not None and is_better(row.figure, median, own))
     return Verdict(ratio, met, ahead)

@@ -1,6 +1,7 @@
-"""The overload and growth tables as pictures."""
+"""The overload, growth and sizing tables as pictures."""
 
 from collections.abc import Iterable
+from itertools import cycle, product
 from pathlib import Path
 
 from matplotlib.axes import Axes
@@ -9,6 +10,7 @@ from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from .catalog import OVERLOAD
 from .model import Results, Row, Table
+from .sizing import ADAPTIVE, course
 
 # Colours that stay apart for colour-blind readers. Shapes differ too, and lines that coincide both show.
 ASIO = {"color": "#d55e00", "marker": "s"}
@@ -73,8 +75,42 @@ def plot_growth(table: Table, results: Results) -> Figure:
     return picture
 
 
+def plot_sizing(table: Table, results: Results) -> Figure:
+    """The course of the last row that ran, which in a whole run is the one that switches."""
+    picture = Figure(figsize=(9, 5), layout="constrained")
+    threads, throughput = picture.subplots(2, 1, sharex=True)
+    row = table.rows[-1]
+    fixed_styles = cycle(({"color": "#d55e00", "linestyle": "--"}, {"color": "#009e73", "linestyle": ":"}))
+    for label, samples in results[row.race].items():
+        if not samples.values("time_1"):
+            continue
+        style = {"color": "#0072b2", "linewidth": 2, "zorder": 3} if label == ADAPTIVE else next(fixed_styles)
+        points = course(samples.figures[0])
+        threads.plot([point.time for point in points], [point.threads for point in points], label=label, **style)
+        spans = list(zip(points[::2], points[2::2], strict=False))
+        throughput.plot([end.time for _, end in spans],
+                        [(end.finished - start.finished) / (end.time - start.time) for start, end in spans], **style)
+    if row.key == "sizing/switching" and threads.lines:
+        quarter = max(threads.lines[0].get_xdata()) / 4
+        for number, tasks in enumerate(("mostly asleep", "only computing") * 2):
+            throughput.text((number + 0.5) * quarter, 0.15, tasks, ha="center", fontsize=9,
+                            transform=throughput.get_xaxis_transform())
+        for axes, start in product((threads, throughput), (quarter, 3 * quarter)):
+            axes.axvspan(start, start + quarter, color="black", alpha=0.05, linewidth=0)
+    for axes, title in ((threads, "Threads"), (throughput, "Tasks a second")):
+        axes.set_title(title, loc="left", fontsize=11, fontweight="bold")
+        axes.set_ylim(bottom=0)
+        axes.yaxis.set_major_formatter(StrMethodFormatter(PLAIN_NUMBERS))
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    throughput.set_xlabel("Seconds")
+    if threads.lines:
+        threads.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    return picture
+
+
 def write_plots(tables: Iterable[Table], results: Results, directory: Path) -> None:
-    plotters = {"overload": plot_overload, "growth": plot_growth}
+    plotters = {"overload": plot_overload, "growth": plot_growth, "sizing": plot_sizing}
     for table in tables:
         if table.key in plotters:
             plotters[table.key](table, results).savefig(directory / f"{table.key}.png", dpi=130)

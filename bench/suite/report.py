@@ -3,12 +3,15 @@
 import textwrap
 from dataclasses import asdict
 
+from . import sizing
 from .build import settings_of
-from .model import Outcome, Results, Row, Samples, Table, judge
+from .model import Outcome, Results, Row, Samples, Table, advantage, judge
 
 TIMES = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1, "ns"))
 SIZES = ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B"))
 NOTHING = "-"
+# The rows to which the figures in Table.beside apply.
+FIGURES_WITH_DETAIL = ("ns", "p99_ns", "requests_per_second")
 
 
 def three_digits(value: float) -> str:
@@ -37,9 +40,14 @@ def cell(samples: Samples | None, figure: str, with_spread: bool = True) -> str:
 
 
 def target_of(row: Row) -> str:
+    targets = []
+    if row.min_ratio is not None:
+        targets.append(f"{round(row.min_ratio, 2):g}x")
     if row.max_value is not None:
-        return f"≤ {with_unit(row.figure, row.max_value)}"
-    return NOTHING if row.min_ratio is None else f"{round(row.min_ratio, 2):g}x"
+        targets.append(f"≤ {with_unit(row.figure, row.max_value)}")
+    if row.ahead_of is not None:
+        targets.append(f"ahead of {row.ahead_of}")
+    return " and ".join(targets) or NOTHING
 
 
 def verdict_cells(row: Row, outcome: Outcome) -> list[str]:
@@ -48,20 +56,28 @@ def verdict_cells(row: Row, outcome: Outcome) -> list[str]:
     return [ratio, target_of(row), {None: NOTHING, True: "yes", False: "NO"}[verdict.met]]
 
 
+def floor_cell(row: Row, outcome: Outcome, label: str) -> str:
+    floor, reference = (outcome[name].median(row.figure) for name in (label, row.race.entrants[1].label))
+    ratio = None if floor is None else advantage(row.figure, floor, reference)
+    return NOTHING if ratio is None else f"{three_digits(ratio)}x"
+
+
 def comparison(table: Table, results: Results) -> tuple[list[str], list[list[str]]]:
     labels = list(dict.fromkeys(label for row in table.rows for label in results[row.race]))
     pair = [entrant.label for entrant in table.rows[0].race.entrants[:2]]
-    has_peers = len(labels) > 2
+    has_peers = len(labels) > 2 and not table.floor
     lines = []
     for row in table.rows:
         outcome = results[row.race]
-        costs = [" / ".join(cell(outcome.get(label), figure, False) for label in pair)
-                 for figure in ("cpu_ns", "allocations")]
+        beside = [" / ".join(cell(outcome.get(label), figure, False) for label in pair)
+                  if row.figure in FIGURES_WITH_DETAIL else NOTHING for figure, _ in table.beside]
         ahead = [", ".join(judge(row, outcome).ahead) or NOTHING] if has_peers else []
+        floor = [floor_cell(row, outcome, table.floor)] if table.floor else []
         lines.append([row.title, *(cell(outcome.get(label), row.figure) for label in labels),
-                      *verdict_cells(row, outcome), *ahead, *(costs if row.figure == "ns" else [NOTHING] * 2)])
-    headers = ["Workload", *labels, "Ratio", "Target", "Met", *(["Ahead"] if has_peers else []),
-               f"CPU, {' / '.join(pair)}", "Allocations"]
+                      *verdict_cells(row, outcome), *floor, *ahead, *beside])
+    headers = ["Workload", *labels, "Ratio", "Target", "Met", *(["Floor"] if table.floor else []),
+               *(["Ahead"] if has_peers else []),
+               *(f"{heading}, {' / '.join(pair)}" for _, heading in table.beside)]
     return headers, lines
 
 
@@ -94,7 +110,8 @@ def grid(headers: list[str], lines: list[list[str]]) -> str:
 
 
 def as_markdown(table: Table, results: Results) -> str:
-    headers, lines = (listing if table.columns else comparison)(table, results)
+    layout = sizing.findings if table.key == "sizing" else listing if table.columns else comparison
+    headers, lines = layout(table, results)
     notes = (textwrap.fill(note, 110, break_on_hyphens=False) for note in notes_of(table, results))
     return "\n\n".join([f"## {table.title}", grid(headers, lines), *notes])
 
@@ -118,6 +135,7 @@ def as_data(row: Row, outcome: Outcome) -> dict[str, object]:
         "condition": row.race.condition.value,
         "min_ratio": row.min_ratio,
         "max_value": row.max_value,
+        "ahead_of": row.ahead_of,
         **asdict(judge(row, outcome)),
         "entrants": entrants,
     }

@@ -14,7 +14,10 @@
 
 #include "harness/meter.hpp"
 #include "workloads/common.hpp"
+#include "workloads/mixed.hpp"
 #include "workloads/overload.hpp"
+#include "workloads/scaling.hpp"
+#include "workloads/sockets.hpp"
 #include "workloads/timers.hpp"
 
 namespace bench {
@@ -72,6 +75,8 @@ figures offload(const settings& given) {
 template <contestant Pool, timer_contestant Timers>
 workload_table asio_workloads() {
   workload_table table = common_workloads<Pool>();
+  table.merge(scaling_workloads<Pool>());
+  table.merge(socket_workloads<Pool>());
   table.insert({{"post", flood<through_post<Pool>>},
                 {"post-chains", chains<through_post<Pool>>},
                 {"defer-chains", chains<through_defer<Pool>>},
@@ -80,6 +85,7 @@ workload_table asio_workloads() {
                 {"offload-token", offload<Pool, &Pool::offload_with_token>},
                 {"backlog", backlog<Pool>},
                 {"overload", overload<Pool>},
+                {"mixed", mixed<Pool>},
                 {"timers", schedule_and_cancel<Timers>},
                 {"lateness", lateness<Timers>}});
   return table;

@@ -9,7 +9,6 @@
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/beast/core/string.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 #include <exception>
@@ -23,7 +22,6 @@
 namespace hashing {
 namespace {
 
-using boost::beast::iequals;
 using http::field;
 using http::status;
 using serving::connection;
@@ -106,17 +104,11 @@ asio::awaitable<std::optional<answer>> hash_for(connection& client, service& sha
   co_return answer{status::ok, std::move(hex)};
 }
 
-// Beast would take the body of any other coding for the next request, or leave it encoded.
-bool has_unknown_coding(const http::request<upload_body>& request) {
-  const std::size_t codings = request.count(field::transfer_encoding);
-  return codings > 1 || (codings == 1 && !iequals(request[field::transfer_encoding], "chunked"));
-}
-
 // Empty if the client has gone.
 asio::awaitable<std::optional<answer>> answer_request(connection& client, service& shared,
                                                       request_reader& reader) {
   http::request<upload_body>& request = reader.request();
-  if (has_unknown_coding(request)) {
+  if (reader.has_unknown_coding()) {
     request.keep_alive(false);
     co_return answer{status::not_implemented, "the only Transfer-Encoding is chunked\n"};
   }
@@ -125,7 +117,7 @@ asio::awaitable<std::optional<answer>> answer_request(connection& client, servic
   const hash_order* const order = std::get_if<hash_order>(&wanted);
   if (order != nullptr) request.body().keep_within(shared.free_upload_bytes);
 
-  if (!reader.is_done() && request.version() >= http_1_1 && iequals(request[field::expect], "100-continue")) {
+  if (reader.expects_continue()) {
     if (order == nullptr) co_return std::get<answer>(std::move(wanted));
     const bool invited = co_await client.send("HTTP/1.1 100 Continue\r\n\r\n");
     if (!invited) co_return std::nullopt;
@@ -143,7 +135,7 @@ asio::awaitable<std::optional<answer>> answer_request(connection& client, servic
 
 // The request is freed before its reply is sent, so a client that is slow to read holds no upload memory.
 asio::awaitable<std::optional<reply>> next_reply(connection& client, service& shared) {
-  request_reader reader(client);
+  request_reader reader(client, max_header_bytes, max_body_mib * mebibyte);
   const error_code error = co_await reader.read_header();
   if (error && !reader.has_begun()) co_return std::nullopt;
   if (error) co_return reply{explain_unreadable(error)};

@@ -10,6 +10,7 @@
 
 #ifdef HASH_SERVER_HAS_ADMIN
 #include <millrace/admin.hpp>
+#include <millrace/settings.hpp>
 #endif
 
 #include <boost/asio/io_context.hpp>
@@ -28,6 +29,7 @@ struct settings {
       .port = 8080, .pool = {.name = "hash", .queue_capacity = 64}, .max_connections = 4096};
   hashing::limits limit;
   std::optional<std::uint16_t> admin_port;
+  std::string config_file;
 };
 
 std::string description() {
@@ -57,6 +59,15 @@ std::vector<serving::number_flag> own_flags(settings& chosen) {
   };
 }
 
+std::vector<serving::file_flag> file_flags([[maybe_unused]] settings& chosen) {
+  return {
+#ifdef HASH_SERVER_HAS_ADMIN
+      {"--config", "The pool's settings, in the admin server's JSON; they override the flags",
+       &chosen.config_file},
+#endif
+  };
+}
+
 void serve(settings chosen) {
   if (chosen.admin_port) {
     chosen.common.pool.timing = true;
@@ -65,6 +76,9 @@ void serve(settings chosen) {
 
   boost::asio::io_context io(1);  // Before the pool, which completes into it.
   millrace::thread_pool_executor pool(chosen.common.pool);
+#ifdef HASH_SERVER_HAS_ADMIN
+  if (!chosen.config_file.empty()) millrace::load_settings(pool, chosen.config_file);
+#endif
   hashing::service shared{pool, chosen.limit};
   serving::tcp_server server(
       io, pool, chosen.common,
@@ -92,8 +106,10 @@ void serve(settings chosen) {
 
 int main(int argc, char** argv) try {
   settings chosen;
-  if (const auto status = serving::parse_flags(argc, argv, description(), chosen.common, own_flags(chosen)))
+  if (const auto status = serving::parse_flags(argc, argv, description(), chosen.common, own_flags(chosen),
+                                               file_flags(chosen))) {
     return *status;
+  }
   serve(chosen);
   return 0;
 } catch (const std::exception& error) {

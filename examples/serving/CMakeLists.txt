@@ -1,4 +1,4 @@
-# What the two example servers share: flags, the listener, connections and live figures.
+# What the example servers share: flags, the listener, connections and live figures.
 find_package(CLI11 CONFIG REQUIRED)
 
 add_library(serving STATIC connection.cpp flags.cpp live_figures.cpp tcp_server.cpp whole_number.cpp)

@@ -22,10 +22,27 @@ void add_flags(CLI::App& app, const std::vector<number_flag>& flags) {
   }
 }
 
+void add_growth_flag(CLI::App& app, millrace::growth& target) {
+  using millrace::growth;
+  const auto read = [&target](const std::string& text) {
+    for (const growth choice : {growth::queue_first, growth::eager, growth::adaptive}) {
+      if (text != to_string(choice)) continue;
+      target = choice;
+      return;
+    }
+    throw CLI::ValidationError("--grow must be queue_first, eager or adaptive");
+  };
+  app.add_option_function<std::string>("--grow", read,
+                                       "How to go from --core to --max: queue_first, eager or adaptive")
+      ->type_name("RULE")
+      ->default_str(std::string(to_string(target)));
+}
+
 }  // namespace
 
 std::optional<int> parse_flags(int argc, const char* const* argv, const std::string& description,
-                               settings& common, const std::vector<number_flag>& own) {
+                               settings& common, const std::vector<number_flag>& own,
+                               const std::vector<file_flag>& files) {
   millrace::pool_options& pool = common.pool;
   auto keep_alive = std::chrono::duration_cast<std::chrono::milliseconds>(pool.keep_alive);
 
@@ -35,7 +52,7 @@ std::optional<int> parse_flags(int argc, const char* const* argv, const std::str
                flag("--port", "Port on 127.0.0.1; 0 picks a free one", 0, 65'535, common.port),
                optional_flag<std::size_t>("--core", "Threads that stay (default: the CPUs, at most --max)", 0,
                                           millrace::thread_limit, pool.core_threads),
-               optional_flag<std::size_t>("--max", "Threads once the queue is full (default: --core)", 1,
+               optional_flag<std::size_t>("--max", "The most threads (default: --core)", 1,
                                           millrace::thread_limit, pool.max_threads),
                flag("--queue", "Tasks that may wait for a thread", 0, 1'000'000, pool.queue_capacity),
                flag("--keep-alive-ms", "Idle time after which a thread above --core leaves", 0, day_in_ms,
@@ -47,7 +64,18 @@ std::optional<int> parse_flags(int argc, const char* const* argv, const std::str
                flag("--stats-ms", "Print the pool's figures this often; 0 for never", 0, day_in_ms,
                     common.stats_period),
            });
+  add_growth_flag(app, pool.grow);
   add_flags(app, own);
+  for (const file_flag& each : files) {
+    // An unset shell variable must not pass for a flag that was left out.
+    const auto named = [](const std::string& path) {
+      return std::string(path.empty() ? "must name a file" : "");
+    };
+    app.add_option(each.name, *each.target, each.help)
+        ->type_name("FILE")
+        ->capture_default_str()
+        ->check(named);
+  }
 
   try {
     app.parse(argc, argv);

@@ -21,6 +21,12 @@ struct number_flag {
   std::function<void(std::uint64_t)> store{};
 };
 
+/// A flag that names a file. What `target` holds now is the default.
+struct file_flag {
+  std::string name, help;
+  std::string* target;
+};
+
 /// A flag that sets a number or a duration. What `target` holds now is the default.
 template <class T>
 number_flag flag(std::string name, std::string help, std::uint64_t least, std::uint64_t most, T& target) {
@@ -44,6 +50,7 @@ number_flag optional_flag(std::string name, std::string help, std::uint64_t leas
 /// Reads the flags that every server has into `common`, and the server's `own`. After --help or a mistake, it
 /// has printed what there is to say and returns the exit status.
 std::optional<int> parse_flags(int argc, const char* const* argv, const std::string& description,
-                               settings& common, const std::vector<number_flag>& own);
+                               settings& common, const std::vector<number_flag>& own,
+                               const std::vector<file_flag>& files = {});
 
 }  // namespace serving

@@ -2,6 +2,7 @@
 
 #include <millrace/detail/completion.hpp>
 #include <millrace/detail/executor_base.hpp>
+#include <millrace/detail/intermediate_handler.hpp>
 #include <millrace/detail/strand_bound.hpp>
 #include <millrace/thread_pool_executor.hpp>
 
@@ -10,6 +11,7 @@
 #include <cstddef>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <source_location>
 #include <utility>
 
@@ -37,8 +39,9 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
     if constexpr (detail::wraps_coroutine<std::decay_t<F>>) {
       return execute(std::forward<F>(function).handler_);
     } else if constexpr (detail::callable_with<std::decay_t<F>> && !detail::coroutine_function<F>) {
-      if (tracked() && never_blocks()) return boost::asio::post(strand_, unbound(std::forward<F>(function)));
-      if (tracked()) return boost::asio::dispatch(strand_, unbound(std::forward<F>(function)));
+      const bool completes = tracked() || detail::intermediate_handler<std::decay_t<F>, bounded_strand>;
+      if (completes && never_blocks()) return boost::asio::post(strand_, unbound(std::forward<F>(function)));
+      if (completes) return boost::asio::dispatch(strand_, unbound(std::forward<F>(function)));
     }
     if (const auto refusal = try_execute(std::forward<F>(function))) {
       std::rethrow_exception(bound_->describe(refusal));
@@ -49,29 +52,29 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
   template <task_function F>
   boost::system::error_code try_execute(F&& function) const {
     const auto admitting = hold_off_termination(strand_);
-    detail::strand_place place(bound_);
+    detail::strand_permit place(bound_);
     if (place.refusal()) return place.refusal();
     task work = detail::make_task(std::forward<F>(function), {});
     lend_strand<void, F>(work);
-    enqueue<F>(strand_, std::move(place), std::move(work));
+    enqueue<F>(strand_, bound_, std::move(place), std::move(work));
     return {};
   }
 
   /// Completes as the pool's `submit(function, token)` does. Cancelling frees the place at once.
-  template <task_function F, detail::result_token_for<F> Token>
-  auto submit(F&& function, Token&& token) const {
+  template <task_function F, detail::result_token_for<F> Token = detail::default_token>
+  auto submit(F&& function, Token&& token = {}) const {
     using result = task_result_t<F>;
     task work = detail::make_recorded_task<result>(std::forward<F>(function), {});
     lend_strand<result, F>(work);
     return detail::initiate<detail::result_signature<result>>(
         std::forward<Token>(token),
-        [strand = strand_, bound = bound_](auto handler, task ready) {
+        [strand = strand_, bound = bound_, home = &core()](auto handler, task ready) {
           const auto admitting = hold_off_termination(strand);
-          detail::strand_place place(bound);
+          detail::strand_permit place(bound);
           place.free_when_ended(ready);
-          detail::complete_when_ready<result>(ready, std::move(handler));
+          detail::complete_when_ready<result>(ready, std::move(handler), home);
           if (place.refusal()) return detail::fail_unrun(std::move(ready), bound->describe(place.refusal()));
-          enqueue<F>(strand, std::move(place), std::move(ready));
+          enqueue<F>(strand, bound, std::move(place), std::move(ready));
         },
         std::move(work));
   }
@@ -105,8 +108,15 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
 
   // A template, so that a file that does not use it does not compile Asio's strand.
   template <class F, class Entry = detail::strand_entry>
-  static void enqueue(const strand_type& strand, detail::strand_place place, task work) {
-    boost::asio::post(strand, Entry(std::move(place), std::move(work)));
+  static void enqueue(const strand_type& strand, const std::shared_ptr<detail::strand_bound>& bound,
+                      detail::strand_permit place, task work) {
+    detail::inherit_locals(work);
+    Entry entry(std::move(place), std::move(work));
+    if (!bound->overflows()) return boost::asio::post(strand, std::move(entry));
+    if (!bound->hold(std::move(entry))) return;
+    boost::asio::post(strand, [strand, overflow = detail::strand_overflow(bound)]() mutable {
+      while (std::optional<Entry> next = overflow.take()) boost::asio::post(strand, std::move(*next));
+    });
   }
 
   // Hides a completion's associated executor, which is this view and would send it round again.

@@ -11,8 +11,8 @@ namespace detail {
 class clock_subscription;
 }
 
-/// The time that a pool schedules by. Thread-safe. A pool may call `now()` and `real_time_of()` with its
-/// lock held, so they only read the time.
+/// The time that a pool schedules by. Thread-safe. A pool may call the virtual functions with its lock held,
+/// so they only read the time.
 class clock_source {
  public:
   clock_source() = default;
@@ -26,6 +26,12 @@ class clock_source {
   /// When, by `std::chrono::steady_clock`, to look again for `deadline`. The default suits a clock that runs
   /// at the real rate. One that moves only by `notify_jump()` returns `time_point::max()`.
   [[nodiscard]] virtual time_point real_time_of(time_point deadline) const noexcept;
+
+  /// May jump either way. The default is `std::chrono::system_clock`.
+  [[nodiscard]] virtual wall_time wall_now() const noexcept;
+
+  /// As `real_time_of()`, from `wall_now()` to `std::chrono::system_clock`.
+  [[nodiscard]] virtual wall_time real_wall_time_of(wall_time deadline) const noexcept;
 
  protected:
   /// Makes everything that waits on this clock read it again.
@@ -46,12 +52,18 @@ class manual_clock final : public clock_source {
 
   [[nodiscard]] time_point now() const noexcept override;
   [[nodiscard]] time_point real_time_of(time_point deadline) const noexcept override;
+  /// Starts at the system's time.
+  [[nodiscard]] wall_time wall_now() const noexcept override;
+  [[nodiscard]] wall_time real_wall_time_of(wall_time deadline) const noexcept override;
 
-  /// A negative `step` moves nothing.
+  /// Moves both times. A negative `step` moves nothing.
   void advance(any_duration step);
+  /// Makes the wall clock alone jump, either way.
+  void set_wall(wall_time time) noexcept;
 
  private:
   detail::atomic<time_point::rep> ticks_;
+  detail::atomic<wall_time::rep> wall_ticks_;
 };
 
 }  // namespace millrace

@@ -7,6 +7,7 @@
 namespace millrace {
 
 using time_point = std::chrono::steady_clock::time_point;
+using wall_time = std::chrono::system_clock::time_point;
 
 /// A parameter that takes a `std::chrono::duration` of any unit without overflow. Anything past 292 years
 /// means "never", and a fraction of a nanosecond rounds up.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <millrace/detail/visible_types.hpp>
+
 #include <boost/system/error_code.hpp>
 #include <boost/system/system_error.hpp>
 #include <type_traits>

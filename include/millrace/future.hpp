@@ -66,12 +66,13 @@ class future {
     return state.take_value();
   }
 
-  /// On a worker of the pool in whose queue the task waits, runs the task here.
+  /// On a worker of the pool in whose queue the task waits, runs the task here. If waits are nested too
+  /// deeply for the stack, it cancels the task and throws `errc::would_deadlock`.
   void wait() const { record().wait(); }
 
-  /// True when ready. Waits in real time, and never runs the task.
+  /// True when ready. Waits in real time, and never takes the task from a queue.
   bool wait_for(any_duration timeout) const {  // NOLINT(modernize-use-nodiscard)
-    return record().wait_until(detail::real_deadline(timeout, "timeout"));
+    return record().wait_for(detail::real_deadline(timeout, "timeout"));
   }
 
   [[nodiscard]] bool ready() const noexcept { return record_ && record_->ready(); }
@@ -82,6 +83,10 @@ class future {
   /// True if this call kept the task from running: its captures are destroyed here, and the outcome is
   /// `asio::error::operation_aborted`. A running task gets a stop request and ends with what it returns.
   bool cancel() noexcept { return record_ && record_->cancel(); }
+
+  /// True if the task was cancelled, timed out or was asked to stop before it ended, so that a value it
+  /// returned may be partial. Final once ready, and still valid after `get()`.
+  [[nodiscard]] bool stop_requested() const noexcept { return record_ && record_->stop_requested(); }
 
   /// Waits as an Asio operation, with the signature of `submit(f, token)`. Forwards cancellation.
   template <class CompletionToken, class Operation = detail::future_operation<T>>

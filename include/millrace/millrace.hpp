@@ -15,6 +15,9 @@
 #include <millrace/scheduled_thread_pool_executor.hpp>
 #include <millrace/stats.hpp>
 #include <millrace/task.hpp>
+#include <millrace/task_group.hpp>
+#include <millrace/task_local.hpp>
 #include <millrace/this_task.hpp>
 #include <millrace/thread_pool_executor.hpp>
 #include <millrace/threads.hpp>
+#include <millrace/with_task_locals.hpp>

@@ -21,8 +21,8 @@
 
 namespace millrace {
 
-/// Values for `queue_capacity`.
-inline constexpr std::size_t handoff = 0, unbounded = SIZE_MAX;
+/// A value for `queue_capacity`, as is `unbounded`.
+inline constexpr std::size_t handoff = 0;
 
 /// The most that `max_threads` may be.
 inline constexpr std::size_t thread_limit = 65'536;
@@ -30,10 +30,18 @@ inline constexpr std::size_t thread_limit = 65'536;
 /// What a pool above its core size tries first when no worker is idle.
 enum class growth {
   queue_first,  ///< Queues, and adds a worker only when the queue is full.
-  eager         ///< Adds a worker, and queues only at `max_threads`.
+  eager,        ///< Adds a worker, and queues only at `max_threads`.
+  adaptive  ///< Queues, and adds workers while those it has are blocked and more of them finish more work.
 };
 
 std::string_view to_string(growth grow) noexcept;
+
+/// What follows when an exception escapes from a handler, or from a task that has no future or token.
+enum class after_throw {
+  replace_worker,  ///< `on_uncaught` is told, and the worker goes on with a fresh thread.
+  keep_worker,     ///< `on_uncaught` is told, and the thread goes on, with its thread-locals.
+  terminate        ///< `std::terminate()` at the throw, so that a core dump has the frame that threw.
+};
 
 /// An empty threshold turns its check off.
 struct watchdog_options {
@@ -75,6 +83,8 @@ struct pool_options {
   bool timing = false;                    ///< Keeps the histograms of `timing()`.
   std::optional<watchdog_options> watchdog{};
   std::optional<shedding_options> shedding{};
+  std::size_t max_per_key = unbounded;  ///< Tasks that may wait under one key. One more is `saturated`.
+  after_throw on_throw = after_throw::replace_worker;
 };
 
 struct schedule_options {

@@ -4,11 +4,15 @@
 #include <millrace/future.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 
 namespace millrace {
+
+/// Gives the first time strictly later than `after`, or nothing to end its series.
+using trigger = std::function<std::optional<wall_time>(wall_time after)>;
 
 /// What a fixed-rate series does about runs whose time has passed.
 enum class missed_runs {
@@ -35,8 +39,15 @@ class periodic {
   [[nodiscard]] std::uint64_t runs() const noexcept;
 
   /// When the next run is due, by the pool's clock. Empty once the series has ended, and during a run of a
-  /// fixed-delay series.
+  /// series that has no fixed rate.
   [[nodiscard]] std::optional<time_point> next_run() const noexcept;
+
+  /// What the trigger last gave. Empty for any other series, during a run, and once the series has ended.
+  [[nodiscard]] std::optional<wall_time> next_wall_time() const noexcept;
+
+  /// Changes the period or delay, counting from the last run. If that time has passed, one run is due now.
+  /// Throws `std::invalid_argument` unless it is positive, and `std::logic_error` for a series by trigger.
+  void set_period(any_duration period) const;
 
   /// Ready when no run is in progress or to come. Holds the exception that ended the series, if one did.
   [[nodiscard]] future<void> finished() const;

@@ -8,17 +8,31 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace millrace {
+
+namespace detail {
+class pool_core;
+struct core_access;
+}  // namespace detail
 
 /// The part of a pool that an operator uses. Every pool is one. Thread-safe, and it answers while every
 /// worker is stuck.
 class pool_control {
  public:
+  /// Another handle on the same pool. Moving copies too, so that a pool never loses its state.
+  pool_control(const pool_control& other) noexcept : core_(other.core_) {}
+  /// Throws `std::logic_error` if this is a pool, and not a handle on one.
+  pool_control& operator=(const pool_control& other);
+  ~pool_control() = default;
+
   [[nodiscard]] const std::string& name() const noexcept;
   [[nodiscard]] pool_config config() const;
   [[nodiscard]] pool_stats stats() const;
   [[nodiscard]] pool_timing timing() const;
+  /// By name, and then the others as one. Empty unless the queue is `queues::fair()`.
+  [[nodiscard]] std::vector<tenant_stats> tenants() const;
   [[nodiscard]] pool_dump dump() const;
 
   /// All or nothing: a bad value throws `std::invalid_argument` naming the field. Lowering a limit drops
@@ -26,12 +40,15 @@ class pool_control {
   void reconfigure(pool_update update);
 
  protected:
-  explicit pool_control(std::shared_ptr<detail::pool_core> core) noexcept : core_(std::move(core)) {}
+  explicit pool_control(std::shared_ptr<detail::pool_core> core, bool is_pool = true) noexcept
+      : core_(std::move(core)), is_pool_(is_pool) {}
   [[nodiscard]] detail::pool_core& core() const noexcept { return *core_; }
 
  private:
   friend class weak_pool;
+  friend detail::core_access;
   std::shared_ptr<detail::pool_core> core_;
+  bool is_pool_ = false;
 };
 
 /// Refers to a pool that another thread may destroy at any time.

@@ -5,7 +5,10 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -40,17 +43,17 @@ class task_queue {
 };
 
 namespace detail {
-class lane;
-struct lane_maker;
+class run_queue;
+struct queue_maker;
 }  // namespace detail
 
 /// Makes a pool's queue: one of `queues`, or any callable that returns a `std::unique_ptr` to a `task_queue`.
 class queue_factory {
  public:
-  using built_in_lane = std::unique_ptr<detail::lane> (*)(std::size_t max_threads);
+  using built_in_lane = std::function<std::unique_ptr<detail::run_queue>(std::size_t max_threads)>;
 
   queue_factory() noexcept = default;
-  explicit queue_factory(built_in_lane built_in) noexcept : built_in_(built_in) {}
+  explicit queue_factory(built_in_lane built_in) noexcept : built_in_(std::move(built_in)) {}
 
   template <class F>
     requires std::convertible_to<std::invoke_result_t<F&>, std::unique_ptr<task_queue>>
@@ -59,10 +62,19 @@ class queue_factory {
   explicit operator bool() const noexcept { return built_in_ != nullptr || custom_; }
 
  private:
-  friend detail::lane_maker;
+  friend detail::queue_maker;
 
-  built_in_lane built_in_ = nullptr;
+  built_in_lane built_in_;
   std::function<std::unique_ptr<task_queue>()> custom_;
+};
+
+struct fair_options {
+  /// Other tenants have 1. Only these are reported one by one.
+  std::map<std::string, unsigned> weights{};
+  /// For each tenant. Default: it is refused once it holds as many places as are still free.
+  std::optional<std::size_t> max_queued{};
+  /// The workers that one tenant may occupy. A coroutine occupies one until it first suspends.
+  std::size_t max_running = unbounded;
 };
 
 namespace queues {
@@ -76,6 +88,10 @@ queue_factory priority();
 /// A deque for each worker, which runs its own newest task first and steals others' oldest. For tasks that
 /// submit tasks. Those from outside the pool are first in, first out.
 queue_factory work_stealing();
+
+/// Tenants that have work share the workers' time by weight, and each runs its oldest task first. Tasks that
+/// name none are one tenant. A bad option throws `std::invalid_argument` naming the field.
+queue_factory fair(fair_options options = {});
 
 }  // namespace queues
 }  // namespace millrace

@@ -19,6 +19,13 @@ class scheduled_thread_pool_executor : public detail::scheduling<thread_pool_exe
   explicit scheduled_thread_pool_executor(std::integral auto threads)
       : scheduled_thread_pool_executor(sized(threads)) {}
 
+  /// Has `services` add its services first, as Asio's contexts do.
+  scheduled_thread_pool_executor(pool_options options, schedule_options limits,
+                                 const detail::service_maker auto& services)
+      : scheduling(std::move(options), limits, services) {}
+  scheduled_thread_pool_executor(std::integral auto threads, const detail::service_maker auto& services)
+      : scheduled_thread_pool_executor(sized(threads), {}, services) {}
+
   using scheduling::schedule;
 
   /// Completes as `submit(function, token)` does, a refusal included.
@@ -26,13 +33,34 @@ class scheduled_thread_pool_executor : public detail::scheduling<thread_pool_exe
   auto schedule(detail::any_due_time due, F&& function, Token&& token,
                 std::source_location origin = std::source_location::current()) {
     using result = task_result_t<F>;
-    return detail::initiate<detail::result_signature<result>>(
+    return start_schedule<result>(detail::make_recorded_task<result>(std::forward<F>(function), origin), due,
+                                  std::forward<Token>(token));
+  }
+
+  template <std::convertible_to<task_options> Options, task_function F, detail::result_token_for<F> Token>
+  auto schedule(Options&& options, detail::any_due_time due, F&& function, Token&& token,
+                std::source_location origin = std::source_location::current()) {
+    return start_schedule<task_result_t<F>>(
+        make_scheduled(std::forward<Options>(options), std::forward<F>(function), origin), due,
+        std::forward<Token>(token));
+  }
+
+  template <task_function F, detail::result_token_for<F> Token>
+  auto schedule(detail::braced_task_options options, detail::any_due_time due, F&& function, Token&& token,
+                std::source_location origin = std::source_location::current()) {
+    return schedule(options.own(), due, std::forward<F>(function), std::forward<Token>(token), origin);
+  }
+
+ private:
+  template <class T, class Token>
+  auto start_schedule(task ready, detail::any_due_time due, Token&& token) {
+    return detail::initiate<detail::result_signature<T>>(
         std::forward<Token>(token),
         [pool = &core(), due](auto handler, task work) {
-          detail::complete_when_ready<result>(work, std::move(handler));
+          detail::complete_when_ready<T>(work, std::move(handler));
           detail::schedule_task(*pool, std::move(work), due.get(), detail::submit_mode::token);
         },
-        detail::make_recorded_task<result>(std::forward<F>(function), origin));
+        std::move(ready));
   }
 };
 

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace millrace {
@@ -34,6 +35,23 @@ struct pool_stats {
   std::uint64_t abandoned = 0;  ///< Taken away by a shutdown.
   std::uint64_t handlers_completed = 0;
   std::size_t waiting_producers = 0;  ///< Blocked or suspended until there is room.
+  /// Tasks whose `timeout` passed, waiting or running. Each is also `expired`, `completed` or `rejected`.
+  std::uint64_t timed_out = 0;
+  /// Functions that a `bounded_strand` admitted. They run as handlers, and are not in `accepted`.
+  std::uint64_t strand_accepted = 0;
+  /// The part of `queue_size` that waits for its turn under a key, a group or a tenant.
+  std::size_t held_back = 0;
+};
+
+/// One tenant that `fair_options::weights` names or, with no name, all the others together.
+struct tenant_stats {
+  std::string name{};
+  unsigned weight = 1;
+  std::size_t queued = 0;  ///< Includes those that are held back.
+  std::size_t running = 0;
+  std::uint64_t completed = 0;  ///< Ran on a worker. A coroutine counts when it first suspends.
+  std::uint64_t rejected = 0;
+  std::chrono::duration<double> run_time{};  ///< The workers' time that it has had, by the pool's clock.
 };
 
 /// Durations in buckets whose bounds double, from 1 µs to about 67 s.

@@ -34,8 +34,14 @@ T& stored(void* storage) noexcept {
 }
 
 template <class F>
+void destroy_stored(void* storage) noexcept {
+  stored<F>(storage).~F();
+}
+
+template <class F>
 inline constexpr task_operations inline_operations{
-    [](void* storage) { static_cast<void>(detail::call(stored<F>(storage))); }, nullptr, sizeof(F)};
+    [](void* storage) { static_cast<void>(detail::call(stored<F>(storage))); },
+    relocatable_owner<F> ? &destroy_stored<F> : nullptr, sizeof(F)};
 
 template <class F>
 struct boxed : recycled {
@@ -69,6 +75,8 @@ class task {
     detail::require_target(function);
     if constexpr (detail::coroutine_function<F>) {
       adopt(*new detail::record_for<void, F>(std::in_place, std::forward<F>(function)));
+    } else if constexpr (detail::lazy_function<F>) {
+      detail::check_discardable<detail::returned_t<F>>();
     } else if constexpr (fits_inline<stored_type>) {
       ::new (storage_.data()) stored_type(std::forward<F>(function));
       operations_ = &detail::inline_operations<stored_type>;
@@ -114,8 +122,8 @@ class task {
   friend detail::task_access;
 
   template <class F>
-  static constexpr bool fits_inline =
-      detail::relocatable<F> && sizeof(F) <= inline_size && alignof(F) <= alignof(std::max_align_t);
+  static constexpr bool fits_inline = (detail::relocatable<F> || detail::relocatable_owner<F>) &&
+                                      sizeof(F) <= inline_size && alignof(F) <= alignof(std::max_align_t);
 
   void adopt(detail::task_record& record) noexcept {
     record.origin = origin_;

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <millrace/detail/blocking_scope.hpp>
 #include <millrace/duration.hpp>
 
+#include <concepts>
+#include <functional>
+#include <optional>
 #include <stop_token>
+#include <type_traits>
+#include <utility>
 
 namespace millrace::this_task {
 
@@ -10,7 +16,18 @@ namespace millrace::this_task {
 /// Outside a task, a token that is never signalled.
 std::stop_token stop_token();
 
+/// When the task that runs on this thread, or its group, times out, by the pool's clock.
+std::optional<time_point> deadline() noexcept;
+
 /// Sleeps by the pool's clock. False if a stop request cut it short.
 bool sleep_for(any_duration length);
+
+/// Calls `function` and returns its result. Meanwhile this worker does not count toward `core_threads`, so
+/// waiting work gets another at once, up to `max_threads`. It nests, and outside a pool it only calls.
+template <std::invocable F>
+std::invoke_result_t<F> blocking(F&& function) {
+  const detail::blocking_scope scope(detail::blocked_in::user_code);
+  return std::invoke(std::forward<F>(function));
+}
 
 }  // namespace millrace::this_task

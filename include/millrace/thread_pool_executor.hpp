@@ -1,6 +1,8 @@
 #pragma once
 
+#include <millrace/detail/asio_driver.hpp>
 #include <millrace/detail/async_submission.hpp>
+#include <millrace/detail/blocking_executor.hpp>
 #include <millrace/detail/bounded_executor.hpp>
 #include <millrace/detail/completion.hpp>
 #include <millrace/detail/handler_executor.hpp>
@@ -8,7 +10,6 @@
 #include <millrace/options.hpp>
 
 #include <boost/asio/execution_context.hpp>
-#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <concepts>
 #include <cstddef>
@@ -17,6 +18,13 @@
 #include <utility>
 
 namespace millrace {
+namespace detail {
+
+/// Never satisfied with a Boost that has no `execution_context::service_maker`.
+template <class Maker, class Context = boost::asio::execution_context>
+concept service_maker = std::derived_from<Maker, typename Context::service_maker>;
+
+}  // namespace detail
 
 /// A bounded, elastic thread pool that is an Asio execution context.
 ///
@@ -37,9 +45,16 @@ class thread_pool_executor : public boost::asio::execution_context,
   /// That many core and max threads.
   explicit thread_pool_executor(std::integral auto threads) : thread_pool_executor(sized(threads)) {}
 
+  /// Has `services` add its services first, as Asio's contexts do.
+  thread_pool_executor(pool_options options, const detail::service_maker auto& services)
+      : thread_pool_executor(std::move(options), {}, services) {}
+  thread_pool_executor(std::integral auto threads, const detail::service_maker auto& services)
+      : thread_pool_executor(sized(threads), services) {}
+
   /// Finishes the accepted tasks that are due, then stops. Does not wait for outstanding I/O.
   virtual ~thread_pool_executor() {
     close();
+    if (!left_behind()) detail::asio_driver::stop_polling(*this);
     // Shutting the services down posts handlers, whose destructors still need those services.
     execution_context::shutdown();
     discard_handlers();
@@ -50,25 +65,39 @@ class thread_pool_executor : public boost::asio::execution_context,
 
   [[nodiscard]] executor_type get_executor() noexcept { return executor_type(detail::tagged_pool(core())); }
 
+  /// `asio::thread_pool`'s other names for `get_executor()` and `join()`.
+  [[nodiscard]] executor_type executor() noexcept { return get_executor(); }
+  void wait() { join(); }
+
   [[nodiscard]] bounded_executor_type bounded_executor() noexcept {
     return bounded_executor_type(detail::tagged_pool(core()));
   }
 
   /// `shutdown_gracefully()` without blocking. Completes with `void(error_code)`: success on termination, or
   /// `asio::error::timed_out` after `stop()`. The handler needs an executor other than this pool's.
-  template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
-  auto async_shutdown(any_duration grace, Token&& token) {
+  template <boost::asio::completion_token_for<void(boost::system::error_code)> Token = detail::default_token>
+  auto async_shutdown(any_duration grace, Token&& token = {}) {
     return detail::initiate<void(boost::system::error_code)>(
         std::forward<Token>(token),
         [pool = &core(), limit = grace.checked("grace")]<class Handler>(Handler handler) {
-          detail::shutdown_and_notify(*pool, limit,
-                                      std::make_shared<detail::handler_notice<Handler>>(std::move(handler)));
+          detail::shutdown_and_notify(
+              *pool, limit, std::make_shared<detail::handler_callback<Handler>>(std::move(handler), *pool));
         });
   }
 
  protected:
   thread_pool_executor(pool_options options, schedule_options scheduling)
-      : async_submission(std::move(options), scheduling, {this, &run_worker}) {}
+      : async_submission(std::move(options), scheduling, {this, &detail::asio_driver::run_in_frame}) {
+    detail::asio_driver::install(*this, core());
+  }
+
+  // The base makes them, since a configuration must precede every service that reads it.
+  thread_pool_executor(pool_options options, schedule_options scheduling,
+                       const detail::service_maker auto& services)
+      : execution_context(services),
+        async_submission(std::move(options), scheduling, {this, &detail::asio_driver::run_in_frame}) {
+    detail::asio_driver::install(*this, core());
+  }
 
   static pool_options sized(std::integral auto threads) {
     if (threads < 1) throw std::invalid_argument("millrace: threads (max_threads) must be at least 1");
@@ -78,13 +107,11 @@ class thread_pool_executor : public boost::asio::execution_context,
 
  private:
   friend class bounded_strand;
-
-  // Asio recycles its small allocations only on threads that are inside one of its run loops.
-  static void run_worker(task& loop) {
-    boost::asio::io_context context(1);
-    boost::asio::post(context, [&loop] { loop(); });
-    context.run();
-  }
 };
 
+namespace detail {
+
+inline pool_base& base_of(thread_pool_executor& pool) noexcept { return pool; }
+
+}  // namespace detail
 }  // namespace millrace

@@ -37,21 +37,21 @@ class thread_handle {
   void detach() { std::exchange(thread_, nullptr)->detach(); }
 
  private:
-  struct interface {
-    virtual ~interface() = default;
+  struct any_thread {
+    virtual ~any_thread() = default;
     virtual void join() = 0;
     virtual void detach() = 0;
   };
 
   template <class Thread>
-  struct holder final : interface {
+  struct holder final : any_thread {
     explicit holder(std::invocable auto& start) : thread(start()) {}
     void join() override { thread.join(); }
     void detach() override { thread.detach(); }
     Thread thread;
   };
 
-  std::unique_ptr<interface> thread_;
+  std::unique_ptr<any_thread> thread_;
 };
 
 /// Starts a pool's workers: any callable `(std::string name, task body)` that runs `body` on a new thread and
@@ -85,16 +85,18 @@ class thread_factory {
 };
 
 struct native_thread_options {
-  std::size_t stack_size = 0;  ///< In bytes. Zero is the system's default.
+  std::size_t stack_size = 0;  ///< In bytes, at least 65,536. Zero is the system's default.
   std::optional<int> nice{};   ///< From -20 to 19. A value that the system refuses fails the start.
   std::vector<int> cpus{};     ///< The processors that workers may run on.
 };
 
-/// Named system threads. Where `options` is silent they get the affinity, niceness and signal mask of the
-/// thread that created the pool. A bad option throws `std::invalid_argument` naming it.
+/// Named system threads. Where `options` is silent they get the affinity, niceness, scheduling policy,
+/// timer slack and signal mask of the thread that created the pool. A bad option throws
+/// `std::invalid_argument` naming it.
 thread_factory native_threads(native_thread_options options = {});
 
-/// How many processors this thread may use, by its affinity mask and the cgroup quota rounded up. At least 1.
+/// How many processors this thread may use, by its affinity mask and by the quota of its cgroup or Windows
+/// job, rounded up. At least 1.
 std::size_t available_cpus();
 
 }  // namespace millrace

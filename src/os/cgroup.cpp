@@ -1,8 +1,11 @@
 #include "os/cgroup.hpp"
 
+#include "os/cgroup_mounts.hpp"
+
 #include <cstdint>
 #include <fstream>
 #include <string>
+#include <vector>
 
 namespace millrace::detail {
 namespace {
@@ -23,6 +26,15 @@ std::optional<std::size_t> quota_in(const fs::path& group, bool unified) {
   return static_cast<std::size_t>(((quota - 1) / period) + 1);
 }
 
+std::vector<cgroup_mount> mounts_under(const fs::path& root) {
+  if (std::ifstream mountinfo(root / "proc/self/mountinfo"); mountinfo) return cgroup_mounts(mountinfo);
+  // A sandbox may hide that file. These are the usual places.
+  return {{"/sys/fs/cgroup", "/", true},
+          {"/sys/fs/cgroup/cpu", "/", false},
+          {"/sys/fs/cgroup/cpu,cpuacct", "/", false},
+          {"/sys/fs/cgroup/cpuacct,cpu", "/", false}};
+}
+
 }  // namespace
 
 std::optional<std::size_t> cgroup_cpu_quota(const fs::path& root) {
@@ -36,19 +48,17 @@ std::optional<std::size_t> cgroup_cpu_quota(const fs::path& root) {
     }
   };
 
-  const fs::path mounts = root / "sys/fs/cgroup";
+  const std::vector<cgroup_mount> mounts = mounts_under(root);
   std::ifstream memberships(root / "proc/self/cgroup");
   std::string id;
   std::string controllers;
   std::string path;
   while (std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
          std::getline(memberships, path)) {
-    const fs::path below = fs::path(path).relative_path();
-    if (controllers.empty()) {
-      walk(mounts, below, true);
-    } else if (("," + controllers + ",").find(",cpu,") != std::string::npos) {
-      walk(mounts / controllers, below, false);
-      walk(mounts / "cpu", below, false);
+    for (const cgroup_mount& mount : mounts) {
+      if (mount.unified ? !controllers.empty() : !has_cpu_controller(controllers)) continue;
+      if (const auto below = mount.way_to(path))
+        walk(root / mount.directory.relative_path(), *below, mount.unified);
     }
   }
   return tightest;

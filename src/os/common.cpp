@@ -9,6 +9,8 @@ namespace millrace::detail::os {
 
 time_point now() noexcept { return std::chrono::steady_clock::now(); }
 
+wall_time wall_now() noexcept { return std::chrono::system_clock::now(); }
+
 void yield() noexcept { std::this_thread::yield(); }
 
 void nap() noexcept { std::this_thread::sleep_for(std::chrono::microseconds(50)); }

@@ -1,8 +1,10 @@
 #include "os/cgroup.hpp"
+#include "os/linux_thread_number.hpp"
 #include "os/os.hpp"
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -21,9 +23,9 @@ namespace {
 // One cpu_set_t stops at 1,024 processors.
 using cpu_mask = std::array<cpu_set_t, cpu_limit / CPU_SETSIZE>;
 
-std::optional<cpu_mask> own_affinity() noexcept {
+std::optional<cpu_mask> affinity_of(pid_t thread) noexcept {
   cpu_mask mask{};
-  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return std::nullopt;
+  if (sched_getaffinity(thread, sizeof mask, mask.data()) != 0) return std::nullopt;
   return mask;
 }
 
@@ -44,10 +46,14 @@ std::string short_name(const std::string& name) {
 
 }  // namespace
 
-struct thread_heritage {
+struct inherited_attributes {
   std::optional<cpu_mask> affinity;
   sigset_t signals{};
   int nice = 0;
+  int policy = SCHED_OTHER;
+  sched_param priority{};
+  int timer_slack = 0;
+  pid_t source = 0;  // The thread that had them.
 };
 
 namespace {
@@ -56,18 +62,28 @@ namespace {
 struct thread_start {
   std::string name;
   task body;
-  thread_heritage inherited;
+  inherited_attributes inherited;
   std::optional<cpu_mask> cpus;
   std::optional<int> nice;
   std::optional<std::promise<int>> applied;  // Set if the starter waits to hear of `cpus` and `nice`.
 };
 
 int set_own_nice(int nice) noexcept {
-  return setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), nice) == 0 ? 0 : errno;
+  return setpriority(PRIO_PROCESS, static_cast<id_t>(own_thread_number()), nice) == 0 ? 0 : errno;
 }
 
 int set_own_affinity(const cpu_mask& mask) noexcept {
   return sched_setaffinity(0, sizeof mask, mask.data()) == 0 ? 0 : errno;
+}
+
+constinit thread_local bool demoted = false;
+
+/// Whether `source` or, if that has ended, the main thread still has a higher priority than this thread. It
+/// has not if the whole process has been lowered since.
+bool is_below(pid_t source, bool by_nice) noexcept {
+  const pid_t other = sched_getscheduler(source) != -1 ? source : getpid();
+  if (sched_getscheduler(0) == SCHED_IDLE) return sched_getscheduler(other) != SCHED_IDLE;
+  return by_nice && getpriority(PRIO_PROCESS, 0) > getpriority(PRIO_PROCESS, static_cast<id_t>(other));
 }
 
 int apply(const thread_start& start) noexcept {
@@ -75,7 +91,12 @@ int apply(const thread_start& start) noexcept {
   pthread_sigmask(SIG_SETMASK, &start.inherited.signals, nullptr);
   // What is inherited is applied where the system still allows it; what was asked for must hold.
   if (!start.cpus && start.inherited.affinity) set_own_affinity(*start.inherited.affinity);
-  if (!start.nice) set_own_nice(start.inherited.nice);
+  const bool policy_refused = sched_setscheduler(0, start.inherited.policy, &start.inherited.priority) != 0;
+  const bool nice_refused = !start.nice && set_own_nice(start.inherited.nice) != 0;
+  demoted = (policy_refused || nice_refused) && is_below(start.inherited.source, nice_refused);
+  if (start.inherited.timer_slack > 0) {
+    prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(start.inherited.timer_slack));
+  }
   const int error = start.cpus ? set_own_affinity(*start.cpus) : 0;
   return error == 0 && start.nice ? set_own_nice(*start.nice) : error;
 }
@@ -116,25 +137,43 @@ posix_thread create(std::unique_ptr<thread_start> start, std::size_t stack_size)
   return thread;
 }
 
-thread_heritage own_heritage() noexcept {
-  thread_heritage heritage{.affinity = own_affinity()};
-  pthread_sigmask(SIG_SETMASK, nullptr, &heritage.signals);
-  heritage.nice = getpriority(PRIO_PROCESS, static_cast<id_t>(gettid()));
-  return heritage;
+/// The signal mask and the timer slack are this thread's.
+inherited_attributes attributes_of(pid_t thread) noexcept {
+  inherited_attributes attributes{.affinity = affinity_of(thread)};
+  pthread_sigmask(SIG_SETMASK, nullptr, &attributes.signals);
+  attributes.nice = getpriority(PRIO_PROCESS, static_cast<id_t>(thread));
+  // With SCHED_RESET_ON_FORK, a thread has asked not to pass its policy on.
+  if (const int policy = sched_getscheduler(thread); policy != -1 && (policy & SCHED_RESET_ON_FORK) == 0) {
+    attributes.policy = policy;
+    sched_getparam(thread, &attributes.priority);
+  }
+  attributes.timer_slack = prctl(PR_GET_TIMERSLACK);
+  attributes.source = thread;
+  return attributes;
 }
 
 }  // namespace
 
-std::shared_ptr<const thread_heritage> capture_heritage() {
-  return std::make_shared<const thread_heritage>(own_heritage());
+std::shared_ptr<const inherited_attributes> capture_attributes() {
+  return std::make_shared<const inherited_attributes>(attributes_of(own_thread_number()));
+}
+
+std::shared_ptr<const inherited_attributes> process_attributes() {
+  auto attributes = std::make_shared<inherited_attributes>(attributes_of(getpid()));
+  sigfillset(&attributes->signals);
+  return attributes;
+}
+
+bool is_lowered(const inherited_attributes* attributes) noexcept {
+  return is_below(attributes != nullptr ? attributes->source : getpid(), true);
 }
 
 thread_handle start_thread(const std::string& name, task body, const native_thread_options& options,
-                           const thread_heritage* heritage) {
+                           const inherited_attributes* attributes) {
   auto start = std::make_unique<thread_start>();
   start->name = short_name(name);
   start->body = std::move(body);
-  start->inherited = heritage != nullptr ? *heritage : own_heritage();
+  start->inherited = attributes != nullptr ? *attributes : attributes_of(own_thread_number());
   start->nice = options.nice;
   if (!options.cpus.empty()) {
     cpu_mask& mask = start->cpus.emplace(cpu_mask{});
@@ -151,11 +190,30 @@ thread_handle start_thread(const std::string& name, task body, const native_thre
   return thread;
 }
 
+bool is_demoted() noexcept { return demoted; }
+
 std::size_t usable_cpus() {
-  const auto mask = own_affinity();
+  const auto mask = affinity_of(0);
   const std::size_t allowed = mask ? static_cast<std::size_t>(CPU_COUNT_S(sizeof *mask, mask->data()))
                                    : std::thread::hardware_concurrency();
   return std::min(allowed, cgroup_cpu_quota("/").value_or(allowed));
+}
+
+stack_space own_stack() noexcept {
+  struct stack_bounds {
+    void* lowest = nullptr;
+    std::size_t size = 0;
+    bool asked = false;
+  };
+  stack_bounds& bounds = per_thread<stack_bounds>();
+  if (pthread_attr_t attributes;
+      !std::exchange(bounds.asked, true) && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    pthread_attr_getstack(&attributes, &bounds.lowest, &bounds.size);
+    pthread_attr_destroy(&attributes);
+  }
+  const std::uintptr_t left = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) -
+                              reinterpret_cast<std::uintptr_t>(bounds.lowest);
+  return left < bounds.size ? stack_space{bounds.size, left} : stack_space{};
 }
 
 }  // namespace millrace::detail::os

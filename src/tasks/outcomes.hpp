@@ -14,5 +14,8 @@ boost::system::error_code code_of(drop_reason reason) noexcept;
 /// A `rejected_execution` or, for a cancellation or timeout, a plain `system_error`. `pool` may be null.
 std::exception_ptr error_of(drop_reason reason, const pool_description& pool) noexcept;
 std::exception_ptr error_of(boost::system::error_code code, const pool_description& pool) noexcept;
+/// A `system_error` whose text names the pool, the task and its limit.
+std::exception_ptr error_of_timeout(const pool_description& pool, const task_options& options,
+                                    std::source_location origin) noexcept;
 
 }  // namespace millrace::detail

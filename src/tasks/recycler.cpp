@@ -1,6 +1,8 @@
 // Each thread keeps a few cells of each size, and trades them with a shared depot in batches, so that cells
 // flow back from the workers to the producers.
 
+#include "os/thread_exit.hpp"
+
 #include <millrace/detail/recycler.hpp>
 #include <millrace/detail/spin_lock.hpp>
 
@@ -23,12 +25,14 @@ namespace millrace::detail {
 void* allocate_cell(std::size_t size) { return ::operator new(size); }
 void free_cell(void* cell, std::size_t /*size*/) noexcept { ::operator delete(cell); }
 void open_cell_cache() noexcept {}
+void lock_cell_depots() noexcept {}
+void unlock_cell_depots() noexcept {}
 
 #else
 
 namespace {
 
-constexpr std::size_t class_count = 20;
+constexpr std::size_t class_count = 30;
 constexpr unsigned batch_size = 32;
 constexpr unsigned depot_batches = 96;
 
@@ -58,6 +62,8 @@ class alignas(64) depot {
     }
     delete_all(batch);
   }
+
+  spin_lock& guard() noexcept { return guard_; }
 
  private:
   spin_lock guard_;
@@ -97,7 +103,7 @@ bool cache_is_open() noexcept {
     void* volatile room = std::malloc(4096);
     if (room == nullptr) return false;
     std::free(room);
-    static thread_local const cache_closer closer;
+    os::destroy_at_thread_exit<cache_closer>();
     cache.state = thread_cache::open;
   }
   return cache.state == thread_cache::open;
@@ -106,6 +112,14 @@ bool cache_is_open() noexcept {
 }  // namespace
 
 void open_cell_cache() noexcept { cache_is_open(); }
+
+void lock_cell_depots() noexcept {
+  for (depot& each : depots) each.guard().lock();
+}
+
+void unlock_cell_depots() noexcept {
+  for (depot& each : depots) each.guard().unlock();
+}
 
 void* allocate_cell(std::size_t size) {
   const std::size_t size_class = class_of(size);

@@ -1,23 +1,48 @@
-#include "admission/departure.hpp"
-#include "pool_core.hpp"
+#include "os/os.hpp"
+#include "tasks/group_state.hpp"
 #include "tasks/outcomes.hpp"
 #include "tasks/record_extras.hpp"
-#include "workers/execution.hpp"
-#include "workers/thread_context.hpp"
+#include "tasks/task_frame.hpp"
+#include "tasks/task_owner.hpp"
+#include "tasks/uncaught.hpp"
 
+#include <millrace/detail/per_process.hpp>
 #include <millrace/detail/task_access.hpp>
 
+#include <chrono>
 #include <future>
 #include <mutex>
 
 namespace millrace::detail {
 
+namespace {
+
+/// Not for a task that its submitter runs, which gets the exception.
+bool throw_terminates() noexcept {
+  const task_context& context = this_task_context();
+  return context.pool != nullptr && context.frame != nullptr && context.frame->runs_for_pool &&
+         context.frame->pool->terminates_on_throw();
+}
+
+}  // namespace
+
 task_record::task_record() noexcept = default;
 task_record::~task_record() = default;
 
 record_extras& task_record::extras() {
-  if (!extras_) extras_ = std::make_unique<record_extras>();
+  if (!extras_) extras_ = std::make_unique<record_extras>(is_coroutine);
   return *extras_;
+}
+
+void task_record::set_options(task_options&& options) {
+  if (!extras_ && !cancellable) {
+    extras_ =
+        std::make_unique<record_extras>(is_coroutine, std::move(options));  // Nobody else has the record yet.
+    return;
+  }
+  task_options& kept = extras().options;
+  const std::lock_guard lock(guard_);  // The future of a task that was handed back may be reading them.
+  std::swap(kept, options);
 }
 
 bool task_record::listen(record_listener& listener) noexcept {
@@ -44,13 +69,15 @@ bool task_record::forget(record_listener& listener) noexcept {
 // Needs guard_. Returns those to tell once it is released.
 record_listener* task_record::publish() noexcept {
   outcome_probe_.write();
-  ready_.store(true, release);
+  ready_.store(true, detail::release);
   return std::exchange(listeners_, nullptr);
 }
 
-void task_record::tell(record_listener* listeners, bool on_worker, const pool_core* pool) {
+void task_record::tell(record_listener* listeners, bool on_worker, const task_owner* pool) {
+  if (pool == nullptr && !on_worker) pool = task_frame::enclosing_pool();
   std::exception_ptr thrown;
   while (listeners != nullptr) {
+    listeners->sender_ = pool;
     try {
       std::exchange(listeners, listeners->next_)->on_ready(on_worker);
     } catch (...) {
@@ -60,9 +87,8 @@ void task_record::tell(record_listener* listeners, bool on_worker, const pool_co
   if (!thrown) return;
   if (on_worker) std::rethrow_exception(thrown);
   // Asio could not allocate the completion, and has destroyed its handler.
-  if (pool == nullptr) pool = task_frame::enclosing_pool();
-  if (pool != nullptr) return pool->reports.uncaught(thrown);
-  hooks({}, {}, {}).uncaught(thrown);
+  if (pool != nullptr) return pool->report(thrown);
+  log_uncaught(thrown, {});
 }
 
 std::exception_ptr task_record::take_error() noexcept {
@@ -78,24 +104,30 @@ std::exception_ptr task_record::take_error() noexcept {
   }
   // Moved, so that the exception is freed by the thread that reads it.
   if (error_) return std::exchange(error_, nullptr);
+  if (reason_ == drop_reason::timed_out) return timeout_error();
   return reason_ == drop_reason::none ? nullptr : error_of(reason_, description_);
+}
+
+std::exception_ptr task_record::timeout_error() noexcept {
+  const std::lock_guard lock(guard_);
+  return error_of_timeout(description_, extras_->options, origin);
 }
 
 bool task_record::succeeded() const noexcept { return ready() && !error_ && reason_ == drop_reason::none; }
 
-bool task_record::move_in(pool_core& pool, residence place) noexcept {
+bool task_record::attach(task_owner& pool, task_location location) noexcept {
   const std::lock_guard lock(guard_);
   if (phase_ != phase::waiting) return false;
-  home_ = &pool;
-  residence_ = place;
+  owner_ = &pool;
+  location_ = location;
   return true;
 }
 
-bool task_record::move_out(drop_reason reason, pool_description pool) noexcept {
-  contested = true;
+bool task_record::detach(drop_reason reason, pool_description pool) noexcept {
+  cancellable = true;
   const std::lock_guard lock(guard_);
   if (phase_ != phase::waiting) return false;
-  home_ = nullptr;
+  owner_ = nullptr;
   parting_reason_ = reason;
   description_.swap(pool);
   return true;
@@ -106,9 +138,21 @@ bool task_record::waiting() noexcept {
   return phase_ == phase::waiting;
 }
 
-bool task_record::done_waiting_in(const pool_core& pool) noexcept {
+bool task_record::done_waiting_in(const task_owner& pool) noexcept {
   const std::lock_guard lock(guard_);
-  return phase_ != phase::waiting && home_ == &pool;
+  return phase_ != phase::waiting && owner_ == &pool;
+}
+
+std::optional<task_location> task_record::location_in(const task_owner& pool) noexcept {
+  const std::lock_guard lock(guard_);
+  return phase_ == phase::waiting && owner_ == &pool ? std::optional(location_) : std::nullopt;
+}
+
+bool task_record::ended_before_reaching_queue(const task_owner& pool) noexcept {
+  const std::lock_guard lock(guard_);
+  if (owner_ != &pool) return false;
+  location_ = task_location::queue;
+  return phase_ == phase::dropped;
 }
 
 drop_reason task_record::reason() noexcept {
@@ -116,14 +160,19 @@ drop_reason task_record::reason() noexcept {
   return reason_;
 }
 
-bool task_record::help() {
-  pool_core* pool = this_thread().pool;
-  if (pool == nullptr || is_coroutine || is_series) return false;
-  std::unique_lock lock(guard_);
-  if (phase_ != phase::waiting || home_ != pool || (extras_ && extras_->options.timeout)) return false;
-  const residence place = residence_;
-  lock.unlock();
-  return run_awaited(*pool, *this, place);
+bool task_record::dropped() noexcept {
+  const std::lock_guard lock(guard_);
+  return phase_ == phase::dropped;
+}
+
+bool task_record::running_in(const task_owner& pool) noexcept {
+  const std::lock_guard lock(guard_);
+  return phase_ == phase::running && owner_ == &pool;
+}
+
+bool task_record::has_timeout() noexcept {
+  const std::lock_guard lock(guard_);
+  return extras_ && (extras_->options.timeout || extras_->options.deadline);
 }
 
 bool task_record::claim() noexcept {
@@ -133,9 +182,9 @@ bool task_record::claim() noexcept {
   return true;
 }
 
-bool task_record::claim_in_queue(const pool_core& pool) noexcept {
+bool task_record::claim_in_queue(const task_owner& pool) noexcept {
   const std::lock_guard lock(guard_);
-  if (phase_ != phase::waiting || home_ != &pool || residence_ != residence::queue) return false;
+  if (phase_ != phase::waiting || owner_ != &pool || location_ != task_location::queue) return false;
   phase_ = phase::running;
   return true;
 }
@@ -148,24 +197,25 @@ bool task_record::rearm() noexcept {
 }
 
 std::exception_ptr task_record::run_body() noexcept {
-  const bool decorated = extras_ && extras_->decorated;
+  decoration* decorated = extras_ ? extras_->decorated.get() : nullptr;
   std::exception_ptr error;
   try {
-    if (decorated) {
-      extras_->body_may_run.store(true);
-      this_thread().frame->keep_wrappers = is_series;
-      task_access::invoke(extras_->decorated);
+    if (decorated != nullptr) {
+      decorated->body_may_run.store(true);
+      task_access::invoke(decorated->wrapper);
+    } else if (!has_future && !is_series && !is_coroutine && group_of(*this) == nullptr &&
+               throw_terminates()) {
+      os::call_as_outermost([](void* record) { static_cast<task_record*>(record)->invoke(); }, this);
     } else {
       invoke();
     }
   } catch (...) {
-    error = std::current_exception();
+    error = caught_exception();
   }
-  if (!decorated) return error;
+  if (decorated == nullptr) return error;
 
-  this_thread().frame->keep_wrappers = false;
-  const bool skipped = extras_->body_may_run.exchange(false);
-  std::exception_ptr swallowed = std::exchange(extras_->body_error, nullptr);
+  const bool skipped = decorated->body_may_run.exchange(false);
+  std::exception_ptr swallowed = std::exchange(decorated->body_error, nullptr);
   if (error || !has_future) return error;
   // The decoration returned, but the future may still have nothing to hold.
   if (skipped) return aborted_error();
@@ -174,57 +224,86 @@ std::exception_ptr task_record::run_body() noexcept {
 
 void task_record::destroy_body() noexcept {
   const task_frame inside(this, nullptr);  // A capture may be the scoped_periodic of this very task.
-  if (extras_) extras_->decorated = {};
+  if (extras_ && extras_->decorated) extras_->decorated->wrapper = {};
+  if (is_series) plan_of(*this).next_time = nullptr;
   destroy_function();
+  if (extras_) extras_->locals.reset();
 }
 
 void task_record::finish(std::exception_ptr error, bool on_worker) {
   destroy_body();
   std::unique_lock lock(guard_);
-  phase_ = phase::ended;
+  phase_ = phase::finished;
   if (ready_.load(relaxed)) {
     lock.unlock();
-    return destroy_value();
+    destroy_value();
+    report_loss_to_group(*this, reason_, description_);
+    return leave_group(*this);
   }
   error_ = std::exchange(error, nullptr);
   record_listener* listeners = publish();
   lock.unlock();
+  leave_group(*this);  // First, since a completion handler that runs here may join the group.
   tell(listeners, on_worker);
 }
 
 bool task_record::begin_drop(drop_reason reason, pool_description pool) noexcept {
   const std::lock_guard lock(guard_);
   if (phase_ != phase::waiting) return false;
-  phase_ = phase::ended;
+  phase_ = phase::dropped;
   reason_ = reason;
   description_.swap(pool);
   return true;
 }
 
-void task_record::end_drop(const pool_core* pool, std::exception_ptr error) noexcept {
+void task_record::end_drop(const task_owner* pool, std::exception_ptr error) noexcept {
+  // Of any other reason, either the submitter has been told or the pool has reported it.
+  if (reason_ == drop_reason::evicted || reason_ == drop_reason::expired ||
+      reason_ == drop_reason::timed_out) {
+    report_loss_to_group(*this, reason_, description_);
+  }
   destroy_body();
   std::unique_lock lock(guard_);
   error_ = std::exchange(error, nullptr);
   record_listener* listeners = publish();
   lock.unlock();
+  leave_group(*this);
   tell(listeners, false, pool);
 }
 
-bool task_record::drop(drop_reason reason, pool_description pool) noexcept {
+bool task_record::drop(drop_reason reason, pool_description pool, task_owner* timed_out_in) noexcept {
   std::unique_lock lock(guard_);
   if (phase_ != phase::waiting) return false;
-  phase_ = phase::ended;
-  reason_ = reason == drop_reason::none ? parting_reason_ : reason;
-  if (reason != drop_reason::none) description_.swap(pool);
-  const std::shared_ptr<pool_core> home = home_ != nullptr ? home_->weak_from_this().lock() : nullptr;
-  const residence place = residence_;
+  phase_ = phase::dropped;
+  if (reason == drop_reason::none) {
+    reason_ = handed_back() ? parting_reason_ : drop_reason::shut_down;
+  } else {
+    reason_ = reason;
+    description_.swap(pool);
+  }
+  if (timed_out_in != nullptr) timed_out_in->count_timeout();
+  const std::shared_ptr<task_owner> owner = owner_ != nullptr ? owner_->pin() : nullptr;
+  const task_location location = location_;
   lock.unlock();
-  if (home) withdraw(*home, *this, place);
-  end_drop(home.get());
+  if (owner) owner->remove_ended(*this, location);
+  if (reason == drop_reason::none && handed_back()) report_loss_to_group(*this, reason_, description_);
+  end_drop(owner.get());
   return true;
 }
 
+bool task_record::left_in_parent() noexcept {
+  if (fork_depth() == 0 || ready()) return false;
+  // A lock that a thread held at the fork stays locked.
+  const time_point give_up = os::now() + std::chrono::seconds(5);
+  for (backoff patience; !guard_.try_lock(); patience.wait()) {
+    if (os::now() >= give_up) return true;
+  }
+  const std::lock_guard lock(guard_, std::adopt_lock);
+  return phase_ < phase::finished && !ready() && owner_ != nullptr && owner_->left_in_parent();
+}
+
 bool task_record::cancel() noexcept {
+  if (left_in_parent()) return false;
   const record_ptr keep(*this);  // The task's captures may own the caller's handle.
   if (!is_series && drop(drop_reason::cancelled)) return true;
   // The request comes first, so that a series cannot slip back to `waiting` behind the drop.
@@ -233,24 +312,37 @@ bool task_record::cancel() noexcept {
   return is_series && first_request;
 }
 
-void task_record::cut_short(drop_reason reason) noexcept {
+void task_record::time_out(task_owner& pool, pool_description description) noexcept {
+  if (!drop(drop_reason::timed_out, description, &pool)) {
+    cut_short(drop_reason::timed_out, std::move(description), &pool);
+  }
+}
+
+void task_record::cut_short(drop_reason reason, pool_description pool, task_owner* timed_out_in) noexcept {
   std::unique_lock lock(guard_);
   if (phase_ != phase::running || ready_.load(relaxed)) return;
   reason_ = reason;
-  description_.reset();
+  description_.swap(pool);
+  if (timed_out_in != nullptr) timed_out_in->count_timeout();
   record_listener* listeners = publish();
+  const task_owner* sender = owner_;  // If it has one, that is the caller.
   lock.unlock();
   request_stop();
-  tell(listeners, false);
+  tell(listeners, false, sender);
 }
 
 bool task_record::request_stop() noexcept {
   std::unique_lock lock(guard_);
-  if (phase_ == phase::ended || std::exchange(stop_requested_, true)) return false;
+  if (phase_ >= phase::finished || std::exchange(stop_requested_, true)) return false;
   std::stop_source source = stop_;  // NOLINT(misc-const-correctness): libc++'s request_stop() is not const.
   lock.unlock();
   source.request_stop();
   return true;
+}
+
+bool task_record::stop_requested() noexcept {
+  const std::lock_guard lock(guard_);
+  return stop_requested_ || reason_ == drop_reason::cancelled || reason_ == drop_reason::timed_out;
 }
 
 std::stop_token task_record::stop_token() {
@@ -264,7 +356,7 @@ std::stop_token task_record::stop_token() {
 }
 
 bool task_record::running_here() const noexcept {
-  for (const task_frame* frame = this_thread().frame; frame != nullptr; frame = frame->outer) {
+  for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
     if (frame->record == this) return true;
   }
   return false;

@@ -6,13 +6,10 @@
 
 namespace millrace::detail {
 
-enum class timebase : std::uint8_t { pool, real };
-
 /// Names an alarm. The default names none.
 struct alarm_id {
   time_point when = never;
   std::uint64_t number = 0;
-  timebase base = timebase::pool;
 
   bool operator==(const alarm_id&) const = default;
   bool operator<(const alarm_id& other) const noexcept {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <queue>
 #include <tuple>
 
 namespace millrace::detail {
@@ -39,7 +40,7 @@ void delay_queue::push(time_point due, task_record& record) noexcept {
 }
 
 const delay_queue::entry* delay_queue::find(const task_record& record) const noexcept {
-  const std::size_t position = record.position.load(relaxed);
+  const auto position = static_cast<std::size_t>(record.position.load(relaxed));
   // A task that was handed back and queued again has a position that means something else.
   if (position == 0 || position > heap_.size() || heap_[position - 1].record != &record) return nullptr;
   return &heap_[position - 1];
@@ -60,6 +61,20 @@ delay_queue::entry delay_queue::remove(const entry& found) noexcept {
   removed.record->position.store(0, relaxed);
   if (removed.record->is_series) --series_;
   return removed;
+}
+
+void delay_queue::visit_in_order(const std::function<bool(const entry&)>& visit) const {
+  const auto later = [this](std::size_t left, std::size_t right) {
+    return earlier(heap_[right], heap_[left]);
+  };
+  std::priority_queue<std::size_t, std::vector<std::size_t>, decltype(later)> candidates(later);
+  if (!heap_.empty()) candidates.push(0);
+  while (!candidates.empty() && visit(heap_[candidates.top()])) {
+    const std::size_t first = (candidates.top() * arity) + 1;
+    candidates.pop();
+    for (std::size_t child = first; child < std::min(first + arity, heap_.size()); ++child)
+      candidates.push(child);
+  }
 }
 
 void delay_queue::place(std::size_t index, const entry& placed) noexcept {

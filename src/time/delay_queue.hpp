@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace millrace::detail {
@@ -41,6 +42,8 @@ class delay_queue {
   /// The entry of `record`, or null.
   [[nodiscard]] const entry* find(const task_record& record) const noexcept;
   entry remove(const entry& found) noexcept;
+  /// Shows the entries, earliest first, until `visit` returns false.
+  void visit_in_order(const std::function<bool(const entry&)>& visit) const;
 
   void condemn_if(std::predicate<const entry&> auto doomed) noexcept {
     // An entry only moves toward the root, past entries already seen.

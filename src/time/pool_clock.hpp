@@ -1,6 +1,7 @@
 #pragma once
 
 #include "os/os.hpp"
+#include "time/wall_times.hpp"
 
 #include <millrace/clock.hpp>
 
@@ -20,6 +21,18 @@ class pool_clock {
 
   [[nodiscard]] time_point real_time_of(time_point deadline) const noexcept {
     return source_ && deadline != never ? source_->real_time_of(deadline) : deadline;
+  }
+
+  [[nodiscard]] wall_time wall_now() const noexcept { return source_ ? source_->wall_now() : os::wall_now(); }
+
+  [[nodiscard]] wall_time real_wall_time_of(wall_time deadline) const noexcept {
+    return source_ && deadline != wall_never ? source_->real_wall_time_of(deadline) : deadline;
+  }
+
+  /// When `due` will come unless the wall clock jumps, or now if it has.
+  [[nodiscard]] time_point time_of(wall_time due) const noexcept {
+    const auto left = time_between(wall_now(), due);
+    return after(now(), left);
   }
 
   [[nodiscard]] clock_source* source() const noexcept { return source_.get(); }

@@ -47,7 +47,7 @@ TEST_F(AdminWithoutToken, RefusesAnotherOrigin) {
 TEST_F(AdminWithoutToken, RefusesAMissingOrRepeatedField) {
   const std::string own = "127.0.0.1:" + port();
   EXPECT_TRUE(is_refusal(exchange("GET /pools HTTP/1.0\r\n\r\n"), 403, "Host"));
-  EXPECT_TRUE(is_refusal(get("/pools", {"Host: " + own, "Host: other.example"}), 403, "Host"));
+  EXPECT_TRUE(is_refusal(get("/pools", {"Host: " + own, "Host: other.example"}), 400, "Host"));
   EXPECT_TRUE(is_refusal(get("/pools", {"Origin: http://" + own, "Origin: null"}), 403, "Origin"));
 }
 

@@ -44,6 +44,23 @@ TEST(Collector, PublishesSettingsAndCounters) {
   EXPECT_THAT(text, Not(HasSubstr("histogram")));
 }
 
+TEST(Collector, PublishesTenantsWithWeightsAndTheRestAsOne) {
+  const auto clock = std::make_shared<millrace::manual_clock>();
+  const std::string awkward = "a\"b\nc";
+  task_pool pool({.name = "p", .queue = millrace::queues::fair({.weights = {{awkward, 4}}}), .clock = clock});
+  prometheus_collector collector;
+  collector.add(pool);
+  pool.submit({.tenant = awkward}, [clock] { clock->advance(3s); }).wait();
+  for (const char* tenant : {"stranger", "another"}) pool.execute({.tenant = tenant}, [] {});
+  pool.join();
+
+  const std::string text = collector.text();
+  EXPECT_THAT(text, HasSubstr(R"(millrace_tenant_weight{pool="p",tenant="a\"b\nc"} 4)"));
+  EXPECT_THAT(text, HasSubstr(R"(millrace_tenant_run_time_seconds_total{pool="p",tenant="a\"b\nc"} 3)"));
+  EXPECT_THAT(text, HasSubstr(R"(millrace_tenant_tasks_completed_total{pool="p",tenant=""} 2)"));
+  EXPECT_THAT(text, Not(HasSubstr("stranger")));
+}
+
 TEST(Collector, HistogramsAreCumulativeAndInSeconds) {
   const auto clock = std::make_shared<millrace::manual_clock>();
   task_pool pool({.name = "timed", .core_threads = 1, .clock = clock, .timing = true});

@@ -49,6 +49,16 @@ TEST_F(AdminPatch, MoreCoreThreadsClearABacklog) {
   EXPECT_TRUE(behind.wait_for(patience));
 }
 
+TEST_F(AdminPatch, AdaptiveGrowthClearsABacklogAndShowsInTheDump) {
+  const blocker stuck(work, 2);
+  auto behind = work.submit([] {});
+  EXPECT_TRUE(get("/pools/work/dump?format=json").at("/sizing").is_null());
+  EXPECT_EQ(patch(R"({"max_threads":8,"grow":"adaptive"})").status, 200);
+  EXPECT_TRUE(behind.wait_for(patience));
+  EXPECT_TRUE(
+      eventually([&] { return get("/pools/work/dump?format=json").at("/sizing/reason") == "no_backlog"; }));
+}
+
 TEST_F(AdminPatch, TakesBackWhatGetGave) {
   const std::vector<pool_update> updates{
       {.keep_alive = 1ns, .on_full = rejection::wait(100ms)},
@@ -101,7 +111,7 @@ TEST_F(AdminPatch, ABadFieldGetsItsCauseAndChangesNothing) {
       {R"("max_threads":null)", "not null"},
       {R"("max_threads":true)", "not true"},
       {R"("max_threads":[4])", "not [4]"},
-      {R"("max_threads":4.5)", "whole number"},
+      {R"("max_threads":4.5)", "whole number that is not negative, not 4.5"},
       {R"("core_threads":-1)", "not negative"},
       {R"("core_threads":-1e30)", "not negative"},
       {R"("core_threads":3)", "core_threads"},

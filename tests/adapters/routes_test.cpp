@@ -41,7 +41,7 @@ TEST_F(AdminRoutes, APoolShowsItsSettingsAndStatistics) {
       "state":"running", "pool_size":2, "largest_pool_size":2, "active_threads":0, "queue_size":0,
       "pending_handlers":0, "scheduled":0, "waiting_producers":0, "accepted":100, "completed":100, "failed":0,
       "rejected":0, "ran_in_caller":0, "evicted":0, "expired":0, "cancelled":0, "abandoned":0,
-      "handlers_completed":0})");
+      "handlers_completed":0, "timed_out":0, "strand_accepted":0})");
   for (const auto& field : expected.as_object()) {
     EXPECT_EQ(pool.at('/' + std::string(field.key())), field.value()) << field.key();
   }
@@ -67,6 +67,34 @@ TEST_F(AdminRoutes, PoolsAreListedByNameUntilRemovedOrDestroyed) {
   EXPECT_EQ(names(), lines{});
 }
 
+TEST_F(AdminRoutes, AnInstanceLastsAsLongAsItsPoolAndItsServer) {
+  const auto instance_of_a_new_pool = [this] {
+    const test_pool pool({.name = "brief"});
+    server->add(pool);
+    return get("/pools/brief").at("/instance");
+  };
+  const boost::json::value first = get("/pools/work").at("/instance");
+  EXPECT_NE(instance_of_a_new_pool(), instance_of_a_new_pool());
+  EXPECT_EQ(patch(R"({"max_threads":3})").at("/instance"), first);
+  EXPECT_EQ(get("/pools").at("/0/instance"), first);
+
+  const test_pool namesake({.name = "work"});
+  server->remove("work");
+  server->add(namesake);
+  EXPECT_NE(get("/pools/work").at("/instance"), first);
+  serve({});
+  EXPECT_NE(get("/pools/work").at("/instance"), first);
+}
+
+TEST_F(AdminRoutes, TheDumpsFormatMayBeAmongOtherParameters) {
+  for (const std::string& query : lines{"format=json&t=1", "t=1&format=json", "&a&format=json&"}) {
+    EXPECT_EQ(get("/pools/work/dump?" + query).field("Content-Type"), "application/json") << query;
+  }
+  for (const std::string& query : lines{"", "t=format=json", "format=jsonp", "format=text&t=1"}) {
+    EXPECT_THAT(get("/pools/work/dump?" + query).field("Content-Type"), HasSubstr("text/plain")) << query;
+  }
+}
+
 TEST_F(AdminRoutes, AnswerWhileEveryWorkerIsStuck) {
   const gate stuck;
   work.execute({.name = "stuck"}, stuck.waiter());
@@ -89,6 +117,19 @@ TEST_F(AdminRoutes, AnswerWhileEveryWorkerIsStuck) {
     EXPECT_EQ(dump.at("/periodic_tasks/0/period"), 3600);
   }
   EXPECT_THAT(get("/metrics").body, HasSubstr("millrace_active_threads{pool=\"work\"} 2\n"));
+}
+
+TEST_F(AdminRoutes, TheDumpGivesWallTimesAsSecondsSince1970) {
+  constexpr wall_time far_off(std::chrono::seconds(4'000'000'000));
+  scheduled_test_pool pool({.name = "nightly"});
+  server->add(pool);
+  pool.schedule(far_off, [] {});
+  pool.schedule_by([=](wall_time /*after*/) { return far_off; }, [] {});
+
+  const auto dump = get("/pools/nightly/dump?format=json");
+  EXPECT_EQ(dump.at("/wall_tasks/0/next_time"), 4'000'000'000);
+  EXPECT_EQ(dump.at("/periodic_tasks/0/next_time"), 4'000'000'000);
+  EXPECT_EQ(dump.at("/periodic_tasks/0/by_trigger"), true);
 }
 
 TEST_F(AdminRoutes, AwkwardNamesStayText) {

@@ -235,8 +235,8 @@ TEST(CustomPolicy, RunningTheTaskDoesNotCompleteATokenInline) {
 
 TEST(CustomPolicy, WhatItThrowsAtAPosterOrATokensCallerIsUncaught) {
   uncaught_log uncaught;
-  full_pool full(
-      {.on_full = rejection::custom([](task, error_code) { fail(); }), .on_uncaught = uncaught.handler()});
+  full_pool full({.on_full = rejection::custom([](task, error_code) { throw_error(); }),
+                  .on_uncaught = uncaught.handler()});
   asio::post(full.pool.bounded_executor(), must_not_run);
   EXPECT_EQ(uncaught.size(), 1U);
 
@@ -702,7 +702,7 @@ TEST_F(BoundedStrand, SubmitDeliversTheValueOrTheException) {
   const probe value;
   const probe error;
   strand.submit([&] { return strand.running_in_this_thread() ? 42 : -1; }, asio::bind_executor(io, value));
-  strand.submit(fail, error);
+  strand.submit(throw_error, error);
   full.stuck.open();
   run(io);
   EXPECT_EQ(value.result().value, 42);

@@ -111,7 +111,7 @@ using Schedule = Completion;
 TEST_F(Completion, HandlerWithNoExecutorGetsTheOutcomeOnTheWorker) {
   const probe failed;
   pool.submit(answer, done);
-  pool.submit(fail, failed);
+  pool.submit(throw_error, failed);
   EXPECT_EQ(done.result().value, 42);
   EXPECT_EQ(done.result().message, "");
   EXPECT_EQ(failed.result().message, "the task failed");
@@ -217,7 +217,7 @@ TEST_F(Completion, ResultWithNoDefaultArrivesInAnOptional) {
   };
   const probe failed;
   pool.submit(+[] { return no_default(answer()); }, into(done));
-  pool.submit(+[] { return no_default(fail()); }, into(failed));
+  pool.submit(+[] { return no_default(throw_error()); }, into(failed));
   EXPECT_EQ(done.result().value, 42);
   EXPECT_EQ(failed.result().value, -1);
   EXPECT_EQ(failed.result().message, "the task failed");
@@ -229,7 +229,7 @@ TEST_F(Completion, ResultWhoseMoveThrowsBecomesTheError) {
     explicit brittle(int moves) : moves_left(moves) {}
     // NOLINTNEXTLINE(performance-noexcept-move-constructor)
     brittle(brittle&& other) : moves_left(other.moves_left - 1) {
-      if (moves_left == 0) fail();
+      if (moves_left == 0) throw_error();
     }
     int moves_left = -1;
   };
@@ -254,7 +254,7 @@ TEST_F(Completion, CapturesAreGoneBeforeTheHandlerRuns) {
 }
 
 TEST_F(Completion, ExceptionFromAHandlerOnTheWorkerIsUncaughtAndLosesNothing) {
-  pool.submit(answer, [](const std::exception_ptr&, int) { fail(); });
+  pool.submit(answer, [](const std::exception_ptr&, int) { throw_error(); });
   pool.submit(answer, done);
   pool.join();
   EXPECT_EQ(uncaught.entries(), std::vector<std::string>{"the task failed"});
@@ -264,9 +264,9 @@ TEST_F(Completion, ExceptionFromAHandlerOnTheWorkerIsUncaughtAndLosesNothing) {
 
 TEST_F(Completion, UseFutureAndDetached) {
   auto value = pool.submit(answer, asio::use_future);
-  auto error = pool.submit(fail, asio::use_future);
+  auto error = pool.submit(throw_error, asio::use_future);
   auto from_future = pool.submit(answer)(asio::use_future);
-  pool.submit(fail, asio::detached);
+  pool.submit(throw_error, asio::detached);
   pool.join();
   EXPECT_EQ(value.get(), 42);
   EXPECT_THROW(error.get(), std::domain_error);
@@ -423,9 +423,9 @@ TEST_F(Await, CarriesEveryKindOfResult) {
 // The first case is the one that Boost 1.81 cannot compile unaided.
 TEST_F(Await, RethrowsTheTasksOwnException) {
   const std::array<std::function<asio::awaitable<void>()>, 3> callers{
-      [&]() -> asio::awaitable<void> { co_await pool.submit(fail); },
-      [&]() -> asio::awaitable<void> { co_await pool.submit([] { fail(); }); },
-      [&]() -> asio::awaitable<void> { co_await pool.submit(fail, use_awaitable); }};
+      [&]() -> asio::awaitable<void> { co_await pool.submit(throw_error); },
+      [&]() -> asio::awaitable<void> { co_await pool.submit([] { throw_error(); }); },
+      [&]() -> asio::awaitable<void> { co_await pool.submit(throw_error, use_awaitable); }};
   for (const auto& caller : callers) {
     const probe ended;
     asio::co_spawn(io, caller(), ended);
@@ -619,7 +619,7 @@ TEST_F(Cancellation, OrShowsARefusalAsATimeoutUnlessItIsATuple) {
 
 TEST_F(Cancellation, AndCancelsTheOtherSideWhenOneFails) {
   const auto both = [&]() -> asio::awaitable<void> {
-    co_await (pool.schedule(1h, answer, use_awaitable) && pool.submit(fail, use_awaitable));
+    co_await (pool.schedule(1h, answer, use_awaitable) && pool.submit(throw_error, use_awaitable));
   };
   asio::co_spawn(io, both(), done);
   run(io);
@@ -655,7 +655,7 @@ TEST_F(Cancellation, CancelAfterLeavesAPromptTaskAlone) {
 TEST_F(Schedule, TokenCompletesWhenDueAndNotBefore) {
   const probe at_time;
   pool.schedule(2s, answer, done);
-  pool.schedule(clock->now() + 1s, fail, at_time);
+  pool.schedule(clock->now() + 1s, throw_error, at_time);
   clock->advance(2s - 1ns);
   ASSERT_TRUE(pool.wait_idle(patience));
   EXPECT_EQ(at_time.result().message, "the task failed");
@@ -723,7 +723,7 @@ TEST_F(Schedule, RefusalGoesToTheTokenWhateverThePolicy) {
 }
 
 TEST_F(Schedule, EndOfASeriesCanBeAwaited) {
-  const periodic series = pool.schedule_at_fixed_rate(1s, 1s, fail);
+  const periodic series = pool.schedule_at_fixed_rate(1s, 1s, throw_error);
   const probe second_listener;
   series.finished()(done);
   series.finished()(second_listener);

@@ -32,7 +32,7 @@ asio::awaitable<int> answer_later() {
 
 asio::awaitable<int> fail_later() {
   co_await pause(0s);
-  co_return fail();
+  co_return throw_error();
 }
 
 /// Suspends coroutines until it is opened. Declare it before the pool.
@@ -338,16 +338,20 @@ TEST_F(CoroutineTask, TimeoutAnswersAndCancelsIt) {
   EXPECT_TRUE(pool.shutdown_gracefully(patience));
 }
 
-TEST_F(CoroutineTask, CallerRunsRunsItToTheEndInTheCaller) {
-  full_pool full({.on_full = rejection::caller_runs()});
-  auto result = full.pool.submit(coroutine([caller = std::this_thread::get_id()]() -> asio::awaitable<int> {
+TEST_F(CoroutineTask, CallerRunsStartsItOnThePoolsStrandPastTheQueue) {
+  uncaught_log escaped;
+  full_pool full({.on_full = rejection::caller_runs(), .on_uncaught = escaped.handler()});
+  auto result = full.pool.submit(coroutine([&]() -> asio::awaitable<int> {
     co_await pause(1ms);
-    co_return std::this_thread::get_id() == caller ? 42 : -1;
+    co_return full.pool.get_executor().running_in_this_thread() ? 42 : -1;
   }));
-  EXPECT_TRUE(result.ready());
+  full.pool.execute(coroutine(fail_later));
+  EXPECT_EQ(full.pool.stats().queue_size, 1U);
+  full.drain();
   EXPECT_EQ(result.get(), 42);
-  EXPECT_THROW(full.pool.execute(coroutine(fail_later)), std::domain_error);
-  EXPECT_EQ(full.pool.stats().ran_in_caller, 2U);
+  EXPECT_EQ(escaped.size(), 1U);
+  EXPECT_EQ(full.pool.stats().rejected, 0U);
+  EXPECT_TRUE(counters_balance(full.pool));
 }
 
 TEST_F(CoroutineTask, IsDecoratedAndStillEndsAtCoReturn) {

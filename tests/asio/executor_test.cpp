@@ -1,6 +1,7 @@
 // get_executor(), and the life cycle as Asio's own work sees it.
 
 #include "asio/harness.hpp"
+#include "asio/new_entries.hpp"
 #include "support/recording_observer.hpp"
 #include "support/uncaught_log.hpp"
 
@@ -19,9 +20,7 @@
 #include <boost/asio/strand.hpp>
 #include <boost/asio/write.hpp>
 #include <cstdint>
-#include <filesystem>
 #include <optional>
-#include <set>
 #include <type_traits>
 #include <vector>
 
@@ -40,29 +39,6 @@ static_assert(std::is_convertible_v<executor, asio::any_io_executor>);
 static_assert(std::is_convertible_v<scheduled_thread_pool_executor&, asio::execution_context&>);
 static_assert(std::has_virtual_destructor_v<thread_pool_executor>);
 static_assert(!std::is_move_constructible_v<thread_pool_executor>);
-
-/// What has appeared in a directory of /proc since this was made.
-class new_entries {
- public:
-  explicit new_entries(std::filesystem::path directory) : directory_(std::move(directory)) {
-    std::thread([] {}).join();  // A sanitizer starts a thread of its own along with the first.
-    known_ = list();
-  }
-
-  [[nodiscard]] std::set<std::filesystem::path> get() const {
-    auto found = list();
-    std::erase_if(found, [this](const auto& entry) { return known_.contains(entry); });
-    return found;
-  }
-
- private:
-  [[nodiscard]] std::set<std::filesystem::path> list() const {
-    return {std::filesystem::directory_iterator(directory_), std::filesystem::directory_iterator()};
-  }
-
-  std::filesystem::path directory_;
-  std::set<std::filesystem::path> known_;
-};
 
 /// An owner that calls `action` when its last copy goes.
 std::shared_ptr<void> on_release(std::function<void()> action) {
@@ -184,7 +160,7 @@ TEST(Executor, ExceptionFromAStrandsHandlerIsReportedAndTheStrandGoesOn) {
   journal<std::string> log;
   thread_pool_executor pool({.max_threads = 1, .on_uncaught = uncaught.handler()});
   const auto strand = asio::make_strand(pool);
-  asio::post(strand, [] { fail(); });
+  asio::post(strand, [] { throw_error(); });
   asio::post(strand, log.adder("next"));
   pool.join();
   EXPECT_EQ(uncaught.entries(), events{"the task failed"});

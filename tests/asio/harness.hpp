@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/answer.hpp"
 #include "support/counters.hpp"
 #include "support/errors.hpp"
 #include "support/eventually.hpp"
@@ -33,8 +34,7 @@ using namespace std::chrono_literals;
 
 inline const error_code success;
 
-inline int answer() { return 42; }
-inline int fail() { throw std::domain_error("the task failed"); }
+inline int throw_error() { throw std::domain_error("the task failed"); }
 inline void must_not_run() { ADD_FAILURE() << "this function should never have run"; }
 
 /// Holds its worker until it is asked to stop, and then returns 7.

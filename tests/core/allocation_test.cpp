@@ -74,6 +74,14 @@ TEST(Memory, ARefusalByTryExecuteAllocatesNothing) {
   EXPECT_EQ(heap::allocations(), before);
 }
 
+TEST(Memory, AThreadThatEndsFreesTheCellsItHasKept) {
+  const auto keep_a_cell = [] { detail::free_cell(detail::allocate_cell(64), 64); };
+  std::thread(keep_a_cell).join();
+  const std::ptrdiff_t before = heap::live_blocks();
+  for (int count = 0; count < 20; ++count) std::thread(keep_a_cell).join();
+  EXPECT_LE(heap::live_blocks(), before);
+}
+
 TEST(Memory, CancelledTasksDoNotPileUpBehindAStuckWorker) {
   const test_pool pool(one_worker(10));
   const blocker busy(pool);

@@ -8,10 +8,10 @@
 #include "support/test_pool.hpp"
 
 #include <gtest/gtest.h>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <functional>
-#include <latch>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -40,12 +40,13 @@ std::size_t fill(const test_pool& pool, const F& function) {
 
 /// Calls `action(index)` on `count` threads that start together, and waits for them.
 inline void in_parallel(std::size_t count, const std::function<void(std::size_t)>& action) {
-  std::latch start(static_cast<std::ptrdiff_t>(count));
+  std::atomic<std::size_t> arrived = 0;  // No std::latch: MinGW's GCC 12 can lose its wake-up.
   std::vector<std::jthread> threads;
   threads.reserve(count);
   for (std::size_t index = 0; index < count; ++index) {
     threads.emplace_back([&, index] {
-      start.arrive_and_wait();
+      ++arrived;
+      while (arrived < count) std::this_thread::yield();
       action(index);
     });
   }

@@ -143,17 +143,18 @@ TEST(Fairness, AHandlerThatRepostsItselfStarvesNoTask) {
   EXPECT_LE(reposts_before_task, 8);
 }
 
-TEST(TrackedWork, DelaysTerminationAndKeepsOneWorker) {
+TEST(TrackedWork, DelaysTerminationAndKeepsTheWorkers) {
   test_pool pool({.core_threads = 3});
   pool.prestart_core_threads();
   auto first = pool.track_work();
   auto second = pool.track_work();
   pool.shutdown();
-  ASSERT_TRUE(reaches(pool, &pool_stats::pool_size, 1));
+  ASSERT_TRUE(pool.wait_idle(patience));
   first.reset();
   EXPECT_FALSE(pool.await_termination(5ms));
   pool.post(nothing);
   EXPECT_TRUE(reaches(pool, &pool_stats::handlers_completed, 1));
+  EXPECT_EQ(pool.stats().pool_size, 3U);
   second.reset();
   EXPECT_TRUE(pool.await_termination(patience));
 }

@@ -39,6 +39,8 @@ class CgroupQuota : public testing::Test {
 
   void belong_to(const std::string& groups) const { write("proc/self/cgroup", groups); }
 
+  void mount(const std::string& mountinfo) const { write("proc/self/mountinfo", mountinfo); }
+
   void limit(const fs::path& group, const std::string& cpu_max) const {
     write("sys/fs/cgroup" / group / "cpu.max", cpu_max);
   }
@@ -50,12 +52,12 @@ class CgroupQuota : public testing::Test {
 
   [[nodiscard]] std::optional<std::size_t> quota() const { return detail::cgroup_cpu_quota(root_); }
 
- private:
   void write(const fs::path& file, const std::string& text) const {
     fs::create_directories((root_ / file).parent_path());
     std::ofstream(root_ / file) << text << '\n';
   }
 
+ private:
   fs::path root_ = fs::path(testing::TempDir()) / ("millrace-cgroup-" + std::to_string(getpid()));
 };
 
@@ -102,6 +104,53 @@ TEST_F(CgroupQuota, IsReadFromTheCpuControllerOfVersionOne) {
   EXPECT_EQ(quota(), 3U);
   limit_v1("cpu,cpuacct/app", "-1");
   EXPECT_EQ(quota(), std::nullopt);
+}
+
+TEST_F(CgroupQuota, IsFoundInASubgroupOfAVersionOneContainer) {
+  mount("37 36 0:33 /docker/0123 /sys/fs/cgroup/cpu,cpuacct ro master:9 - cgroup cgroup rw,cpu,cpuacct");
+  belong_to("4:cpu,cpuacct:/docker/0123/app");
+  limit_v1("cpu,cpuacct", "800000");
+  limit_v1("cpu,cpuacct/app", "200000");
+  EXPECT_EQ(quota(), 2U);
+}
+
+TEST_F(CgroupQuota, IsFoundInTheUnifiedPartOfAHybridMount) {
+  mount(
+      "36 27 0:32 / /sys/fs/cgroup rw - tmpfs tmpfs rw\n"
+      "39 36 0:35 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset\n"
+      "46 36 0:42 / /sys/fs/cgroup/unified rw shared:4 master:1 - cgroup2 cgroup2 rw");
+  belong_to("3:cpuset:/\n0::/app");
+  limit("unified/app", "300000 100000");
+  EXPECT_EQ(quota(), 3U);
+}
+
+TEST_F(CgroupQuota, IsFoundAtAnyMountPoint) {
+  mount("\nnonsense\n46 36 0:42 / /mnt/my\\040groups rw - cgroup2 none rw");
+  belong_to("0::/app");
+  write("mnt/my groups/app/cpu.max", "300000 100000");
+  limit("app", "100000 100000");
+  EXPECT_EQ(quota(), 3U);
+}
+
+TEST_F(CgroupQuota, IsNotAStrangers) {
+  limit("", "100000 100000");
+  belong_to("0::/../x");
+  EXPECT_EQ(quota(), std::nullopt);
+  mount("46 36 0:42 / /sys/fs/cgroup rw - cgroup2 none rw");
+  EXPECT_EQ(quota(), std::nullopt);
+
+  belong_to("0::/pods/web2");
+  mount(
+      "46 36 0:42 / /sys/fs/cgroup rw - cgroup2 none rw\n"
+      "47 46 0:42 /pods/web /sys/fs/cgroup rw - cgroup2 none rw");
+  EXPECT_EQ(quota(), std::nullopt);
+}
+
+TEST_F(CgroupQuota, IsFoundOutsideTheNamespaceIfAMountShowsIt) {
+  mount("46 36 0:42 /.. /sys/fs/cgroup rw - cgroup2 none rw");
+  belong_to("0::/../x");
+  limit("x", "200000 100000");
+  EXPECT_EQ(quota(), 2U);
 }
 
 }  // namespace

@@ -98,6 +98,22 @@ TEST(Races, CancelAgainstThePoolsDestruction) {
   }
 }
 
+TEST(Races, CancelAgainstTheSleepThatItEnds) {
+  test_pool pool(one_worker());
+  for (int round = 0; round < 3000; ++round) {
+    std::atomic<bool> started = false;
+    std::atomic<bool> cut_short = false;
+    auto result = pool.submit([&] {
+      started = true;
+      cut_short = !this_task::sleep_for(1h);
+    });
+    while (!started) std::this_thread::yield();
+    result.cancel();
+    ASSERT_TRUE(pool.wait_idle(patience));
+    ASSERT_TRUE(cut_short);
+  }
+}
+
 TEST(Races, ResizingUnderLoadRunsEachTaskOnce) {
   constexpr std::size_t resizes = 1000;
   constexpr std::size_t per_resize = 10;

@@ -3,6 +3,7 @@
 #include "core/fixtures.hpp"
 
 #include <atomic>
+#include <functional>
 
 namespace millrace::test {
 namespace {
@@ -43,7 +44,55 @@ TEST_F(DueTaskAndHandler, RunWhileTheExcessOverALoweredCapacityDrains) {
   expect_both_run_early(busy);
 }
 
-// While one worker races through tiny jobs, the others stay out of its way.
+/// A task posts a handler, which goes to its worker's own queue, and blocks until that has run.
+void post_and_wait(test_pool& pool, const std::function<void()>& before_post,
+                   const std::function<void()>& after_post, const std::function<void()>& on_run) {
+  gate ran;
+  auto result = pool.submit([&] {
+    before_post();
+    pool.post([&] {
+      on_run();
+      ran.open();
+    });
+    after_post();
+    ran.waiter()();
+  });
+  EXPECT_TRUE(result.wait_for(patience));
+  ran.open();
+  result.wait();
+}
+
+TEST(BlockedWorkersHandler, IsTakenByAWorkerThatAlwaysHasADueTask) {
+  scheduled_test_pool pool({.core_threads = 2});
+  pool.prestart_core_threads();
+  const scoped_periodic overdue = pool.schedule_at_fixed_rate(0s, 1ns, nothing);
+  post_and_wait(
+      pool,
+      [&] { EXPECT_TRUE(eventually([&, goal = overdue.runs() + 10] { return overdue.runs() > goal; })); },
+      nothing, nothing);
+}
+
+TEST(BlockedWorkersHandler, WaitsForOnlyAFewLongHandlersOfAnotherWorker) {
+  std::atomic<int> steps = 0;
+  std::atomic<bool> ending = false;
+  test_pool pool({.core_threads = 2});
+  pool.prestart_core_threads();
+  std::function<void()> step = [&] {
+    this_task::sleep_for(1ms);
+    ++steps;
+    if (!ending) pool.post(step);
+  };
+  pool.post(step);
+  int steps_at_post = 0;
+  int steps_at_run = 0;
+  post_and_wait(
+      pool, [&] { EXPECT_TRUE(eventually([&, goal = steps + 40] { return steps > goal; })); },
+      [&] { steps_at_post = steps; }, [&] { steps_at_run = steps; });
+  ending = true;
+  pool.join();
+  EXPECT_LE(steps_at_run - steps_at_post, 16);
+}
+
 TEST(SpareWorker, StepsInWhenAStreamOfTinyJobsMeetsOneThatBlocks) {
   test_pool pool({.core_threads = 3, .max_threads = 3, .queue_capacity = unbounded});
   pool.prestart_core_threads();

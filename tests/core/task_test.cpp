@@ -1,7 +1,9 @@
+#include <millrace/future.hpp>
 #include <millrace/task.hpp>
 
 #include <gtest/gtest.h>
 #include <array>
+#include <coroutine>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -105,6 +107,44 @@ TEST(Task, OutsideAPoolItsStopTokenIsNotSignalled) {
   bool stopped = true;
   task([&](const std::stop_token& stop) { stopped = stop.stop_requested(); })();
   EXPECT_FALSE(stopped);
+}
+
+template <class Start>
+struct coroutine_that_starts_with {
+  struct promise_type {
+    coroutine_that_starts_with get_return_object() { return {}; }
+    Start initial_suspend() { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() {}
+  };
+};
+
+struct always_ready : std::suspend_always {
+  [[nodiscard]] constexpr bool await_ready() const noexcept { return true; }
+};
+
+template <class Start>
+coroutine_that_starts_with<Start> count_run(int& runs) {
+  ++runs;
+  co_return;
+}
+
+// tests/asio/misuse.cpp has the functions that must not compile.
+TEST(Task, TakesAFunctionWhoseResultNeedsNoStarting) {
+  int runs = 0;
+  task([&] { return count_run<std::suspend_never>(runs); })();
+  task([&] { return count_run<always_ready>(runs); })();
+  task([&] {
+    ++runs;
+    return future<int>();
+  })();
+  coroutine_that_starts_with<std::suspend_always> owned_elsewhere;
+  task([&]() -> auto& {
+    ++runs;
+    return owned_elsewhere;
+  })();
+  EXPECT_EQ(runs, 4);
 }
 
 TEST(Task, KnowsTheLineThatMadeIt) {

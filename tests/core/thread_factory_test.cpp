@@ -152,6 +152,9 @@ TEST_F(FailingFactory, WithOneWorkerItOnlyLimitsGrowth) {
 
 TEST_F(FailingFactory, ConcurrentProducersStrandNoTask) {
   threads.fail();
+  // Before any start has failed, try_execute waits only 1 ms for another thread's.
+  in_parallel(
+      4, [&](std::size_t) { EXPECT_EQ(error_thrown_by([&] { pool.execute(nothing); }), errc::no_thread); });
   in_parallel(4, [&](std::size_t) {
     for (int count = 0; count < 200; ++count) ASSERT_EQ(pool.try_execute(nothing), errc::no_thread);
   });

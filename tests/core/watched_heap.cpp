@@ -18,8 +18,12 @@ void* allocate(std::size_t size, std::size_t alignment) {
     if (*allowance == 0) throw std::bad_alloc();
     --*allowance;
   }
+#ifdef _WIN32
+  void* block = _aligned_malloc(std::max(size, alignment), alignment);
+#else
   void* block =
       std::aligned_alloc(alignment, (std::max(size, alignment) + alignment - 1) / alignment * alignment);
+#endif
   if (block == nullptr) throw std::bad_alloc();
   ++allocated;
   ++live;
@@ -28,7 +32,11 @@ void* allocate(std::size_t size, std::size_t alignment) {
 
 void release(void* block) noexcept {
   if (block != nullptr) --live;
+#ifdef _WIN32
+  _aligned_free(block);
+#else
   std::free(block);
+#endif
 }
 
 }  // namespace

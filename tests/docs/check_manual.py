@@ -13,7 +13,17 @@ ROOT = Path(__file__).resolve().parents[2]
 FENCE = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 # Users meet the members of these classes through public ones, and never the classes' own names.
-BASES = ("async_submission", "bounded_executor", "handler_executor", "pool_base", "scheduling", "submission")
+BASES = (
+    "async_submission",
+    "blocking_executor",
+    "bounded_executor",
+    "context_executor",
+    "group_base",
+    "handler_executor",
+    "pool_base",
+    "scheduling",
+    "submission",
+)
 
 
 def read(path: Path) -> str:
@@ -60,6 +70,7 @@ def links() -> Verdicts:
 
 def code(compile_commands: str) -> Verdicts:
     built = {Path(entry["file"]) for entry in json.loads(read(Path(compile_commands)))}
+    built |= set(ROOT.glob("tests/ecosystem/*.cpp"))  # The matrix builds these, with a newer Boost.
     sources = [unindented(read(source)) for source in built if source.exists()]
     for page in pages():
         for language, block in FENCE.findall(read(page)):

@@ -54,6 +54,26 @@ TEST(TasksPage, CoroutineTask) {
   EXPECT_EQ(result.get(), 42);
 }
 
+TEST(SizingPage, APoolThatFindsItsSize) {
+  millrace::thread_pool_executor pool({.max_threads = 256, .grow = millrace::growth::adaptive});
+
+  EXPECT_EQ(pool.dump().sizing->reason, millrace::sizing_reason::no_backlog);
+}
+
+TEST(SizingPage, MarkingACallThatBlocks) {
+  std::latch answered(1);
+  const auto ask_database = [&] {
+    answered.wait();
+    return 42;
+  };
+
+  millrace::thread_pool_executor pool({.core_threads = 1, .max_threads = 16});
+  auto reply = pool.submit([&] { return millrace::this_task::blocking([&] { return ask_database(); }); });
+
+  pool.execute([&] { answered.count_down(); });
+  EXPECT_EQ(reply.get(), 42);
+}
+
 TEST(SizingPage, AdjustingAPresetAndResizing) {
   millrace::pool_options options = millrace::presets::io_bound(9);  // 9 ms of waiting to 1 ms of work.
   options.name = "disk";
@@ -274,8 +294,6 @@ TEST(Heartbeat, BeatsOnceAMinute) {
 
 // What the page on asio::thread_pool says that the executor lacks.
 using executor = millrace::thread_pool_executor::executor_type;
-static_assert(!asio::can_require_v<executor, asio::execution::blocking_t::always_t>);
 static_assert(!asio::can_require_v<executor, asio::execution::allocator_t<std::allocator<int>>>);
-static_assert(!asio::can_query_v<executor, asio::execution::occupancy_t>);
 
 }  // namespace

@@ -7,15 +7,19 @@ add_executable(millrace_feature_tests
   delay_test.cpp
   dump_test.cpp
   durations_test.cpp
+  handed_back_test.cpp
   mixed_load_test.cpp
+  nesting_test.cpp
   observer_test.cpp
   periodic_test.cpp
   presets_test.cpp
   queue_contract_test.cpp
   queue_order_test.cpp
   scheduling_model_test.cpp
+  shedding_recovery_test.cpp
   shedding_test.cpp
   throwing_user_code_test.cpp
+  timeout_signals_test.cpp
   timing_test.cpp
   waiting_test.cpp
   watchdog_test.cpp)

@@ -17,20 +17,21 @@
 namespace millrace::test {
 
 /// Keeps all that it is told, so that a second delivery shows.
-class recording_notice final : public detail::notice, public journal<boost::system::error_code> {
+class recording_callback final : public detail::completion_callback,
+                                 public journal<boost::system::error_code> {
  public:
   void deliver(boost::system::error_code outcome) override { add(outcome); }
 
   /// Waits for the one outcome.
   [[nodiscard]] boost::system::error_code outcome() const {
-    if (!await_size(1) || size() != 1) throw std::runtime_error("the notice was not told exactly once");
+    if (!await_size(1) || size() != 1) throw std::runtime_error("the callback was not told exactly once");
     return entries().front();
   }
 };
 
 /// As `async_execute(work, token)`.
-inline std::shared_ptr<recording_notice> execute_when_room(test_pool& pool, task work) {
-  auto admitted = std::make_shared<recording_notice>();
+inline std::shared_ptr<recording_callback> execute_when_room(test_pool& pool, task work) {
+  auto admitted = std::make_shared<recording_callback>();
   detail::submit_when_room(pool.core(), std::move(work), admitted);
   return admitted;
 }

@@ -42,7 +42,7 @@ TEST_F(Closing, AsynchronouslyTellsEachAskerOnce) {
   test_pool pool(wired());
   blocker busy(pool);
   const auto ask = [&](std::chrono::nanoseconds grace) {
-    auto terminated = std::make_shared<recording_notice>();
+    auto terminated = std::make_shared<recording_callback>();
     detail::shutdown_and_notify(pool.core(), grace, terminated);
     return terminated;
   };

@@ -181,8 +181,8 @@ TEST_F(Delay, OutlivesShutdownByDefault) {
   pool.shutdown();
   EXPECT_EQ(error_thrown_by([&] { pool.schedule(0s, nothing); }), errc::shut_down);
   EXPECT_EQ(error_thrown_by([&] { pool.schedule_at_fixed_rate(0s, 1s, nothing); }), errc::shut_down);
-  EXPECT_TRUE(reaches(pool, &pool_stats::pool_size, 1));
-  EXPECT_FALSE(pool.is_terminated());
+  EXPECT_FALSE(pool.await_termination(5ms));
+  EXPECT_EQ(pool.stats().pool_size, 3U);
   clock->advance(1h);
   EXPECT_EQ(value_of(result), 42);
   EXPECT_TRUE(pool.await_termination(patience));

@@ -22,7 +22,7 @@ class dice {
     return dice(seed);
   }
 
-  std::size_t below(std::size_t end) { return engine_() % end; }
+  std::size_t below(std::size_t end) { return static_cast<std::size_t>(engine_() % end); }
   bool one_in(std::size_t count) { return below(count) == 0; }
   std::chrono::milliseconds millis_below(std::size_t end) { return std::chrono::milliseconds(below(end)); }
   dice fork() { return dice(engine_()); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/answer.hpp"
 #include "support/counters.hpp"
 #include "support/errors.hpp"
 #include "support/eventually.hpp"
@@ -31,7 +32,6 @@ using numbers = std::vector<int>;
 using strings = std::vector<std::string>;
 
 inline void nothing() {}
-inline int answer() { return 42; }
 inline int fail() { throw std::runtime_error("boom"); }
 
 inline numbers count_to(int end) {

@@ -1,7 +1,12 @@
 // What an idle pool costs, as the kernel counts it.
 
 #include "features/fixtures.hpp"
+#include "features/queue_kinds.hpp"
+#include "support/in_child.hpp"
 
+#include <pthread.h>
+#include <sched.h>
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -79,6 +84,39 @@ TEST_F(Idleness, DeadlinesShareOneThreadThatStartsOnFirstNeedAndEndsWithThePool)
   // The kernel lists a thread for a moment after it has been joined.
   EXPECT_TRUE(eventually([&] { return new_threads().empty(); }));
 }
+
+#ifdef MILLRACE_TEST_LOCKFREE
+bool become_real_time() {
+  const sched_param lowest{.sched_priority = 1};
+  return pthread_setschedparam(pthread_self(), SCHED_FIFO, &lowest) == 0;
+}
+
+// Yielding would not do: it gives the processor to no thread of a lower priority.
+TEST(RealTimeDump, SleepsUntilTheWorkerThatItPreemptedHasLeftTheLockfreeQueue) {
+  bool permitted = false;
+  std::thread([&] { permitted = become_real_time(); }).join();
+  if (!permitted) GTEST_SKIP() << "SCHED_FIFO needs a privilege";
+  expect_in_child([] {
+    cpu_set_t one{};
+    CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+    if (sched_setaffinity(0, sizeof one, &one) != 0) return false;
+    std::atomic<bool> done{false};
+    std::function<void()> step;
+    test_pool pool({.core_threads = 1, .max_threads = 1, .queue = queues::lockfree()});
+    step = [&] {
+      if (!done) static_cast<void>(pool.try_execute([&step] { step(); }));
+    };
+    step();
+    const bool real_time = become_real_time();
+    for (int round = 0; round < 2000; ++round) {
+      std::this_thread::sleep_for(100us);
+      static_cast<void>(pool.dump());
+    }
+    done = true;
+    return real_time;
+  });
+}
+#endif
 
 }  // namespace
 }  // namespace millrace::test

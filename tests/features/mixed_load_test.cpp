@@ -19,7 +19,7 @@ struct ticket final : detail::record_listener {
   bool refused = false;
   bool cancelled = false;
   future<void> result;
-  std::shared_ptr<recording_notice> admitted;
+  std::shared_ptr<recording_callback> admitted;
 };
 
 /// Several threads submit, cancel, move the clock and reconfigure, and at some point shut the pool down.

@@ -174,6 +174,18 @@ TEST_P(QueueContract, CancellingGivesBackThePlaceWhileEveryWorkerIsStuck) {
   EXPECT_TRUE(counters_balance(pool));
 }
 
+// With 32 bits for a position, those beyond 65,536 would be taken for earlier ones.
+TEST_P(QueueContract, CancellingFindsItsTaskInALongBacklog) {
+  test_pool pool(bare({.core_threads = 1, .queue_capacity = unbounded}));
+  blocker stuck(pool);
+  std::size_t runs = 0;
+  for (int count = 0; count < 70'000; ++count) pool.execute([&runs] { ++runs; });
+  EXPECT_TRUE(pool.submit(nothing).cancel());
+  stuck.open();
+  pool.join();
+  EXPECT_EQ(runs, 70'000U);
+}
+
 /// Counts the records that exist: they are what a cancelled task leaves in a queue.
 class counted_record final : public detail::result_record<void> {
  public:

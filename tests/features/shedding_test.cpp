@@ -30,7 +30,7 @@ TEST_F(Shedding, ShedsAStandingQueueAndThenRecovers) {
   auto results = burst(100);
   for (std::size_t index = 0; index < 10; ++index) EXPECT_EQ(error_of(results[index]), error_code());
   EXPECT_EQ(error_of(results.back()), errc::expired);
-  const std::uint64_t shed = pool.stats().expired;
+  const auto shed = static_cast<std::size_t>(pool.stats().expired);
   EXPECT_GE(shed, 80U);
   EXPECT_EQ(drop_reasons(shed), std::vector<error_code>(shed, errc::expired));
   EXPECT_TRUE(counters_balance(pool));

@@ -83,7 +83,8 @@ TEST_F(Timing, ABucketIncludesItsBound) {
 TEST_F(Timing, DoesNotDisturbCapturesThatFillATask) {
   test_pool pool(wired({.timing = true}));
   blocker busy(pool);
-  const std::array<int, 10> digits{0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+  std::array<int, (task::inline_size - sizeof(void*)) / sizeof(int)> digits{};
+  digits.back() = 9;
   const auto fills_a_task = [this, digits] { ran.add(digits.back()); };
   static_assert(sizeof fills_a_task == task::inline_size);
   pool.execute(fills_a_task);

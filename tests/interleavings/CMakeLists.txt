@@ -12,17 +12,25 @@ target_link_libraries(millrace_simulated_core PUBLIC Boost::headers Threads::Thr
 millrace_own_target(millrace_simulated_core)
 
 add_executable(millrace_interleavings
+  blocking.cpp
   bounds.cpp
   cancellation.cpp
-  dozing.cpp
+  completion_callbacks.cpp
+  fallback.cpp
   handlers.cpp
+  held_back.cpp
+  io_rig.cpp
   main.cpp
-  notices.cpp
+  polling.cpp
   resizing.cpp
   rig.cpp
+  simulation/driver.cpp
   simulation/machine.cpp
   simulation/os.cpp
+  standby.cpp
+  stealing.cpp
   submission.cpp
+  termination.cpp
   timers.cpp)
 target_include_directories(millrace_interleavings SYSTEM PRIVATE ${RELACY_INCLUDE_DIR})
 target_link_libraries(millrace_interleavings PRIVATE millrace_simulated_core GTest::gtest)
@@ -37,3 +45,16 @@ set_source_files_properties(main.cpp simulation/machine.cpp PROPERTIES SKIP_UNIT
 set_source_files_properties(simulation/machine.cpp PROPERTIES COMPILE_OPTIONS "-O2;-U_FORTIFY_SOURCE")
 
 gtest_discover_tests(millrace_interleavings DISCOVERY_MODE PRE_TEST TEST_PREFIX Interleavings.)
+
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+add_test(NAME Interleavings.PlantedFaultsStillApply
+         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/plant_faults.py --check)
+
+# For plant_faults.py. The linker takes this file's definitions before the core's, which saves recompiling that.
+if(MILLRACE_PLANTED_SOURCE)
+  add_library(millrace_planted OBJECT ${MILLRACE_PLANTED_SOURCE})
+  target_link_libraries(millrace_planted PRIVATE millrace_simulated_core)
+  millrace_own_target(millrace_planted)
+  target_sources(millrace_interleavings PRIVATE $<TARGET_OBJECTS:millrace_planted>)
+  target_link_options(millrace_interleavings PRIVATE LINKER:--allow-multiple-definition)
+endif()

@@ -54,6 +54,26 @@ void hand_off_against_retiring() {
   pool.finish();
 }
 
+// Above the core size nothing replaces a worker that retires while a task counts on it.
+void hand_off_against_keep_alive() {
+  gate hold;
+  gate first_tasks;
+  const std::size_t threads = between(2, 3);
+  pool_options options = fixed_pool(0, handoff);
+  options.max_threads = threads;
+  options.keep_alive = tick;
+  rig pool(std::move(options));
+  pool.occupy_worker(hold);
+  for (std::size_t count = 1; count < threads; ++count) pool.occupy_worker(first_tasks);
+  first_tasks.open();
+  if (coin()) await_rest();
+  const auto offer = [&] { pool.offer(pool.add(hold.passage())); };
+  pool.race({[&] { pool.advance(tick); }, offer, offer});
+  pool.check_all_ran();  // While they hold their workers: a task that is handed off does not wait.
+  hold.open();
+  pool.finish();
+}
+
 void hand_off_against_a_handler() {
   gate hold;
   rig pool(fixed_pool(1, handoff));
@@ -217,6 +237,7 @@ void producers_enter_in_arrival_order() {
 const scenario_group bound_scenarios("Bounds", resizing::left_out,
                                      {{"ExactlyTheRoomIsGivenOut", exactly_the_room_is_given_out},
                                       {"HandOffAgainstRetiring", hand_off_against_retiring},
+                                      {"HandOffAgainstKeepAlive", hand_off_against_keep_alive},
                                       {"HandOffAgainstAHandler", hand_off_against_a_handler},
                                       {"CancellationMakesRoom", producer_against_room_from_a_cancellation},
                                       {"ProducersEnterInArrivalOrder", producers_enter_in_arrival_order}});

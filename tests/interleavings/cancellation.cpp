@@ -279,13 +279,13 @@ void first_success_against_the_rest() {
   rig pool(fixed_pool(between(1, 2), 4));
   const auto invoke = [&] {
     std::array<errand*, 2> rivals{&pool.add(), &pool.add()};
-    std::array<detail::task_record*, 2> records{};
-    for (std::size_t index = 0; index < rivals.size(); ++index) {
-      pool.submit(*rivals[index]);
-      if (!rivals[index]->accepted) return;
-      records[index] = &detail::future_access::record(rivals[index]->result);
+    detail::first_success first(detail::never);
+    for (errand* rival : rivals) {
+      pool.submit(*rival);
+      if (!rival->accepted) return;
+      first.add(detail::future_access::record(rival->result));
     }
-    const std::size_t winner = detail::wait_for_success(records, detail::never);
+    const std::size_t winner = first.wait();
     check(rivals[winner]->returned, "the winner has returned");
     rivals[winner]->memory.read();
     errand& loser = *rivals[1 - winner];

@@ -63,8 +63,12 @@ void shrinking_keeps_a_worker_for_the_backlog() {
 void shrinking_against_parking() {
   rig pool(fixed_pool(3, 4));
   pool->prestart_core_threads();
-  pool.race(
-      {[&] { pool.reconfigure({.core_threads = 1, .max_threads = 1}); }, [&] { pool.offer(pool.add()); }});
+  if (coin()) pool.reconfigure({.core_threads = 1, .keep_alive = forever});
+  if (coin()) await_rest();
+  pool.race({[&] { pool.reconfigure({.core_threads = 1, .max_threads = 1}); },
+             [&] {
+               if (coin()) pool.offer(pool.add());
+             }});
   pool.check_all_ran();
   check(pool->stats().pool_size == 1, "idle workers above max_threads leave at once");
   pool.finish();

@@ -76,6 +76,7 @@ class rig {
   explicit rig(pool_options options, schedule_options scheduling = {});
 
   test::scheduled_test_pool* operator->() noexcept { return &*pool_; }
+  test::scheduled_test_pool& operator*() noexcept { return *pool_; }
   void advance(std::chrono::nanoseconds step) { clock_->advance(step); }
 
   errand& add(action inside = {});
@@ -88,6 +89,8 @@ class rig {
   void submit(errand& work, task_options options = {});
   void schedule(errand& work, std::chrono::nanoseconds delay);
   void post(errand& work);
+  /// As an I/O operation passes on its completion handler.
+  void dispatch(errand& work);
   /// Any other way in. `submission` throws its refusal or stores it in `work`.
   void attempt(errand& work, const action& submission);
 

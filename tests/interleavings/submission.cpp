@@ -258,7 +258,7 @@ const scenario_group submission_scenarios(
      {"ThenDestroy", destructor_against_running_tasks},
      {"ThenDestroyInATask", destructor_in_a_task_of_the_pool}});
 
-const scenario_group staffing_scenarios("Submit", resizing::left_out,
+const scenario_group spawning_scenarios("Submit", resizing::left_out,
                                         {{"AgainstOneOfTwoRetiring", submit_against_one_of_two_retiring},
                                          {"AgainstAStuckThreadStart", submit_against_a_stuck_thread_start}});
 

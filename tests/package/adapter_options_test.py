@@ -15,6 +15,10 @@ class AdapterOptions(unittest.TestCase):
         self.assertIn("Skipping millrace::admin", output)
         self.assertNotIn("Skipping millrace::lockfree", output)
 
+    def test_cron_without_cctz_is_skipped(self) -> None:
+        output = Project(SOURCE_DIR).configure(*LIBRARY_ONLY, "-DCMAKE_DISABLE_FIND_PACKAGE_cctz=ON")
+        self.assertIn("Skipping millrace::cron, which needs cctz", output)
+
     def test_one_that_was_asked_for_is_an_error(self) -> None:
         output = Project(SOURCE_DIR).configure(*LIBRARY_ONLY, NO_PROMETHEUS, "-DMILLRACE_BUILD_ADMIN=ON", succeeds=False)
         self.assertIn("prometheus-cpp", output)

@@ -5,13 +5,9 @@ import shutil
 import unittest
 from pathlib import Path
 
-from projects import ADAPTERS, CONSUMER_OUTPUT, FACTS, GCC_12_WARNING, ON_GCC_12, consumer, run, scratch_dir
-
-
-def install_and_move(*options: str) -> Path:
-    root = scratch_dir()
-    run(FACTS["cmake"], "--install", FACTS["build_dir"], "--prefix", root / "first", *options)
-    return (root / "first").rename(root / "moved prefix")
+from projects import (
+    ADAPTERS, CONSUMER_OUTPUT, FACTS, GCC_12_WARNING, ON_GCC_12, consumer, install_and_move, run, scratch_dir,
+)
 
 
 class Installed(unittest.TestCase):
@@ -71,6 +67,16 @@ class Installed(unittest.TestCase):
         project = consumer()
         project.configure("-DCOMPONENTS=lockfree;admin", prefix=self.prefix)
         self.assertEqual(project.build_and_run("adapters"), "lockfree: 42\nadmin: listening\n")
+
+    @unittest.skipUnless("cron" in ADAPTERS, "the cron adapter was not built")
+    def test_cron_works_from_a_shared_library_and_names_what_it_needs(self) -> None:
+        project = consumer()
+        project.configure("-DCOMPONENTS=cron", prefix=self.prefix)
+        self.assertEqual(project.build_and_run("cron"), "midnight in Tokyo: 54000\n")
+        output = consumer().configure(
+            "-DCOMPONENTS=cron", "-DCMAKE_DISABLE_FIND_PACKAGE_cctz=ON", prefix=self.prefix, succeeds=False
+        )
+        self.assertIn("needs cctz", output)
 
     def test_a_component_that_is_not_installed_is_named(self) -> None:
         core = install_and_move("--component", "core")

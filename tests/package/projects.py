@@ -35,23 +35,41 @@ def scratch_dir() -> Path:
 
 
 class Project:
-    def __init__(self, source: Path) -> None:
+    def __init__(self, source: Path, cmake: str = FACTS["cmake"]) -> None:
         self.source = source
+        self.cmake = cmake
         self.build_dir = scratch_dir()
 
     def configure(self, *options: str, prefix: Path | None = None, succeeds: bool = True) -> str:
         """Returns CMake's output with its line wrapping undone."""
         output = run(
-            FACTS["cmake"], "-S", self.source, "-B", self.build_dir, "-G", FACTS["generator"],
+            self.cmake, "-S", self.source, "-B", self.build_dir, "-G", FACTS["generator"],
             f"-DCMAKE_CXX_COMPILER={FACTS['compiler']}", "-DCMAKE_BUILD_TYPE=None",
             f"-DCMAKE_PREFIX_PATH={prefix or ''};{FACTS['prefix_path']}", *options, succeeds=succeeds,
         )
         return " ".join(output.split())
 
+    def build(self, target: str) -> None:
+        run(self.cmake, "--build", self.build_dir, "--target", target)
+
     def build_and_run(self, target: str) -> str:
-        run(FACTS["cmake"], "--build", self.build_dir, "--target", target)
+        self.build(target)
         return run(self.build_dir / target)
 
 
-def consumer() -> Project:
-    return Project(shutil.copytree(Path(__file__).parent / "consumer", scratch_dir() / "consumer"))
+def consumer(name: str = "consumer", cmake: str = FACTS["cmake"]) -> Project:
+    return Project(shutil.copytree(Path(__file__).parent / name, scratch_dir() / name), cmake)
+
+
+def current_cmake() -> str:
+    """One from after FindBoost was removed. The scripts that run these tests install it."""
+    prefix = os.environ.get("MILLRACE_CMAKE_PREFIX")
+    if not prefix:
+        raise unittest.SkipTest("set MILLRACE_CMAKE_PREFIX to where a CMake of 3.30 or later is installed")
+    return f"{prefix}/bin/cmake"
+
+
+def install_and_move(*options: str) -> Path:
+    root = scratch_dir()
+    run(FACTS["cmake"], "--install", FACTS["build_dir"], "--prefix", root / "first", *options)
+    return (root / "first").rename(root / "moved prefix")

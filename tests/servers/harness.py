@@ -11,7 +11,8 @@ import tempfile
 import threading
 import unittest
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from email.message import Message
 from http.client import parse_headers
 from pathlib import Path
@@ -149,6 +150,16 @@ class Server:
 
     def errors(self) -> str:
         return os.pread(self._errors.fileno(), MIB, 0).decode(errors="replace")
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stops the process, so that it finds all that is sent meanwhile at once."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def begin_shutdown(self, number: int = signal.SIGTERM) -> None:
         self.process.send_signal(number)

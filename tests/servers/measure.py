@@ -3,6 +3,7 @@
     python3 tests/servers/measure.py hash PATH_TO_HASH_SERVER       (needs wrk; ten times its capacity)
     python3 tests/servers/measure.py flood PATH_TO_HASH_SERVER      (the same, as fast as wrk can send)
     python3 tests/servers/measure.py ingest PATH_TO_INGEST_SERVER
+    python3 tests/servers/measure.py ledger PATH_TO_LEDGER_SERVER   (a quiet tenant beside a noisy one)
 
 Each starts its own server and stops by itself. It exits with 1 if a request or a record was mishandled.
 """
@@ -22,6 +23,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness import HEALTH, MIB, PATIENCE, Server, sha256_hex, totals
+from measure_ledger import measure_ledger
 
 Result = TypeVar("Result")
 
@@ -106,7 +108,8 @@ def measure_ingest(program: str, seconds: int) -> bool:
 def main() -> int:
     measurements = {"hash": partial(measure_hash, seconds=30, paced=True),
                     "flood": partial(measure_hash, seconds=30, paced=False),
-                    "ingest": partial(measure_ingest, seconds=10)}
+                    "ingest": partial(measure_ingest, seconds=10),
+                    "ledger": partial(measure_ledger, seconds=20)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("load", choices=measurements)
     parser.add_argument("program", help="an optimised build of the server")

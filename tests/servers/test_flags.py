@@ -3,7 +3,9 @@
 import json
 import os
 import subprocess
+import tempfile
 import unittest
+from pathlib import Path
 
 from harness import PATIENCE, Client, HashTest, request
 
@@ -32,6 +34,7 @@ class Flags(HashTest):
             ("--core", "two"): "--core must be a whole number",
             ("--keep-alive-ms", "5s"): "--keep-alive-ms must be a whole number",
             ("--core", "3", "--max", "2"): "--core must not exceed --max",
+            ("--grow", "fast"): "--grow must be queue_first, eager or adaptive",
             ("--cores", "3"): "--cores",
         }
         for variable in SERVERS:
@@ -61,7 +64,7 @@ class Flags(HashTest):
 
     @unittest.skipUnless(os.environ.get("HAS_ADMIN") == "1", "built without millrace::admin")
     def test_admin_port_serves_the_pool_with_timing(self) -> None:
-        server = self.start_hash("--admin-port=0", "--core=1", "--max=3")
+        server = self.start_hash("--admin-port=0", "--core=1", "--max=3", "--grow=adaptive")
         port = server.announced_port("admin page at")
         admin = Client(port)
         self.addCleanup(admin.close)
@@ -70,11 +73,58 @@ class Flags(HashTest):
         compact = json.dumps(json.loads(response.body), separators=(",", ":"))
         self.assertIn('"max_threads":3', compact)
         self.assertIn('"timing":true', compact)
+        self.assertIn('"grow":"adaptive"', compact)
         self.assert_hash(server.ask(request(body=b"abc")), b"abc")
 
         taken = run("HASH_SERVER", "--port=0", f"--admin-port={port}")
         self.assertEqual(taken.returncode, 1)
         self.assertIn(str(port), taken.stderr)
+
+
+@unittest.skipUnless(os.environ.get("HAS_ADMIN") == "1", "built without millrace::admin")
+class ConfigFile(HashTest):
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.file = Path(scratch.name, "réglages.json")
+
+    def settings_of_a_server(self, *flags: str, change: str = "{}") -> str:
+        port = self.start_hash("--admin-port=0", "--core=1", "--max=2", *flags).announced_port("admin page at")
+        admin = Client(port)
+        self.addCleanup(admin.close)
+        rest = f"HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n"
+        patch = f"PATCH /pools/hash {rest}Content-Length: {len(change)}\r\n\r\n{change}"
+        self.assertEqual(admin.ask(patch.encode()).status, 200)
+        return admin.ask(f"GET /pools/hash/settings {rest}\r\n".encode()).body.decode()
+
+    def test_a_live_change_is_kept_and_overrides_the_flags(self) -> None:
+        shown = self.settings_of_a_server(change='{"core_threads":3,"max_threads":9,"keep_alive":0.25}')
+        self.assertEqual(json.loads(shown)["max_threads"], 9)
+        self.file.write_bytes(json.dumps(json.loads(shown), indent=2).replace("\n", "\r\n").encode("utf-8-sig"))
+        self.assertEqual(self.settings_of_a_server("--config", str(self.file)), shown)
+
+    def test_it_needs_no_admin_port(self) -> None:
+        self.file.write_text('{"core_threads":3,"max_threads":3}')
+        server = self.start_hash("--core=1", "--config", str(self.file))
+        for _ in range(4):
+            self.assert_serving(server)
+        server.wait_for(threads=3, completed=4)
+
+    def test_a_mistake_names_the_file_and_stops_the_server_before_it_listens(self) -> None:
+        mistakes = {None: "No such file", b'{"core_threads":3}': "core_threads (3) is above max_threads (2)",
+                    "{}".encode("utf-16"): "save them as UTF-8"}
+        for contents, cause in mistakes.items():
+            if contents:
+                self.file.write_bytes(contents)
+            result = run("HASH_SERVER", "--port=0", "--max=2", "--config", str(self.file))
+            self.assertEqual((result.returncode, result.stdout), (1, ""))
+            self.assertIn(f"{self.file}: ", result.stderr)
+            self.assertIn(cause, result.stderr)
+
+    def test_an_empty_name_is_a_mistake(self) -> None:
+        result = run("HASH_SERVER", "--port=0", "--config", "")
+        self.assertEqual(result.returncode, 2)
+        self.assertIn("--config: must name a file", result.stderr)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,8 @@ function(millrace_stress_suite target)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
-millrace_stress_program(soak soak/audit.cpp soak/main.cpp soak/plan.cpp soak/producer.cpp soak/round.cpp)
+millrace_stress_program(soak soak/asio_pool.cpp soak/audit.cpp soak/main.cpp soak/plan.cpp soak/producer.cpp
+                        soak/round.cpp)
 target_link_libraries(soak PRIVATE CLI11::CLI11)
 add_test(NAME soak.short COMMAND soak --tasks 300000 --seed 1)
 set_tests_properties(soak.short PROPERTIES TIMEOUT 300)
@@ -36,6 +37,8 @@ if(NOT MILLRACE_SANITIZE MATCHES "thread")
 
   millrace_stress_suite(millrace_exhaustion_tests exhaustion/asio_test.cpp exhaustion/core_test.cpp heap.cpp)
   # Asio then allocates with operator new too.
-  target_compile_definitions(millrace_exhaustion_tests PRIVATE
-    BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC BOOST_ASIO_DISABLE_BOOST_ALIGN)
+  foreach(target soak millrace_exhaustion_tests)
+    target_compile_definitions(${target} PRIVATE BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC BOOST_ASIO_DISABLE_BOOST_ALIGN)
+    target_compile_options(${target} PRIVATE -UBOOST_ASIO_SEPARATE_COMPILATION)  # That copy would not.
+  endforeach()
 endif()

@@ -15,8 +15,13 @@
 namespace millrace::test {
 
 /// The values of `asio::error::operation_aborted` and `asio::error::timed_out`, without Asio's headers.
+#ifdef _WIN32
+inline boost::system::error_code operation_aborted() { return {995, boost::system::system_category()}; }
+inline boost::system::error_code timed_out() { return {10060, boost::system::system_category()}; }
+#else
 inline boost::system::error_code operation_aborted() { return {ECANCELED, boost::system::system_category()}; }
 inline boost::system::error_code timed_out() { return {ETIMEDOUT, boost::system::system_category()}; }
+#endif
 
 /// The code of the `system_error` that `action` throws, or success if it returns.
 template <std::invocable Action>

@@ -1,16 +1,9 @@
 // A card with a line chart of recent samples and the newest value of each line.
 
-export const WINDOW_SECONDS = 60;
-const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [380, 118, 46, 8, 100];
+import { add, setText } from "./dom.js";
+import { WINDOW_SECONDS, previous } from "./history.js";
 
-// Appends an element. Text goes in as text, never as markup.
-export function add(parent, tag, attributes = {}, text = "") {
-  const namespace = tag === "svg" ? "http://www.w3.org/2000/svg" : parent.namespaceURI;
-  const element = parent.appendChild(document.createElementNS(namespace, tag));
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return element;
-}
+const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [380, 118, 46, 8, 100];
 
 // A round number that is at least `value`, and whose half is round too.
 function roundUp(value) {
@@ -34,15 +27,16 @@ export class Chart {
     this.plot = add(card, "svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${title} over time` });
   }
 
-  draw(samples) {
+  // `now` is the time at the right edge.
+  draw(samples, now) {
     const newest = samples.at(-1);
-    const series = this.lines.map((line) => samples.map((sample, index) => line.value(sample, samples[index - 1])));
+    const series = this.lines.map((line) => samples.map((sample, index) => line.value(sample, previous(samples, index))));
     const scaled = series.filter((_, index) => this.lines[index].style !== "limit").flat();
     const top = roundUp(Math.max(this.least, ...scaled.filter(Number.isFinite)));
-    const x = (sample) => WIDTH - ((newest.time - sample.time) / WINDOW_SECONDS) * (WIDTH - LEFT);
+    const x = (sample) => WIDTH - ((now - sample.time) / WINDOW_SECONDS) * (WIDTH - LEFT);
     const y = (value) => BOTTOM - (value / top) * (BOTTOM - TOP);
 
-    this.note.textContent = this.noteFor(newest);
+    setText(this.note, this.noteFor(newest));
     this.plot.replaceChildren();
     for (const level of [0, top / 2, top]) {
       add(this.plot, "line", { x1: LEFT, x2: WIDTH, y1: y(level), y2: y(level) });
@@ -53,15 +47,16 @@ export class Chart {
 
     // Last line first, so that the first is on top.
     for (const [index, values] of [...series.entries()].reverse()) {
-      const shown = (at) => Number.isFinite(values[at]) && values[at] <= top;
+      const shown = (at) => Number.isFinite(values[at]) && values[at] <= top && x(samples[at]) >= LEFT;
+      const joined = (at) => shown(at) && shown(at - 1) && samples[at].follows;
       const step = (sample, at) => {
         if (!shown(at)) return "";
         const point = `${x(sample)} ${y(values[at])}`;
         // A sample with no neighbour is a short dash, since a dot is too small to see.
-        return shown(at - 1) ? `L${point}` : `M${point}${shown(at + 1) ? "" : "h-5"}`;
+        return joined(at) ? `L${point}` : `M${point}${joined(at + 1) ? "" : "h-5"}`;
       };
       add(this.plot, "path", { class: this.lines[index].style, d: samples.map(step).join("") });
-      this.figures[index].textContent = this.format(values.at(-1));
+      setText(this.figures[index], this.format(values.at(-1)));
     }
   }
 }

@@ -17,6 +17,16 @@ export function duration(seconds) {
   return `${plain(seconds * scale)} ${unit}`;
 }
 
+export function moment(seconds) {
+  if (typeof seconds !== "number") return seconds ?? "–";
+  return `${new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+}
+
 export function place(origin) {
   return origin ? `${origin.file.split("/").slice(-2).join("/")}:${origin.line}` : "";
+}
+
+export function age(seconds) {
+  const [scale, unit] = seconds >= 7200 ? [3600, "h"] : seconds >= 120 ? [60, "min"] : [1, "s"];
+  return `${Math.floor(seconds / scale)} ${unit} old`;
 }

@@ -2,6 +2,7 @@
 
 #include "access.hpp"
 #include "http_server.hpp"
+#include "instances.hpp"
 #include "routes.hpp"
 
 #include <millrace/prometheus.hpp>
@@ -40,17 +41,18 @@ struct admin_server::state {
   explicit state(admin_options valid)
       : options(std::move(valid)), server(options.address, options.port, options.limits) {}
 
-  [[nodiscard]] admin_detail::response answer(const admin_detail::request& asked) const {
+  [[nodiscard]] admin_detail::response answer(const admin_detail::request& asked) {
     if (options.token.empty()) {
       admin_detail::require_own_site(asked, server.authority());
     } else if (!admin_detail::is_page_file(asked)) {  // A browser cannot send the token until the page asks.
       admin_detail::require_token(asked, options.token);
     }
-    return admin_detail::route(asked, pools, options.on_change);
+    return admin_detail::route(asked, pools, instances, options.on_change);
   }
 
   admin_options options;
   prometheus_collector pools;
+  admin_detail::instances instances;  // Touched only by the server's thread.
   admin_detail::http_server server;
 };
 

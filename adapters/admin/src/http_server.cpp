@@ -2,6 +2,7 @@
 
 #include "json_output.hpp"
 
+#include <algorithm>
 #include <array>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/co_spawn.hpp>
@@ -17,10 +18,16 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
+#include <boost/date_time/c_time.hpp>
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <exception>
+#include <iomanip>
 #include <list>
+#include <locale>
+#include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <string_view>
 #include <thread>
@@ -56,6 +63,19 @@ std::string authority_of(const tcp::endpoint& endpoint) {
   return (endpoint.address().is_v6() ? '[' + address + ']' : address) + ':' + std::to_string(endpoint.port());
 }
 
+/// Takes "http://authority" off the front of a target in absolute form, and returns the authority.
+std::optional<std::string> take_authority(std::string& target) {
+  for (const std::string scheme : {"http://", "https://"}) {
+    if (!beast::iequals(target.substr(0, scheme.size()), scheme)) continue;
+    const std::size_t end = std::min(target.find_first_of("/?", scheme.size()), target.size());
+    std::string authority = target.substr(scheme.size(), end - scheme.size());
+    target.erase(0, end);
+    if (!target.starts_with('/')) target.insert(target.begin(), '/');
+    return authority;
+  }
+  return std::nullopt;
+}
+
 request read_head(const http::request_header<>& head, const std::string& client) {
   const auto joined = [&head](http::field name) {
     std::string values;
@@ -65,13 +85,14 @@ request read_head(const http::request_header<>& head, const std::string& client)
     }
     return values;
   };
-  const std::string target(head.target());
+  std::string target(head.target());
+  const auto authority = take_authority(target);
   const auto mark = target.find('?');
   return {.client = client,
           .method = std::string(head.method_string()),
           .path = target.substr(0, mark),
           .query = mark == std::string::npos ? "" : target.substr(mark + 1),
-          .host = joined(http::field::host),
+          .host = authority.value_or(joined(http::field::host)),  // RFC 9112, section 3.2.2.
           .origin = joined(http::field::origin),
           .authorization = joined(http::field::authorization),
           .accept = joined(http::field::accept)};
@@ -83,8 +104,29 @@ bool has_unknown_coding(const http::request_header<>& head) {
   return codings > 1 || (codings == 1 && !beast::iequals(head[http::field::transfer_encoding], "chunked"));
 }
 
+void require_one_host(const http::request_header<>& head) {
+  const std::size_t hosts = head.count(http::field::host);
+  if (hosts == 1 || (hosts == 0 && head.version() < 11)) return;
+  throw refusal(status::bad_request, "the request is not valid HTTP: it needs exactly one Host field");
+}
+
+/// HTTP/1.0 has no interim answers, so its client would take one for the final answer.
+bool awaits_continue(const http::request_header<>& head) {
+  return head.version() >= 11 && beast::iequals(head[http::field::expect], "100-continue");
+}
+
+std::string current_date() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  text << std::put_time(boost::date_time::c_time::gmtime(&now, &parts), "%a, %d %b %Y %H:%M:%S GMT");
+  return text.str();
+}
+
 http::response<http::string_body> to_message(response answer, bool keep_alive, bool head_only) {
   http::response<http::string_body> message(answer.code, 11, std::move(answer.body));
+  message.set(http::field::date, current_date());
   message.set(http::field::content_type, answer.content_type);
   message.set(http::field::cache_control, "no-store");
   message.set("Content-Security-Policy", content_security_policy);
@@ -115,9 +157,9 @@ class connection {
     if (unreadable && !is_clients_mistake(unreadable)) co_return false;
 
     const bool keep_alive = !unreadable && parser.get().version() == 11 && parser.get().keep_alive();
-    auto message =
-        to_message(unreadable ? json_response(explain(unreadable)) : answer_or_refuse(answer, asked),
-                   keep_alive, asked.method == "HEAD");
+    auto message = to_message(
+        unreadable ? json_response(explain(unreadable)) : answer_or_refuse(answer, parser.get(), asked),
+        keep_alive, is_head(parser));
     error_code error;
     stream_.expires_after(limits_.timeout);
     co_await http::async_write(stream_, message, into(error));
@@ -131,7 +173,8 @@ class connection {
   asio::awaitable<error_code> read(request_parser& parser, request& asked) {
     parser.header_limit(static_cast<std::uint32_t>(limits_.header_bytes));
     parser.body_limit(limits_.body_bytes);
-    error_code error;
+    error_code error = co_await skip_empty_lines();
+    if (error) co_return error;
     const std::size_t head_size = co_await http::async_read_header(stream_, buffer_, parser, into(error));
     // Beast does not count the part of a header that it has already parsed.
     if (head_size > limits_.header_bytes || error == http::error::buffer_overflow) {
@@ -141,7 +184,7 @@ class connection {
     asked = read_head(parser.get(), client_);
     if (has_unknown_coding(parser.get())) co_return http::error::bad_transfer_encoding;
 
-    if (!parser.is_done() && beast::iequals(parser.get()[http::field::expect], "100-continue")) {
+    if (!parser.is_done() && awaits_continue(parser.get())) {
       constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
       co_await asio::async_write(stream_, asio::buffer(go_on), into(error));
     }
@@ -149,6 +192,23 @@ class connection {
     if (!error && !parser.is_done()) co_await http::async_read(stream_, buffer_, parser, into(error));
     asked.body = std::move(parser.get().body());
     co_return error;
+  }
+
+  /// Some clients send a line break after a body. The request's deadline bounds how many are skipped.
+  asio::awaitable<error_code> skip_empty_lines() {
+    error_code error;
+    for (;;) {
+      buffer_.consume(std::min(buffered().find_first_not_of("\r\n"), buffer_.size()));
+      if (error || buffer_.size() > 0) co_return error;
+      const auto room = buffer_.prepare(std::min<std::size_t>(buffer_.max_size(), 512));
+      buffer_.commit(co_await stream_.async_read_some(room, into(error)));
+    }
+  }
+
+  /// Also of a request that was refused while it was read, whose first line may still be in the buffer.
+  [[nodiscard]] bool is_head(const request_parser& parser) const {
+    const auto method = parser.get().method_string();
+    return method.empty() ? buffered().starts_with("HEAD ") : method == "HEAD";
   }
 
   /// Boost 1.81 fails an assertion if an empty chunked body reaches its parser in pieces.
@@ -193,8 +253,10 @@ class connection {
     return {status::bad_request, "the request is not valid HTTP: " + error.message()};
   }
 
-  static response answer_or_refuse(const http_server::handler& answer, const request& asked) {
+  static response answer_or_refuse(const http_server::handler& answer, const http::request_header<>& head,
+                                   const request& asked) {
     try {
+      require_one_host(head);
       return answer(asked);
     } catch (const refusal& refused) {
       return json_response(refused);

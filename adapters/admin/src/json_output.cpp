@@ -3,6 +3,7 @@
 #include <millrace/admin.hpp>
 #include <millrace/detail/stats_fields.hpp>
 #include <millrace/detail/utf8.hpp>
+#include <millrace/settings.hpp>
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
@@ -22,7 +23,9 @@ using std::chrono::nanoseconds;
 json::value to_json(const work_snapshot& work);
 json::value to_json(const worker_snapshot& worker);
 json::value to_json(const periodic_snapshot& series);
-json::value to_json(const pool_control& pool);
+json::value to_json(const tenant_stats& tenant);
+json::value to_json(const wall_task_snapshot& once);
+json::value to_json(const sizing_decision& decision);
 
 json::value to_json(std::string_view text) { return json::string(detail::valid_utf8(text)); }
 
@@ -31,6 +34,10 @@ json::value to_json(nanoseconds length) {
   const auto whole = std::chrono::duration_cast<std::chrono::seconds>(length);
   if (whole == length) return whole.count();  // As a double, 60 would be written 6E1.
   return std::chrono::duration<double>(length).count();
+}
+
+json::value to_json(wall_time time) {
+  return time == wall_time::max() ? to_json(never_word) : to_json(nanoseconds(time.time_since_epoch()));
 }
 
 json::value to_json(const std::source_location& origin) {
@@ -58,9 +65,9 @@ json::value to_json(const std::vector<T>& items) {
   return all;
 }
 
+/// What PATCH takes.
 json::object settings_of(const pool_config& config) {
-  return {{"name", to_json(config.name)},
-          {"core_threads", config.core_threads},
+  return {{"core_threads", config.core_threads},
           {"max_threads", config.max_threads},
           {"keep_alive", to_json(config.keep_alive)},
           {"allow_core_timeout", config.allow_core_timeout},
@@ -68,10 +75,17 @@ json::object settings_of(const pool_config& config) {
            config.queue_capacity == unbounded ? to_json(unbounded_word) : json::value(config.queue_capacity)},
           {"on_full", to_json(to_string(config.on_full.kind()))},
           {"wait_timeout", to_json(config.on_full.timeout())},
-          {"grow", to_json(to_string(config.grow))},
-          {"max_waiters", config.max_waiters},
-          {"max_coroutines", config.max_coroutines},
-          {"timing", config.timing}};
+          {"grow", to_json(to_string(config.grow))}};
+}
+
+json::object config_of(const pool_config& config) {
+  json::object out;
+  out["name"] = to_json(config.name);
+  for (const auto& setting : settings_of(config)) out[setting.key()] = setting.value();
+  out["max_waiters"] = config.max_waiters;
+  out["max_coroutines"] = config.max_coroutines;
+  out["timing"] = config.timing;
+  return out;
 }
 
 void add_stats(json::object& out, const pool_stats& stats) {
@@ -80,10 +94,12 @@ void add_stats(json::object& out, const pool_stats& stats) {
   for (const auto& field : detail::counter_fields) out[field.name] = stats.*field.member;
 }
 
-json::value to_json(const pool_control& pool) {
+json::value to_json(const pool_control& pool, instances& known) {
   const pool_config config = pool.config();
-  json::object out = settings_of(config);
+  json::object out = config_of(config);
+  out["instance"] = to_json(known.id_of(pool));
   add_stats(out, pool.stats());
+  out["tenants"] = to_json(pool.tenants());
   if (config.timing) {
     const pool_timing timing = pool.timing();
     for (const auto& field : detail::histogram_fields) out[field.name] = to_json(timing.*field.member);
@@ -110,7 +126,31 @@ json::value to_json(const periodic_snapshot& series) {
                       {"period", to_json(series.period)},
                       {"fixed_rate", series.fixed_rate},
                       {"runs", series.runs},
-                      {"due_in", to_json(series.due_in)}};
+                      {"due_in", to_json(series.due_in)},
+                      {"by_trigger", series.by_trigger},
+                      {"next_time", to_json(series.next_time)}};
+}
+
+json::value to_json(const wall_task_snapshot& once) {
+  return json::object{
+      {"name", to_json(once.name)}, {"origin", to_json(once.origin)}, {"next_time", to_json(once.next_time)}};
+}
+
+json::value to_json(const tenant_stats& tenant) {
+  json::object out{{"name", to_json(tenant.name)}, {"weight", tenant.weight}};
+  for (const auto& field : detail::tenant_gauge_fields) out[field.name] = tenant.*field.member;
+  for (const auto& field : detail::tenant_counter_fields) out[field.name] = tenant.*field.member;
+  out["run_time"] = tenant.run_time.count();
+  return out;
+}
+
+json::value to_json(const sizing_decision& decision) {
+  return json::object{{"reason", to_json(to_string(decision.reason))},
+                      {"workers", decision.workers},
+                      {"target", decision.target},
+                      {"computing", decision.computing},
+                      {"blocked", decision.blocked},
+                      {"finished_per_second", decision.finished_per_second}};
 }
 
 response answer(const json::value& body, status code = status::ok, header_fields fields = {}) {
@@ -119,9 +159,13 @@ response answer(const json::value& body, status code = status::ok, header_fields
 
 }  // namespace
 
-response json_response(const pool_control& pool) { return answer(to_json(pool)); }
+response json_response(const pool_control& pool, instances& known) { return answer(to_json(pool, known)); }
 
-response json_response(const std::vector<pool_control>& pools) { return answer(to_json(pools)); }
+response json_response(const std::vector<pool_control>& pools, instances& known) {
+  json::array all;
+  for (const pool_control& pool : pools) all.push_back(to_json(pool, known));
+  return answer(std::move(all));
+}
 
 response json_response(const pool_dump& dump) {
   json::object out;
@@ -131,6 +175,9 @@ response json_response(const pool_dump& dump) {
   out["oldest_task"] = to_json(dump.oldest_task);
   out["oldest_handler"] = to_json(dump.oldest_handler);
   out["periodic_tasks"] = to_json(dump.periodic_tasks);
+  out["tenants"] = to_json(dump.tenants);
+  out["wall_tasks"] = to_json(dump.wall_tasks);
+  out["sizing"] = to_json(dump.sizing);
   return answer(std::move(out));
 }
 
@@ -144,11 +191,15 @@ std::string json_string(std::string_view text) { return json::serialize(to_json(
 
 }  // namespace admin_detail
 
+std::string settings_json(const pool_config& config) {
+  return boost::json::serialize(admin_detail::settings_of(config)) + '\n';
+}
+
 std::string to_string(const admin_change& change) {
   using boost::json::serialize;
-  const auto before = admin_detail::settings_of(change.before);
+  const auto before = admin_detail::config_of(change.before);
   std::string changes;
-  for (const auto& setting : admin_detail::settings_of(change.after)) {
+  for (const auto& setting : admin_detail::config_of(change.after)) {
     const auto& old_value = before.at(setting.key());
     if (old_value == setting.value()) continue;
     changes += (changes.empty() ? "" : ", ") + std::string(setting.key()) + ' ' + serialize(old_value) +

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "instances.hpp"
 #include "message.hpp"
 
 #include <millrace/dump.hpp>
@@ -14,9 +15,9 @@ namespace millrace::admin_detail {
 /// Stand for the largest values, which a reader that holds numbers as doubles could not give back.
 inline constexpr std::string_view unbounded_word = "unbounded", never_word = "never";
 
-/// Settings and statistics in one flat object, the shape that PATCH takes. Durations are in seconds.
-response json_response(const pool_control& pool);
-response json_response(const std::vector<pool_control>& pools);
+/// Settings and statistics in one flat object. Durations are in seconds.
+response json_response(const pool_control& pool, instances& known);
+response json_response(const std::vector<pool_control>& pools, instances& known);
 response json_response(const pool_dump& dump);
 response json_response(const refusal& refused);
 

@@ -3,10 +3,12 @@
 #include "json_output.hpp"
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
+#include <array>
 #include <boost/json/serialize.hpp>
+#include <boost/json/stream_parser.hpp>
 #include <boost/json/value.hpp>
 #include <boost/system/error_code.hpp>
+#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <cstddef>
@@ -25,9 +27,16 @@ using std::chrono::nanoseconds;
 
 constexpr std::size_t nesting_limit = 4;
 
+/// Boost.JSON would write 2.5 as 2.5E0.
+std::string as_written(const json::value& given) {
+  if (!given.is_double()) return json::serialize(given);
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), given.get_double()).ptr};
+}
+
 [[noreturn]] void must_be(const field& given, const std::string& expected) {
   throw std::invalid_argument(std::string(given.key()) + " must be " + expected + ", not " +
-                              json::serialize(given.value()));
+                              as_written(given.value()));
 }
 
 bool is_word(const field& given, std::string_view word) {
@@ -101,18 +110,27 @@ std::optional<rejection_policy> changed_policy(const rejection_policy& current, 
 json::object parse_object(std::string_view body) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (body.starts_with(byte_order_mark)) body.remove_prefix(byte_order_mark.size());
+  if (body.find('\0') != std::string_view::npos) {
+    throw std::invalid_argument("the settings hold a zero byte, as UTF-16 text does; save them as UTF-8");
+  }
 
   json::parse_options limits;
   limits.max_depth = nesting_limit;
   boost::system::error_code error;
-  json::value parsed = json::parse(body, error, {}, limits);
+  json::stream_parser parser({}, limits);
+  const std::string_view understood = body.substr(0, parser.write(body.data(), body.size(), error));
+  if (!error) parser.finish(error);
   if (error == json::error::too_deep) {
-    throw std::invalid_argument("the body is nested more than " + std::to_string(nesting_limit) + " deep");
+    throw std::invalid_argument("the settings are nested more than " + std::to_string(nesting_limit) +
+                                " deep");
   }
-  if (error || !parsed.is_object()) {
-    throw std::invalid_argument(R"(the body must be a JSON object such as {"max_threads":16})" +
-                                (error ? ": " + error.message() : ""));
+  const std::string expected = R"(the settings must be a JSON object such as {"max_threads":16})";
+  if (error) {
+    throw std::invalid_argument(expected + ": " + error.message() + " on line " +
+                                std::to_string(1 + std::ranges::count(understood, '\n')));
   }
+  json::value parsed = parser.release();
+  if (!parsed.is_object()) throw std::invalid_argument(expected);
   return std::move(parsed.get_object());
 }
 
@@ -140,11 +158,12 @@ pool_update parse_patch(std::string_view body, const pool_config& current) {
     } else if (key == "wait_timeout") {
       wait_timeout = read_seconds(given);
     } else if (key == "grow") {
-      update.grow = read_choice(given, {growth::queue_first, growth::eager});
+      update.grow = read_choice(given, {growth::queue_first, growth::eager, growth::adaptive});
     } else {
       throw std::invalid_argument("unknown or read-only field " + json_string(key) +
                                   "; the settings are core_threads, max_threads, keep_alive, "
-                                  "allow_core_timeout, queue_capacity, on_full, wait_timeout and grow");
+                                  "allow_core_timeout, queue_capacity, on_full, wait_timeout and grow, "
+                                  "as GET /pools/NAME/settings gives them");
     }
   }
   // The parser keeps the last of two equal keys and says nothing. No key or value accepted above holds a

@@ -2,12 +2,13 @@
 
 #include "json_output.hpp"
 #include "page.hpp"
-#include "patch.hpp"
 
 #include <millrace/detail/utf8.hpp>
+#include <millrace/settings.hpp>
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <cstdio>
 #include <exception>
 #include <iterator>
@@ -15,6 +16,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace millrace::admin_detail {
 namespace {
@@ -47,7 +49,7 @@ std::string percent_decoded(std::string_view text) try {
 
 pool_control find_pool(const pool_registry& pools, std::string_view segment) {
   const std::string name = percent_decoded(segment);
-  if (auto pool = pools.find(name)) return std::move(*pool);
+  if (const auto pool = pools.find(name)) return *pool;
   throw refusal(status::not_found, "no pool is named " + json_string(name));
 }
 
@@ -65,22 +67,26 @@ void audit(const admin_change& change, const change_callback& on_change) {
   std::fputs(("millrace: " + to_string(change) + "; on_change threw " + cause + '\n').c_str(), stderr);
 }
 
-response patch(pool_control pool, const request& asked, const change_callback& on_change) {
+response patch(pool_control pool, const request& asked, instances& known, const change_callback& on_change) {
   admin_change change{.client = asked.client, .before = pool.config()};
   try {
-    pool.reconfigure(parse_patch(asked.body, change.before));
+    apply_settings(pool, asked.body);
   } catch (const std::invalid_argument& error) {
     throw refusal(status::bad_request, error.what());
   }
   change.after = pool.config();
   audit(change, on_change);
-  return json_response(pool);
+  return json_response(pool, known);
+}
+
+bool wants_json(const request& asked) {
+  std::vector<std::string> parameters;
+  boost::algorithm::split(parameters, asked.query, [](char letter) { return letter == '&'; });
+  return std::ranges::count(parameters, "format=json") > 0 || asked.accept.starts_with("application/json");
 }
 
 response dump(const pool_control& pool, const request& asked) {
-  if (asked.query == "format=json" || asked.accept.starts_with("application/json")) {
-    return json_response(pool.dump());
-  }
+  if (wants_json(asked)) return json_response(pool.dump());
   return {.content_type = "text/plain; charset=utf-8", .body = detail::valid_utf8(to_string(pool.dump()))};
 }
 
@@ -88,7 +94,8 @@ response dump(const pool_control& pool, const request& asked) {
 
 bool is_page_file(const request& asked) { return find_page_file(asked.path) != nullptr; }
 
-response route(const request& asked, const prometheus_collector& pools, const change_callback& on_change) {
+response route(const request& asked, const prometheus_collector& pools, instances& known,
+               const change_callback& on_change) {
   std::string_view path = asked.path;
   if (const page_file* file = find_page_file(path)) {
     require_read(asked);
@@ -101,7 +108,7 @@ response route(const request& asked, const prometheus_collector& pools, const ch
   }
   if (path == "/pools") {
     require_read(asked);
-    return json_response(pools.pools());
+    return json_response(pools.pools(), known);
   }
   if (constexpr std::string_view prefix = "/pools/"; path.starts_with(prefix)) {
     path.remove_prefix(prefix.size());
@@ -109,16 +116,22 @@ response route(const request& asked, const prometheus_collector& pools, const ch
     const std::string_view name = path.substr(0, path.find('/'));
     const std::string_view rest = path.substr(name.size());
     if (rest.empty()) {
-      if (asked.method == "PATCH") return patch(find_pool(pools, name), asked, on_change);
+      if (asked.method == "PATCH") return patch(find_pool(pools, name), asked, known, on_change);
       require_read(asked, "GET, HEAD, PATCH");
-      return json_response(find_pool(pools, name));
+      return json_response(find_pool(pools, name), known);
+    }
+    if (rest == "/settings") {
+      require_read(asked);
+      return {.content_type = "application/json", .body = settings_json(find_pool(pools, name).config())};
     }
     if (rest == "/dump") {
       require_read(asked);
       return dump(find_pool(pools, name), asked);
     }
   }
-  throw refusal(status::not_found, "no such path; try /, /metrics, /pools, /pools/NAME or /pools/NAME/dump");
+  throw refusal(
+      status::not_found,
+      "no such path; try /, /metrics, /pools, /pools/NAME, /pools/NAME/settings or /pools/NAME/dump");
 }
 
 }  // namespace millrace::admin_detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "instances.hpp"
 #include "message.hpp"
 
 #include <millrace/admin.hpp>
@@ -15,6 +16,7 @@ using change_callback = std::function<void(const admin_change&)>;
 bool is_page_file(const request& asked);
 
 /// Answers a request that has passed the access checks, or throws a `refusal`.
-response route(const request& asked, const prometheus_collector& pools, const change_callback& on_change);
+response route(const request& asked, const prometheus_collector& pools, instances& known,
+               const change_callback& on_change);
 
 }  // namespace millrace::admin_detail

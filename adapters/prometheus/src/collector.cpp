@@ -37,8 +37,10 @@ class sample_writer {
     return sample;
   }
 
-  void counter(const char* name, const char* help, double value) {
-    add(name, help, MetricType::Counter).counter.value = value;
+  ClientMetric& counter(const char* name, const char* help, double value) {
+    ClientMetric& sample = add(name, help, MetricType::Counter);
+    sample.counter.value = value;
+    return sample;
   }
 
   void durations(const char* name, const char* help, const histogram& source) {
@@ -88,6 +90,22 @@ void write_stats(sample_writer& out, const pool_stats& stats) {
   }
 }
 
+void write_tenant(sample_writer& out, const tenant_stats& tenant) {
+  const ClientMetric::Label label{"tenant", detail::valid_utf8(tenant.name)};
+  out.gauge("millrace_tenant_weight", "A tenant's share of the workers' time, beside other tenants' weights.",
+            tenant.weight)
+      .label.push_back(label);
+  for (const auto& field : detail::tenant_gauge_fields) {
+    out.gauge(field.metric, field.help, static_cast<double>(tenant.*field.member)).label.push_back(label);
+  }
+  for (const auto& field : detail::tenant_counter_fields) {
+    out.counter(field.metric, field.help, static_cast<double>(tenant.*field.member)).label.push_back(label);
+  }
+  out.counter("millrace_tenant_run_time_seconds_total", "The workers' time that a tenant has had.",
+              tenant.run_time.count())
+      .label.push_back(label);
+}
+
 void write_timing(sample_writer& out, const pool_timing& timing) {
   for (const auto& field : detail::histogram_fields)
     out.durations(field.metric, field.help, timing.*field.member);
@@ -102,6 +120,7 @@ std::vector<MetricFamily> prometheus_collector::Collect() const {
     const pool_config config = pool.config();
     write_config(out, config);
     write_stats(out, pool.stats());
+    for (const tenant_stats& tenant : pool.tenants()) write_tenant(out, tenant);
     if (config.timing) write_timing(out, pool.timing());
   }
   return families;

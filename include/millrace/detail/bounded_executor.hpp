@@ -3,7 +3,9 @@
 #include <millrace/detail/async_submission.hpp>
 #include <millrace/detail/executor_base.hpp>
 #include <millrace/detail/handler_executor.hpp>
+#include <millrace/detail/intermediate_handler.hpp>
 
+#include <concepts>
 #include <source_location>
 #include <utility>
 
@@ -25,7 +27,9 @@ class bounded_executor : public async_submission<executor_base<bounded_executor>
       return execute(std::forward<F>(function).handler_, origin);
     } else if constexpr (callable_with<std::decay_t<F>> && !coroutine_function<F> && !erased_task<F>) {
       // Asio completes an operation through a tracked copy, and a completion must not be refused.
-      if (tracked()) return handler_executor(pool()).execute(std::forward<F>(function));
+      if (tracked() || intermediate_handler<std::decay_t<F>, bounded_executor>) {
+        return handler_executor(pool()).execute(std::forward<F>(function));
+      }
     }
     if (never_blocks()) {
       submit_task(core(), make_task(std::forward<F>(function), {}), submit_mode::posting);
@@ -34,10 +38,16 @@ class bounded_executor : public async_submission<executor_base<bounded_executor>
     }
   }
 
-  template <task_function F>
-  void execute(task_options options, F&& function,
+  template <std::convertible_to<task_options> Options, task_function F>
+  void execute(Options&& options, F&& function,
                std::source_location origin = std::source_location::current()) const {
-    async_submission::execute(std::move(options), std::forward<F>(function), origin);
+    async_submission::execute(std::forward<Options>(options), std::forward<F>(function), origin);
+  }
+
+  template <task_function F>
+  void execute(braced_task_options options, F&& function,
+               std::source_location origin = std::source_location::current()) const {
+    execute(options.own(), std::forward<F>(function), origin);
   }
 
   [[nodiscard]] bool running_in_this_thread() const noexcept { return runs_on_this_thread(core()); }

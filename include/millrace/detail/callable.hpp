@@ -3,6 +3,7 @@
 #include <millrace/this_task.hpp>
 
 #include <concepts>
+#include <coroutine>
 #include <functional>
 #include <stop_token>
 #include <type_traits>
@@ -43,6 +44,30 @@ template <class F>
 concept coroutine_function = asio_awaitable<returned_t<F>>;
 
 template <class R>
+using initial_awaiter_t =
+    decltype(std::declval<typename std::coroutine_traits<R>::promise_type&>().initial_suspend());
+
+/// A coroutine type, such as `cobalt::task`, whose body is not known to start when it is called.
+template <class R>
+concept lazy_coroutine = requires { typename initial_awaiter_t<R>; } &&
+                         !std::derived_from<initial_awaiter_t<R>, std::suspend_never> && !requires {
+                           requires initial_awaiter_t<R> {}
+                           .await_ready();
+                         };
+
+/// False for a function that returns a reference, since somebody else owns that coroutine.
+template <class F>
+concept lazy_function = lazy_coroutine<decltype(detail::call(std::declval<std::decay_t<F>&>()))>;
+
+/// For wherever the result of a function is thrown away.
+template <class R>
+constexpr void check_discardable() noexcept {
+  static_assert(!lazy_coroutine<R>,
+                "this function returns a lazy coroutine that would never start: the pool runs only "
+                "asio::awaitable, so await it from one, as in co_await cobalt::spawn(executor, task, token)");
+}
+
+template <class R>
 struct result_of_returned : std::type_identity<R> {};
 template <asio_awaitable R>
 struct result_of_returned<R> : std::type_identity<typename R::value_type> {};
@@ -50,6 +75,10 @@ struct result_of_returned<R> : std::type_identity<typename R::value_type> {};
 /// Whether an `F` can be moved by copying its bytes, which runs no user code.
 template <class F>
 inline constexpr bool relocatable = std::is_trivially_copyable_v<F>;
+
+/// The same, for an `F` whose last copy must still be destroyed.
+template <class F>
+inline constexpr bool relocatable_owner = false;
 
 [[noreturn]] void throw_empty_function();
 

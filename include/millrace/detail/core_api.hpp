@@ -14,28 +14,31 @@
 #include <exception>
 #include <memory>
 #include <source_location>
-#include <span>
 
 namespace millrace::detail {
 
 using boost::system::error_code;
 
+class group_state;
+class pool_core;
+
 /// What the rejection policy may do to the submitter.
 enum class submit_mode {
   blocking,  ///< Anything: throw, block, or run the task in it.
   posting,   ///< Throw, but neither block nor run the task.
+  batch,     ///< Throw. Where it would block or run the task, the task waits for room instead.
   token      ///< Nothing. Every failure goes to the task's record.
 };
 
 /// Told once how a wait ended. Must not run a handler inline.
-class notice {
+class completion_callback {
  public:
-  virtual ~notice() = default;
+  virtual ~completion_callback() = default;
   virtual void deliver(error_code outcome) = 0;
   /// Offered before deliver(), if an exception ended the wait. True if it will reach the waiting thread.
   virtual bool take_exception(const std::exception_ptr& /*error*/) noexcept { return false; }
 
-  std::uint64_t ticket = 0;  ///< Its place in a waiting room. Guarded by that pool's lock.
+  std::uint64_t ticket = 0;  ///< Its place among the waiting producers. Guarded by that pool's lock.
 };
 
 /// Makes a task only once it has a place.
@@ -43,16 +46,18 @@ struct task_maker {
   task (*make)(void* context);
   void* context;
   bool is_coroutine;
-  bool has_deadline;
+  task_options* options = nullptr;  ///< Those that `make` will move into the task.
+  group_state* group = nullptr;
 };
 
-/// A delay, or a time by the pool's clock.
+/// A delay, a time by the pool's clock, or a wall time.
 struct due_time {
   std::chrono::nanoseconds length;
   bool since_epoch;
+  bool on_wall_clock = false;
 };
 
-enum class cadence { fixed_rate, fixed_delay };
+enum class cadence { fixed_rate, fixed_delay, by_trigger };
 
 // Tasks.
 /// From `cancel_at`, in real time, a policy that would hold up the caller cancels the task instead.
@@ -60,19 +65,33 @@ void submit_task(pool_core& pool, task&& work, submit_mode mode, time_point canc
 /// Leaves `work` with the caller on failure.
 error_code try_submit_task(pool_core& pool, task& work);
 error_code try_submit_task(pool_core& pool, task_maker maker);
-void submit_when_room(pool_core& pool, task work, const std::shared_ptr<notice>& admitted);
-void stop_waiting_for_room(pool_core& pool, const notice& admitted) noexcept;
+void submit_when_room(pool_core& pool, task work, const std::shared_ptr<completion_callback>& admitted);
+void stop_waiting_for_room(pool_core& pool, const completion_callback& admitted) noexcept;
+/// Throws `std::invalid_argument` for an option that a scheduled task cannot have.
+void check_schedulable(const task_options& options);
 void schedule_task(pool_core& pool, task work, due_time due, submit_mode mode);
 periodic schedule_series(pool_core& pool, task work, any_duration first, any_duration period, cadence kind,
                          periodic_options options);
+periodic schedule_by_trigger(pool_core& pool, task work, trigger next_time, periodic_options options);
 
-/// Waits until one of `records` succeeds and returns its index; if all fail, the last index. A worker runs
-/// them itself. Throws `timed_out` at the deadline.
-std::size_t wait_for_success(std::span<task_record* const> records, time_point real_deadline);
+// Completions that have no executor.
+/// Runs it on the completion thread of `home` or else of `sender`; without either, on one for the process.
+void post_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender, task completion);
+/// For one that runs on the timer thread. That pool's destructor waits for as long as the result lives.
+std::shared_ptr<void> expect_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender);
+/// Runs `body` on a detached thread that inherits from the main thread. Throws `std::system_error`.
+void start_timer_thread(task body);
+/// Whether a thread that this one starts may keep a priority below the main thread's.
+bool has_lowered_priority() noexcept;
+/// For an exception that no pool can be told of.
+void log_uncaught_completion(const std::exception_ptr& error) noexcept;
 
 // Handlers.
 void* owner_of(const pool_core& pool) noexcept;
 void post_handler(pool_core& pool, task&& handler);
+/// For one that may_run_inline() has refused. A worker runs it at once if it is an I/O operation's
+/// completion.
+void dispatch_handler(pool_core& pool, task&& handler);
 bool runs_on_this_thread(const pool_core& pool) noexcept;
 bool may_run_inline(const pool_core& pool) noexcept;
 void work_started(pool_core& pool) noexcept;
@@ -85,11 +104,15 @@ std::stop_token enclosing_pool_stop_token() noexcept;
 /// The task now ends with coroutine_ended(), not when invoke() returns.
 void coroutine_started(task_record& record);
 void coroutine_ended(task_record& record, std::exception_ptr error, bool on_worker);
+/// From now on a coroutine task may make a group, and a worker may join one. Returns true.
+bool announce_groups() noexcept;
+/// If this is inside a coroutine task, a worker that waits for that one may run `awaited`.
+void note_awaited(task_record& awaited) noexcept;
 std::exception_ptr aborted_error() noexcept;
 
 // Life cycle.
 std::weak_ptr<pool_core> weak_reference(pool_core& pool) noexcept;
 void shutdown_and_notify(pool_core& pool, std::chrono::nanoseconds grace,
-                         const std::shared_ptr<notice>& terminated);
+                         const std::shared_ptr<completion_callback>& terminated);
 
 }  // namespace millrace::detail

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <millrace/detail/core_api.hpp>
+#include <millrace/detail/framed_executor.hpp>
 #include <millrace/detail/handler_executor.hpp>
 #include <millrace/detail/result_record.hpp>
 #include <millrace/detail/spin_lock.hpp>
+#include <millrace/detail/stop_callback.hpp>
+#include <millrace/with_task_locals.hpp>
 
 #include <utility>  // Boost 1.81's awaitable.hpp needs it first.
 
@@ -15,12 +18,15 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
+#include <concepts>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <stop_token>
 #include <type_traits>
+
+#ifdef BOOST_ASIO_HAS_CO_AWAIT
 
 namespace millrace::detail {
 
@@ -48,9 +54,10 @@ class coroutine_record final : public function_record<T, F> {
 
   void invoke() override {
     pool_core* host = coroutine_host(*this);
-    if (host != nullptr && !strand_) use_strand(strand_type(handler_executor(tagged_pool(*host))));
+    const bool shares_strand = strand_.has_value();
+    if (host != nullptr && !shares_strand) use_strand(strand_type(handler_executor(tagged_pool(*host))));
     if (strand_) {
-      start_on(*strand_);
+      start_on(*strand_, steps_for(*this, shares_strand));
     } else {
       run_to_the_end();
     }
@@ -66,6 +73,7 @@ class coroutine_record final : public function_record<T, F> {
   struct run_state {
     explicit run_state(asio::any_io_executor target) : executor(std::move(target)) {}
     asio::any_io_executor executor;
+    std::shared_ptr<coroutine_steps> steps;  // Null on a bare strand.
     asio::cancellation_signal signal;
     std::exception_ptr error;
     bool returned = false;
@@ -77,27 +85,40 @@ class coroutine_record final : public function_record<T, F> {
     ending(ending&&) noexcept = default;
     ending& operator=(ending&&) = delete;
     ~ending() {
-      if (record) coroutine_ended(*record, aborted_error(), false);
+      if (record) end(aborted_error(), false);
     }
 
     void operator()(std::exception_ptr error) {
+      end(run->error ? std::move(run->error) : std::move(error), true);
+    }
+
+    void end(std::exception_ptr error, bool on_worker) {
       const auto ended = std::move(record);
-      coroutine_ended(*ended, run->error ? std::move(run->error) : std::move(error), true);
+      if (run->steps) run->steps->task_ended();
+      coroutine_ended(*ended, std::move(error), on_worker);
     }
 
     record_ptr<> record;
     std::shared_ptr<run_state> run;
   };
 
-  void start_on(const strand_type& strand) {
+  // A template, so that a file with no coroutine task does not pay for instantiating these executors.
+  template <std::same_as<strand_type> Strand>
+  void start_on(const Strand& strand, std::shared_ptr<coroutine_steps> steps) {
     auto run = std::make_shared<run_state>(strand);
+    if (steps) {
+      run->steps = steps;
+      const framed_executor framed(strand, std::move(steps));
+      run->executor = task_locals_in_use() ? asio::any_io_executor(with_task_locals(framed)) : framed;
+    }
     auto coroutine = drive(this->call_function(), run, enclosing_pool_stop_token());
     const auto slot = run->signal.slot();
     coroutine_started(*this);
-    asio::co_spawn(strand, std::move(coroutine), asio::bind_cancellation_slot(slot, ending(*this, run)));
+    asio::co_spawn(run->executor, std::move(coroutine),
+                   asio::bind_cancellation_slot(slot, ending(*this, run)));
   }
 
-  /// For a task that somebody calls, as `caller_runs` does.
+  /// For a task that has left its pool, and that somebody calls.
   void run_to_the_end() {
     asio::io_context context(1);
     auto run = std::make_shared<run_state>(context.get_executor());
@@ -112,8 +133,8 @@ class coroutine_record final : public function_record<T, F> {
   asio::awaitable<void> drive(awaitable_type body, std::shared_ptr<run_state> run,
                               std::stop_token pool_stop) {
     try {
-      const std::stop_callback on_pool_stop(std::move(pool_stop), [this] { this->request_stop(); });
-      const std::stop_callback on_stop(this->stop_token(), [&run] { cancel(run); });
+      const stop_callback on_pool_stop(std::move(pool_stop), [this] { this->request_stop(); });
+      const stop_callback on_stop(this->stop_token(), [&run] { cancel(run); });
       if constexpr (std::is_void_v<T>) {
         co_await std::move(body);
         this->keep([] {});
@@ -148,3 +169,5 @@ class coroutine_record final : public function_record<T, F> {
 };
 
 }  // namespace millrace::detail
+
+#endif

@@ -3,6 +3,7 @@
 #include <millrace/detail/core_api.hpp>
 
 #include <boost/asio/detail/bind_handler.hpp>
+#include <boost/asio/detail/executor_function.hpp>
 #include <boost/asio/execution/blocking.hpp>
 #include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/execution/relationship.hpp>
@@ -17,11 +18,17 @@ namespace asio = boost::asio;
 template <class Handler>
 inline constexpr bool relocatable<asio::detail::binder0<Handler>> = relocatable<Handler>;
 
-/// That wrapper returns nothing, so calling it would drop a coroutine unstarted.
+// `any_io_executor` passes every handler on in this, which is one pointer.
+template <>
+inline constexpr bool relocatable_owner<asio::detail::executor_function> =
+    sizeof(asio::detail::executor_function) == sizeof(void*);
+
+/// `binder0` returns nothing, so calling it would drop a coroutine unstarted.
 template <class F>
 inline constexpr bool wraps_coroutine = false;
 template <class Handler>
-inline constexpr bool wraps_coroutine<asio::detail::binder0<Handler>> = coroutine_function<Handler>;
+inline constexpr bool wraps_coroutine<asio::detail::binder0<Handler>> =
+    coroutine_function<Handler> || lazy_function<Handler>;
 
 /// A pool and three property bits in one word, which is what keeps a type-erased strand free of allocation.
 /// Counts as outstanding work while `tracked` is set.
@@ -104,6 +111,8 @@ class executor_base {
   [[nodiscard]] bool tracked() const noexcept { return pool_.has(tagged_pool::tracked); }
 
  private:
+  friend struct core_access;
+
   [[nodiscard]] Executor with(std::uintptr_t set, std::uintptr_t clear) const noexcept {
     return static_cast<const Executor&>(*this).rebound(tagged_pool(pool_, set, clear));
   }

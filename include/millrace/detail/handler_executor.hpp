@@ -1,54 +1,41 @@
 #pragma once
 
+#include <millrace/detail/context_executor.hpp>
 #include <millrace/detail/core_api.hpp>
 #include <millrace/detail/executor_base.hpp>
-#include <millrace/detail/recycler.hpp>
 
-#include <boost/asio/execution/allocator.hpp>
-#include <boost/asio/execution/context.hpp>
-#include <boost/asio/execution/executor.hpp>
-#include <boost/asio/execution_context.hpp>
-#include <source_location>
+#include <boost/asio/execution/blocking.hpp>
+#include <boost/asio/is_executor.hpp>
 #include <type_traits>
 #include <utility>
 
-namespace millrace {
-class thread_pool_executor;
-}
+namespace millrace::detail {
+class blocking_executor;
+class handler_executor;
+}  // namespace millrace::detail
+
+// Asio would take the Networking TS's members for the whole interface, and a work guard would use them.
+template <>
+struct boost::asio::is_executor<millrace::detail::handler_executor> : std::false_type {};
+template <>
+struct boost::asio::is_executor<millrace::detail::blocking_executor> : std::false_type {};
 
 namespace millrace::detail {
 
 /// `thread_pool_executor::executor_type`: runs handlers, which are never refused. Thread-safe.
-class handler_executor : public executor_base<handler_executor> {
+class handler_executor : public context_executor<handler_executor> {
  public:
-  using executor_base::executor_base;
-  using executor_base::query;
+  using context_executor::context_executor;
+  using context_executor::require;
 
-  [[nodiscard]] thread_pool_executor& query(asio::execution::context_t /*property*/) const noexcept {
-    return *static_cast<thread_pool_executor*>(owner_of(core()));
-  }
-
-  /// A strand allocates each of its waiting handlers from this.
-  [[nodiscard]] static constexpr cell_allocator<void> query(
-      asio::execution::allocator_t<void> /*property*/) noexcept {
-    return {};
-  }
+  /// Another type, so that no other handler pays to compile the wait.
+  [[nodiscard]] blocking_executor require(asio::execution::blocking_t::always_t property) const noexcept;
 
   /// Queues `handler` or, on a worker and unless `blocking.never` is required, runs it here.
-  template <class F>
-    requires callable_with<std::decay_t<F>>
+  template <nullary_handler F>
   void execute(F&& handler) const {
-    if (!never_blocks() && may_run_inline(core())) {
-      std::decay_t<F> local(std::forward<F>(handler));
-      static_cast<void>(detail::call(local));
-    } else {
-      static_assert(!coroutine_function<F> && !wraps_coroutine<std::decay_t<F>>,
-                    "a handler's coroutine would never start: use co_spawn or submit");
-      post_handler(core(), task(std::forward<F>(handler), std::source_location()));
-    }
+    submit_handler(std::forward<F>(handler), !never_blocks());
   }
-
-  [[nodiscard]] bool running_in_this_thread() const noexcept { return runs_on_this_thread(core()); }
 
   bool operator==(const handler_executor& other) const noexcept { return pool() == other.pool(); }
 

@@ -13,8 +13,9 @@ namespace millrace::detail {
 
 /// What the Asio layer lends to the core.
 struct pool_host {
-  void* owner = nullptr;                     ///< The execution context.
-  void (*run_worker)(task& loop) = nullptr;  ///< Runs a worker's whole loop, and leaves it empty.
+  void* owner = nullptr;  ///< The execution context.
+  /// Runs `body` as if inside one of Asio's run loops, and leaves it empty.
+  void (*run_in_frame)(task& body) = nullptr;
 };
 
 /// A pool's life cycle, without Asio. All is thread-safe but the destructor.
@@ -35,7 +36,7 @@ class pool_base : public pool_control {
   /// `shutdown_now()`, failing the unstarted tasks with `errc::shut_down`.
   void stop();
 
-  /// True once terminated. This and the next three throw `errc::would_deadlock` on a thread of the pool.
+  /// True once terminated. This and the next four throw `errc::would_deadlock` on a thread of the pool.
   bool await_termination(any_duration timeout);
 
   /// `shutdown()`, then waits for termination.
@@ -46,6 +47,10 @@ class pool_base : public pool_control {
 
   /// True once nothing runs, waits or is due. The pool stays usable.
   bool wait_idle(any_duration timeout);
+
+  /// As `wait_idle()`, for tests. A task asleep on the pool's clock or waiting for other tasks, a suspended
+  /// coroutine, and work that waits behind them count as at rest.
+  bool wait_quiescent(any_duration timeout);
 
   /// Signalled by either shutdown, so that read loops can end themselves.
   [[nodiscard]] std::stop_token shutdown_token() const noexcept;
@@ -58,13 +63,16 @@ class pool_base : public pool_control {
   /// Returns how many it started.
   std::size_t prestart_core_threads();
 
-  /// Drops the remains of cancelled tasks now. It also happens unasked.
+  /// Drops the tombstones of cancelled tasks now. It also happens unasked.
   void purge() noexcept;
 
  protected:
   /// Finishes the tasks that are due, stops, and joins every thread.
   void close() noexcept;
-  /// Destroys the handlers that never ran, and those that their destructors post.
+  /// After close(): this is a forked child, and the pool's threads are the parent's.
+  [[nodiscard]] bool left_behind() const noexcept;
+  /// Destroys the handlers and I/O operations that never ran, and those that their destructors post. Waits
+  /// for the completions that this causes.
   void discard_handlers() noexcept;
 };
 

@@ -11,6 +11,9 @@ void* allocate_cell(std::size_t size);
 void free_cell(void* cell, std::size_t size) noexcept;
 /// Does now what this thread's first use of a cell would, which takes a little memory.
 void open_cell_cache() noexcept;
+/// Around fork(), so that the child finds no lock held by a thread that it lacks.
+void lock_cell_depots() noexcept;
+void unlock_cell_depots() noexcept;
 
 /// A base for objects that are made once per task.
 struct recycled {
@@ -33,16 +36,18 @@ struct cell_allocator {
 
   [[nodiscard]] T* allocate(std::size_t count) {
     if (!fits(count)) return std::allocator<T>().allocate(count);
-    return static_cast<T*>(allocate_cell(sizeof(T)));
+    return static_cast<T*>(allocate_cell(cell_size));
   }
   void deallocate(T* cell, std::size_t count) noexcept {
     if (!fits(count)) return std::allocator<T>().deallocate(cell, count);
-    free_cell(cell, sizeof(T));
+    free_cell(static_cast<void*>(cell), cell_size);
   }
 
   bool operator==(const cell_allocator&) const = default;
 
  private:
+  static constexpr std::size_t cell_size = sizeof(T);
+
   static constexpr bool fits(std::size_t count) noexcept {
     return count == 1 && alignof(T) <= alignof(std::max_align_t);
   }

@@ -37,6 +37,7 @@ class result_record<void> : public task_record {
  protected:
   template <class Produce>
   void keep(Produce&& produce) {
+    check_discardable<std::invoke_result_t<Produce>>();
     static_cast<void>(std::forward<Produce>(produce)());
   }
   void destroy_value() noexcept final {}

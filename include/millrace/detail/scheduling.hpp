@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/detail/braced_options.hpp>
 #include <millrace/detail/core_api.hpp>
 #include <millrace/detail/task_access.hpp>
 #include <millrace/future.hpp>
@@ -7,12 +8,13 @@
 #include <millrace/periodic.hpp>
 
 #include <chrono>
+#include <concepts>
 #include <source_location>
 #include <utility>
 
 namespace millrace::detail {
 
-/// A parameter that takes a delay or a `steady_clock` time point, of any unit.
+/// A parameter that takes a delay, or a time point of `steady_clock` or `system_clock`, of any unit.
 class any_due_time {
  public:
   template <class Rep, class Period>
@@ -22,6 +24,10 @@ class any_due_time {
   template <class Duration>
   any_due_time(std::chrono::time_point<std::chrono::steady_clock, Duration> when)
       : due_{any_duration(when.time_since_epoch()).checked("time"), true} {}
+
+  template <class Duration>
+  any_due_time(std::chrono::time_point<std::chrono::system_clock, Duration> when)
+      : due_{any_duration(when.time_since_epoch()).checked("time"), true, true} {}
 
   [[nodiscard]] due_time get() const noexcept { return due_; }
 
@@ -48,21 +54,79 @@ class scheduling : public Base {
     return result;
   }
 
+  /// `max_wait` and `timeout` count from `due`. A due task passes the queue, so its priority orders nothing,
+  /// and a `key` or `tenant` throws `std::invalid_argument`.
+  template <std::convertible_to<task_options> Options, task_function F>
+  future<task_result_t<F>> schedule(Options&& options, any_due_time due, F&& function,
+                                    location origin = location::current()) {
+    task work = make_scheduled(std::forward<Options>(options), std::forward<F>(function), origin);
+    auto result = make_future<task_result_t<F>>(work);
+    schedule_task(this->core(), std::move(work), due.get(), submit_mode::blocking);
+    return result;
+  }
+
+  template <task_function F>
+  future<task_result_t<F>> schedule(braced_task_options options, any_due_time due, F&& function,
+                                    location origin = location::current()) {
+    return schedule(options.own(), due, std::forward<F>(function), origin);
+  }
+
   /// Runs `function` at `first`, `first + period`, and so on, without drift. Runs never overlap. A `period`
   /// that is not positive throws `std::invalid_argument`.
+  template <task_function F, std::convertible_to<periodic_options> Options>
+  periodic schedule_at_fixed_rate(any_duration first, any_duration period, F&& function, Options&& options,
+                                  location origin = location::current()) {
+    return schedule_series(this->core(), make_series(std::forward<F>(function), origin), first, period,
+                           cadence::fixed_rate, std::forward<Options>(options));
+  }
+
   template <task_function F>
   periodic schedule_at_fixed_rate(any_duration first, any_duration period, F&& function,
-                                  periodic_options options = {}, location origin = location::current()) {
-    return schedule_series(this->core(), make_series(std::forward<F>(function), origin), first, period,
-                           cadence::fixed_rate, std::move(options));
+                                  braced_periodic_options options = {},
+                                  location origin = location::current()) {
+    return schedule_at_fixed_rate(first, period, std::forward<F>(function), options.own(), origin);
   }
 
   /// Runs `function` at `first`, then `delay` after each run has ended.
+  template <task_function F, std::convertible_to<periodic_options> Options>
+  periodic schedule_with_fixed_delay(any_duration first, any_duration delay, F&& function, Options&& options,
+                                     location origin = location::current()) {
+    return schedule_series(this->core(), make_series(std::forward<F>(function), origin), first, delay,
+                           cadence::fixed_delay, std::forward<Options>(options));
+  }
+
   template <task_function F>
   periodic schedule_with_fixed_delay(any_duration first, any_duration delay, F&& function,
-                                     periodic_options options = {}, location origin = location::current()) {
-    return schedule_series(this->core(), make_series(std::forward<F>(function), origin), first, delay,
-                           cadence::fixed_delay, std::move(options));
+                                     braced_periodic_options options = {},
+                                     location origin = location::current()) {
+    return schedule_with_fixed_delay(first, delay, std::forward<F>(function), options.own(), origin);
+  }
+
+  /// Runs `function` at each wall time that `next_time` gives. It is called here, where what it throws comes
+  /// out, and then after each run. Runs never overlap, and missed ones make one.
+  template <task_function F, std::convertible_to<periodic_options> Options>
+  periodic schedule_by(trigger next_time, F&& function, Options&& options,
+                       location origin = location::current()) {
+    return schedule_by_trigger(this->core(), make_series(std::forward<F>(function), origin),
+                               std::move(next_time), std::forward<Options>(options));
+  }
+
+  template <task_function F>
+  periodic schedule_by(trigger next_time, F&& function, braced_periodic_options options = {},
+                       location origin = location::current()) {
+    return schedule_by(std::move(next_time), std::forward<F>(function), options.own(), origin);
+  }
+
+ protected:
+  template <std::destructible Services>
+  scheduling(pool_options options, schedule_options limits, const Services& services)
+      : Base(std::move(options), limits, services) {}
+
+  template <class F>
+  static task make_scheduled(task_options options, F&& function, location origin) {
+    check_schedulable(options);
+    return with_options(make_recorded_task<task_result_t<F>>(std::forward<F>(function), origin),
+                        std::move(options));
   }
 
  private:

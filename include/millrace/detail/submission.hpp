@@ -1,9 +1,12 @@
 #pragma once
 
+#include <millrace/detail/braced_options.hpp>
 #include <millrace/detail/core_api.hpp>
+#include <millrace/detail/first_success.hpp>
 #include <millrace/detail/task_access.hpp>
 #include <millrace/future.hpp>
 
+#include <concepts>
 #include <iterator>
 #include <memory>
 #include <source_location>
@@ -45,9 +48,15 @@ class submission : public Base {
     submit_task(this->core(), make_task(std::forward<F>(function), origin), submit_mode::blocking);
   }
 
+  template <std::convertible_to<task_options> Options, task_function F>
+  void execute(Options&& options, F&& function, location origin = location::current()) const {
+    execute(with_options(make_task(std::forward<F>(function), origin),
+                         task_options(std::forward<Options>(options))));
+  }
+
   template <task_function F>
-  void execute(task_options options, F&& function, location origin = location::current()) const {
-    execute(with_options(make_task(std::forward<F>(function), origin), std::move(options)));
+  void execute(braced_task_options options, F&& function, location origin = location::current()) const {
+    execute(options.own(), std::forward<F>(function), origin);
   }
 
   /// Admits `function` or says why not, with no policy and no blocking. After a refusal `function` has not
@@ -61,21 +70,28 @@ class submission : public Base {
       task copy(std::forward<F>(function), origin);
       return try_submit_task(this->core(), copy);
     } else {
-      return try_making<F>([&] { return make_task(std::forward<F>(function), origin); }, false);
+      return try_making<F>([&] { return make_task(std::forward<F>(function), origin); }, nullptr);
+    }
+  }
+
+  template <std::convertible_to<task_options> Options, task_function F>
+  error_code try_execute(Options&& options, F&& function, location origin = location::current()) const {
+    task_options owned = std::forward<Options>(options);
+    check_options(owned);
+    if constexpr (erased_task<F>) {
+      function = with_options(make_task(std::forward<F>(function), origin), std::move(owned));
+      return try_submit_task(this->core(), function);
+    } else {
+      return try_making<F>(
+          [&] { return with_options(make_task(std::forward<F>(function), origin), std::move(owned)); },
+          &owned);
     }
   }
 
   template <task_function F>
-  error_code try_execute(task_options options, F&& function, location origin = location::current()) const {
-    if constexpr (erased_task<F>) {
-      function = with_options(make_task(std::forward<F>(function), origin), std::move(options));
-      return try_submit_task(this->core(), function);
-    } else {
-      const bool has_deadline = options.max_wait || options.timeout;
-      return try_making<F>(
-          [&] { return with_options(make_task(std::forward<F>(function), origin), std::move(options)); },
-          has_deadline);
-    }
+  error_code try_execute(braced_task_options options, F&& function,
+                         location origin = location::current()) const {
+    return try_execute(options.own(), std::forward<F>(function), origin);
   }
 
   /// As `execute()`, with a future for the outcome.
@@ -85,12 +101,18 @@ class submission : public Base {
     return submit_recorded<result>(make_recorded_task<result>(std::forward<F>(function), origin));
   }
 
-  template <task_function F>
-  future<task_result_t<F>> submit(task_options options, F&& function,
+  template <std::convertible_to<task_options> Options, task_function F>
+  future<task_result_t<F>> submit(Options&& options, F&& function,
                                   location origin = location::current()) const {
     using result = task_result_t<F>;
-    return submit_recorded<result>(
-        with_options(make_recorded_task<result>(std::forward<F>(function), origin), std::move(options)));
+    return submit_recorded<result>(with_options(make_recorded_task<result>(std::forward<F>(function), origin),
+                                                task_options(std::forward<Options>(options))));
+  }
+
+  template <task_function F>
+  future<task_result_t<F>> submit(braced_task_options options, F&& function,
+                                  location origin = location::current()) const {
+    return submit(options.own(), std::forward<F>(function), origin);
   }
 
   /// Submits every function and waits for all. A rejection that throws cancels the rest, and is thrown once
@@ -129,12 +151,10 @@ class submission : public Base {
                                    location origin = location::current()) const {
     const time_point deadline = real_deadline(timeout, "timeout");
     batch<range_result_t<Range>> all;
-    submit_each(std::forward<Range>(functions), all, deadline, origin);
+    first_success winner(deadline);
+    submit_each(std::forward<Range>(functions), all, deadline, origin, &winner);
     if (all.futures.empty()) throw std::invalid_argument("millrace: invoke_any needs at least one function");
-    std::vector<task_record*> records;
-    records.reserve(all.futures.size());
-    for (auto& result : all.futures) records.push_back(&future_access::record(result));
-    return all.futures[wait_for_success(records, deadline)].get();
+    return all.futures[winner.wait()].get();
   }
 
  private:
@@ -153,11 +173,14 @@ class submission : public Base {
   };
 
   template <class Range, class T>
-  void submit_each(Range&& functions, batch<T>& all, time_point deadline, location origin) const {
+  void submit_each(Range&& functions, batch<T>& all, time_point deadline, location origin,
+                   first_success* winner = nullptr) const {
     for (auto&& function : functions) {
+      if (winner != nullptr && winner->found()) return;
       all.futures.emplace_back();  // First, so that an accepted task always has a place here.
-      all.futures.back() = submit_recorded<T>(
-          make_recorded_task<T>(static_cast<element_t<Range>>(function), origin), deadline);
+      task work = make_recorded_task<T>(static_cast<element_t<Range>>(function), origin);
+      if (winner != nullptr) winner->add(*task_access::record(work));
+      all.futures.back() = submit_recorded<T>(std::move(work), deadline);
     }
   }
 
@@ -169,9 +192,10 @@ class submission : public Base {
   }
 
   template <class F, class Make>
-  [[nodiscard]] error_code try_making(Make make, bool has_deadline) const {
-    return try_submit_task(this->core(), {[](void* context) { return (*static_cast<Make*>(context))(); },
-                                          std::addressof(make), coroutine_function<F>, has_deadline});
+  [[nodiscard]] error_code try_making(Make make, task_options* options) const {
+    return try_submit_task(this->core(),
+                           task_maker{[](void* context) { return (*static_cast<Make*>(context))(); },
+                                      std::addressof(make), coroutine_function<F>, options});
   }
 };
 

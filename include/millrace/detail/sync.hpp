@@ -9,12 +9,16 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstddef>
 #include <mutex>
 
 namespace millrace::detail {
 
 /// True under a controlled scheduler, for which blocks and spins shrink so that short runs reach their ends.
 inline constexpr bool controlled = false;
+
+/// Keeps neighbours apart even where the processor fetches cache lines in pairs.
+inline constexpr std::size_t line_size = 128;
 
 template <class T>
 using atomic = std::atomic<T>;

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <source_location>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -16,12 +17,30 @@ struct task_access {
     return *std::launder(reinterpret_cast<task_record* const*>(work.storage_.data()));
   }
 
+  /// The function of `work` if it is an `F`, which must be too large to be stored inline.
+  template <class F>
+    requires(sizeof(F) > task::inline_size)
+  static const F* boxed_function(task& work) noexcept {
+    if (work.operations_ != &boxed_operations<F>) return nullptr;
+    return &stored<boxed<F>*>(work.storage_.data())->function;
+  }
+
   /// Takes over one reference to `record`.
   static task adopt(task_record& record, std::source_location origin) noexcept {
     task work;
     work.origin_ = origin;
     work.operations_ = &record_operations;
     ::new (work.storage_.data()) task_record*(&record);
+    return work;
+  }
+
+  /// A task whose storage holds `payload`, which `operations` run and destroy.
+  template <class Payload>
+    requires std::is_trivially_copyable_v<Payload> && (sizeof(Payload) <= task::inline_size)
+  static task make(const task_operations& operations, const Payload& payload) noexcept {
+    task work;
+    work.operations_ = &operations;
+    ::new (work.storage_.data()) Payload(payload);
     return work;
   }
 
@@ -79,6 +98,13 @@ task make_recorded_task(F&& function, std::source_location origin) {
   if constexpr (erased_task<F>) inherit_options(*record, inner);
   return work;
 }
+
+/// Throws `std::invalid_argument` past `key_length_limit`.
+void check_length(const char* field, const std::string& text);
+void check_options(const task_options& options);
+
+/// Has `work` start with the task-locals of this thread. If any is set, that gives it a record.
+void inherit_locals(task& work);
 
 /// Gives `work` a record, if it has none, to keep `options`.
 task with_options(task work, task_options&& options);

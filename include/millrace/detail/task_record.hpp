@@ -3,10 +3,12 @@
 #include <millrace/detail/recycler.hpp>
 #include <millrace/detail/spin_lock.hpp>
 #include <millrace/duration.hpp>
+#include <millrace/task_options.hpp>
 
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <source_location>
 #include <stop_token>
 #include <string>
@@ -14,7 +16,7 @@
 
 namespace millrace::detail {
 
-struct pool_core;
+class task_owner;
 struct record_extras;
 
 /// Why a task ended without a result of its own.
@@ -30,7 +32,12 @@ enum class drop_reason : std::uint8_t {
 };
 
 /// Where a pool keeps a waiting task.
-enum class residence : std::uint8_t { queue, delay_queue, waiting_room };
+enum class task_location : std::uint8_t {
+  queue,
+  delay_queue,
+  waiter_queue,
+  held  ///< It waits for its turn, or is on its way to the queue and may not be claimed yet.
+};
 
 /// The name and sizes of a pool, for an error message that is only built if somebody asks for it.
 using pool_description = std::shared_ptr<const std::string>;
@@ -44,10 +51,13 @@ class record_listener {
 
  protected:
   ~record_listener() = default;
+  /// Inside on_ready(), the pool that ended the task, if that is known.
+  [[nodiscard]] const task_owner* sender() const noexcept { return sender_; }
 
  private:
   friend class task_record;
   record_listener* next_ = nullptr;
+  const task_owner* sender_ = nullptr;
 };
 
 /// The shared state of a task that has a future, options or a coroutine.
@@ -61,7 +71,7 @@ class task_record : public recycled {
 
   // A holder already owns a reference, so taking another orders nothing.
   void retain() noexcept { references_.fetch_add(1, relaxed); }
-  void let_go() noexcept {
+  void release() noexcept {
     // Each holder's writes happen before the last one's delete. A sole holder has nobody to tell.
     if (references_.load(acquire) == 1 || references_.fetch_sub(1, acq_rel) == 1) delete this;
   }
@@ -71,9 +81,15 @@ class task_record : public recycled {
   /// Acquire pairs with the release in publish().
   [[nodiscard]] bool ready() const noexcept { return ready_.load(acquire); }
   void wait();
+  /// Runs the task only if this thread has put it off, since no other will.
+  bool wait_for(time_point real_deadline);
   bool wait_until(time_point real_deadline) noexcept;
+  /// Whether this is a forked child, and only the parent can end the task.
+  [[nodiscard]] bool left_in_parent() noexcept;
   /// Runs the task here, if this thread is a worker of the pool in which it waits. True if it did.
-  bool help();
+  /// Cancels it and throws `would_deadlock` if the stack has no room for that. One that is held back
+  /// runs after those that it waits for, and only `may_block` waits for other threads to finish them.
+  bool help(bool may_block = false);
   bool cancel() noexcept;
   /// False, without keeping `listener`, if the outcome is already there.
   bool listen(record_listener& listener) noexcept;
@@ -81,24 +97,38 @@ class task_record : public recycled {
   bool forget(record_listener& listener) noexcept;
   /// The failure, or null. Needs ready().
   std::exception_ptr take_error() noexcept;
+  /// The error of a task whose reason() is `timed_out`.
+  std::exception_ptr timeout_error() noexcept;
   [[nodiscard]] bool succeeded() const noexcept;
+  [[nodiscard]] bool stop_requested() noexcept;
 
   // For the holder of the task.
 
   record_extras& extras();
   [[nodiscard]] record_extras* extras_if_any() const noexcept { return extras_.get(); }
+  void set_options(task_options&& options);
 
   /// Names the pool that answers for the task. False if it has already ended.
-  bool move_in(pool_core& pool, residence place) noexcept;
+  bool attach(task_owner& pool, task_location location) noexcept;
   /// Takes it out of its pool's care, and sets the error it gets if it is then destroyed unrun.
-  bool move_out(drop_reason reason, pool_description pool) noexcept;
+  bool detach(drop_reason reason, pool_description pool) noexcept;
+  /// Whether it was ever detached. Its future may then be in use while it is submitted.
+  [[nodiscard]] bool handed_back() const noexcept { return parting_reason_ != drop_reason::none; }
   [[nodiscard]] bool waiting() noexcept;
-  [[nodiscard]] bool done_waiting_in(const pool_core& pool) noexcept;
+  [[nodiscard]] bool done_waiting_in(const task_owner& pool) noexcept;
+  /// Empty unless it waits in `pool`.
+  [[nodiscard]] std::optional<task_location> location_in(const task_owner& pool) noexcept;
+  /// Notes that a `held` task is now in the queue of `pool`. True if whoever ended it did not look there.
+  bool ended_before_reaching_queue(const task_owner& pool) noexcept;
   [[nodiscard]] drop_reason reason() noexcept;
+  /// Whether it ended without running. One that was cut short has a reason() too.
+  [[nodiscard]] bool dropped() noexcept;
+  [[nodiscard]] bool has_timeout() noexcept;
+  [[nodiscard]] bool running_in(const task_owner& pool) noexcept;
 
   bool claim() noexcept;
   /// Claims it only while it is in the queue of `pool`.
-  bool claim_in_queue(const pool_core& pool) noexcept;
+  bool claim_in_queue(const task_owner& pool) noexcept;
   /// Runs the body of a claimed task, inside its decoration. Returns what it threw.
   std::exception_ptr run_body() noexcept;
   /// Destroys the body and publishes the outcome of a claimed task.
@@ -109,12 +139,16 @@ class task_record : public recycled {
   /// For a task that the caller has taken from its pool. If true, end_drop() must follow.
   bool begin_drop(drop_reason reason, pool_description pool) noexcept;
   /// `pool`, if there is one, hears of a completion that is lost.
-  void end_drop(const pool_core* pool, std::exception_ptr error = nullptr) noexcept;
-  /// Ends a waiting task wherever it is. `none` stands for the reason that move_out() left.
-  bool drop(drop_reason reason, pool_description pool = nullptr) noexcept;
+  void end_drop(const task_owner* pool, std::exception_ptr error = nullptr) noexcept;
+  /// Ends a waiting task wherever it is. `none` stands for the reason that detach() left.
+  bool drop(drop_reason reason, pool_description pool = nullptr) noexcept {
+    return drop(reason, std::move(pool), nullptr);
+  }
+  /// Ends a waiting task, or cuts a running one short. `pool` counts it before anybody is told.
+  void time_out(task_owner& pool, pool_description description) noexcept;
 
   /// Publishes `reason` while the task runs, and asks it to stop.
-  void cut_short(drop_reason reason) noexcept;
+  void cut_short(drop_reason reason) noexcept { cut_short(reason, nullptr, nullptr); }
   /// True for the first request made of a task that has not ended.
   bool request_stop() noexcept;
   std::stop_token stop_token();
@@ -124,10 +158,11 @@ class task_record : public recycled {
   /// Runs the user's function and keeps its value.
   virtual void invoke() = 0;
 
-  /// Where its container keeps it, or zero. Each container gives this a meaning and a guard.
-  atomic<std::uintptr_t> position{0};
+  /// The key by which the container that holds the task finds it, and zero while none does. Only that
+  /// container writes it, under its own guard.
+  atomic<std::uint64_t> position{0};
   /// The position of a task that a user's queue is being handed. If the queue destroys it, it is not dropped.
-  static constexpr std::uintptr_t in_transit = UINTPTR_MAX;
+  static constexpr std::uint64_t in_transit = UINT64_MAX;
 
   // Set before the record is shared. The small fields, here and below, are ordered to leave no padding.
   std::source_location origin;
@@ -136,7 +171,7 @@ class task_record : public recycled {
   bool is_series = false;
 
   /// Another thread may end the task while it is being submitted. Belongs to the holder of the task.
-  bool contested = false;
+  bool cancellable = false;
 
  protected:
   task_record() noexcept;
@@ -147,11 +182,14 @@ class task_record : public recycled {
   [[nodiscard]] virtual bool has_value() const noexcept = 0;
 
  private:
-  enum class phase : std::uint8_t { waiting, running, ended };
+  enum class phase : std::uint8_t { waiting, running, finished, dropped };
 
+  bool drop(drop_reason reason, pool_description pool, task_owner* timed_out_in) noexcept;
+  void cut_short(drop_reason reason, pool_description pool, task_owner* timed_out_in) noexcept;
+  bool needs_own_turn() noexcept;
   void destroy_body() noexcept;
   record_listener* publish() noexcept;
-  static void tell(record_listener* listeners, bool on_worker, const pool_core* pool = nullptr);
+  static void tell(record_listener* listeners, bool on_worker, const task_owner* pool = nullptr);
 
   atomic<std::uint32_t> references_{1};
   std::unique_ptr<record_extras> extras_;  // Belongs to the holder of the task.
@@ -159,13 +197,14 @@ class task_record : public recycled {
 
   spin_lock guard_;  // Guards all below. Once ready_ is set, the outcome belongs to the future.
   phase phase_ = phase::waiting;
-  residence residence_ = residence::queue;
+  task_location location_ = task_location::queue;
   drop_reason reason_ = drop_reason::none;
-  drop_reason parting_reason_ = drop_reason::shut_down;
+  drop_reason parting_reason_ = drop_reason::none;  // Only the holder of the task writes it.
   bool stop_requested_ = false;
   bool taken_ = false;
   [[no_unique_address]] race_probe outcome_probe_;
-  pool_core* home_ = nullptr;  // Alive while phase_ is `waiting`: a pool locks each record it lets go of.
+  task_owner* owner_ =
+      nullptr;  // Alive while phase_ is `waiting`: a pool locks each record that it gives up.
   record_listener* listeners_ = nullptr;
   std::stop_source stop_{std::nostopstate};
   std::exception_ptr error_;
@@ -187,7 +226,14 @@ class record_ptr {
     return *this;
   }
   ~record_ptr() {
-    if (record_ != nullptr) record_->let_go();
+    if (record_ != nullptr) record_->release();
+  }
+
+  /// Takes over one reference.
+  static record_ptr adopt(Record& record) noexcept {
+    record_ptr adopted;
+    adopted.record_ = &record;
+    return adopted;
   }
 
   explicit operator bool() const noexcept { return record_ != nullptr; }

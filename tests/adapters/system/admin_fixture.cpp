@@ -1,7 +1,7 @@
 // An admin server that the scripts beside this file steer through stdin: one command to a line, each answered
 // by one line. Names are in hexadecimal, so that they can hold any byte.
 //
-//   admin_fixture [TOKEN]
+//   admin_fixture [TOKEN [PORT]]
 
 #include <millrace/admin.hpp>
 #include <millrace/detail/pool_base.hpp>
@@ -10,6 +10,7 @@
 
 #include <boost/algorithm/hex.hpp>
 #include <chrono>
+#include <cstdint>
 #include <exception>
 #include <future>
 #include <iostream>
@@ -45,6 +46,12 @@ class fixture {
       create({.name = name,
               .keep_alive = std::chrono::nanoseconds::max(),
               .queue_capacity = millrace::unbounded});
+    } else if (command == "create-vast") {
+      create({.name = name, .queue_capacity = millrace::unbounded - 1});
+    } else if (command == "create-fair") {
+      create({.name = name, .queue = millrace::queues::fair({.weights = {{task, 7}}})});
+    } else if (command == "block-for-tenant") {
+      pools_.at(name)->execute({.key = "key", .tenant = task}, [] { millrace::this_task::sleep_for(1h); });
     } else if (command == "destroy") {
       destroy(name);
     } else if (command == "run") {
@@ -96,7 +103,8 @@ class fixture {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  fixture served({.token = argc > 1 ? argv[1] : ""});
+  const auto port = static_cast<std::uint16_t>(argc > 2 ? std::stoi(argv[2]) : 0);
+  fixture served({.port = port, .token = argc > 1 ? argv[1] : ""});
   for (std::string line; std::getline(std::cin, line);) {
     std::string command;
     std::string name;

@@ -112,9 +112,12 @@ class AdminTest(SystemTest):
 
     def setUp(self) -> None:
         super().setUp()
-        self.fixture = subprocess.Popen([os.environ["ADMIN_FIXTURE"], self.token], stdin=subprocess.PIPE,
-                                        stdout=subprocess.PIPE, encoding="utf-8")
+        self.start_fixture()
         self.addCleanup(self.end_fixture)
+
+    def start_fixture(self, port: int = 0) -> None:
+        self.fixture = subprocess.Popen([os.environ["ADMIN_FIXTURE"], self.token, str(port)], stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE, encoding="utf-8")
         self.url = self.fixture.stdout.readline().strip()
         self.port = urllib.parse.urlsplit(self.url).port
         self.tell("create", "work")
@@ -125,6 +128,10 @@ class AdminTest(SystemTest):
         finally:
             self.fixture.kill()
         self.assertEqual(self.fixture.returncode, 0)
+
+    def restart_fixture(self) -> None:
+        self.end_fixture()
+        self.start_fixture(self.port)
 
     def tell(self, command: str, *names: str | bytes) -> str:
         encoded = [(name.encode() if isinstance(name, str) else name).hex() for name in names]

@@ -34,11 +34,17 @@ class Browser:
     def open(self, url: str) -> None:
         self.command("POST", "/url", {"url": url})
 
+    def run(self, script: str, *arguments: Any) -> Any:
+        return self.command("POST", "/execute/sync", {"script": script, "args": list(arguments)})
+
+    def devtools(self, method: str, **parameters: Any) -> Any:
+        return self.command("POST", "/goog/cdp/execute", {"cmd": method, "params": parameters})
+
     def read(self, selector: str, expression: str = "element.textContent") -> list[Any]:
         """`expression` for each visible element that matches, in one step, since the page keeps redrawing."""
         script = ("return [...document.querySelectorAll(arguments[0])]"
                   f".filter((element) => element.checkVisibility()).map((element) => {expression})")
-        return self.command("POST", "/execute/sync", {"script": script, "args": [selector]})
+        return self.run(script, selector)
 
     def element(self, selector: str) -> str:
         (reference,) = self.command("POST", "/element", {"using": "css selector", "value": selector}).values()
@@ -50,6 +56,11 @@ class Browser:
     def type(self, selector: str, text: str) -> None:
         select_all = "\ue009a\ue000"
         self.command("POST", self.element(selector) + "/value", {"text": select_all + text})
+
+    def press(self, keys: str) -> None:
+        """Types into whatever has the focus, wherever its caret is."""
+        strokes = [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
+        self.command("POST", "/actions", {"actions": [{"type": "key", "id": "keyboard", "actions": strokes}]})
 
     def script_errors(self) -> list[str]:
         """Exceptions and violations of the Content-Security-Policy, but not refused requests."""

@@ -188,6 +188,12 @@ void await_rest() noexcept {
   } while (end_a_brief_wait());
 }
 
+std::size_t timed_waits() noexcept {
+  return static_cast<std::size_t>(std::ranges::count_if(run.threads, [](const thread_state& thread) {
+    return thread.blocked_on != nullptr && thread.wakes_at != instant::max();
+  }));
+}
+
 instant now() noexcept { return run.time; }
 
 word::word(std::uint64_t value, location where) noexcept {

@@ -43,6 +43,9 @@ unsigned choose(unsigned limit) noexcept;
 /// In one run. None is used twice, since it would remember what its last body saw.
 inline constexpr std::size_t most_threads = 14;
 
+/// While it is set, a pool's fallback poller ends as soon as it starts.
+inline bool without_fallback_poller = false;
+
 std::size_t start_thread(void (*body)(void*), void* argument) noexcept;
 void join_thread(std::size_t index) noexcept;
 std::size_t thread_index() noexcept;
@@ -52,7 +55,7 @@ void step() noexcept;
 /// This thread is spinning, so another must run before long.
 void yield() noexcept;
 
-/// A wait of up to this long is a pause in a thread's work, such as a doze, and not a rest.
+/// A wait of up to this long is a pause in a thread's work, such as the standby's period, and not a rest.
 inline constexpr std::chrono::milliseconds brief_wait{10};
 /// Yields, and lets that much time pass.
 void nap() noexcept;
@@ -64,6 +67,8 @@ void wake_all(const void* address, location where = location::current()) noexcep
 
 /// Blocks until no other thread can run, short of a long timeout. Orders no memory.
 void await_rest() noexcept;
+/// How many threads are blocked with a deadline.
+std::size_t timed_waits() noexcept;
 
 /// Moves only in a nap, or when a wait times out, which one may do at any step.
 instant now() noexcept;

@@ -6,20 +6,25 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <type_traits>
 
 namespace millrace::detail {
 
 inline constexpr bool controlled = true;
+inline constexpr std::size_t line_size = 16;
 
 inline constexpr auto relaxed = std::memory_order_relaxed;
 inline constexpr auto acquire = std::memory_order_acquire;
 inline constexpr auto release = std::memory_order_release;
 inline constexpr auto acq_rel = std::memory_order_acq_rel;
 
-template <std::integral T>
+template <class T>
+  requires std::integral<T> || std::is_pointer_v<T>
 class atomic {
   using location = simulation::location;
   using order = std::memory_order;
@@ -29,22 +34,22 @@ class atomic {
   atomic(T value = {}, location where = location::current()) noexcept : word_(bits(value), where) {}
 
   [[nodiscard]] T load(order how = seq_cst, location where = location::current()) const noexcept {
-    return static_cast<T>(word_.load(how, where));
+    return value_of(word_.load(how, where));
   }
   void store(T value, order how = seq_cst, location where = location::current()) noexcept {
     word_.store(bits(value), how, where);
   }
   T exchange(T value, order how = seq_cst, location where = location::current()) noexcept {
-    return static_cast<T>(word_.exchange(bits(value), how, where));
+    return value_of(word_.exchange(bits(value), how, where));
   }
   T fetch_add(T value, order how = seq_cst, location where = location::current()) noexcept {
-    return static_cast<T>(word_.fetch_add(bits(value), how, where));
+    return value_of(word_.fetch_add(bits(value), how, where));
   }
   T fetch_sub(T value, order how = seq_cst, location where = location::current()) noexcept {
-    return static_cast<T>(word_.fetch_add(0 - bits(value), how, where));
+    return value_of(word_.fetch_add(0 - bits(value), how, where));
   }
   T fetch_or(T value, order how = seq_cst, location where = location::current()) noexcept {
-    return static_cast<T>(word_.fetch_or(bits(value), how, where));
+    return value_of(word_.fetch_or(bits(value), how, where));
   }
   bool compare_exchange_weak(T& expected, T value, order success = seq_cst, order failure = seq_cst,
                              location where = location::current()) noexcept {
@@ -55,16 +60,20 @@ class atomic {
     return compare_exchange(false, expected, value, success, failure, where);
   }
 
-  [[nodiscard]] T latest() const noexcept { return static_cast<T>(word_.latest()); }
+  [[nodiscard]] T latest() const noexcept { return value_of(word_.latest()); }
 
  private:
-  static std::uint64_t bits(T value) noexcept { return static_cast<std::uint64_t>(value); }
+  using integer = std::conditional_t<std::is_pointer_v<T>, std::uintptr_t, T>;
+  static std::uint64_t bits(T value) noexcept {
+    return static_cast<std::uint64_t>(std::bit_cast<integer>(value));
+  }
+  static T value_of(std::uint64_t word) noexcept { return std::bit_cast<T>(static_cast<integer>(word)); }
 
   bool compare_exchange(bool weak, T& expected, T value, order success, order failure,
                         location where) noexcept {
     std::uint64_t seen = bits(expected);
     const bool exchanged = word_.compare_exchange(weak, seen, bits(value), success, failure, where);
-    expected = static_cast<T>(seen);
+    expected = value_of(seen);
     return exchanged;
   }
 

@@ -47,7 +47,10 @@ std::uint64_t audit(const plan& script, ledger& book, const pool_stats& counted)
   expect("completed + ran_in_caller", counted.completed + counted.ran_in_caller,
          tasks_run + unnumbered - book.ran_outside);
   expect("accepted", counted.accepted, counted.completed + dropped);
-  expect("handlers_completed", counted.handlers_completed, handlers_run);
+  expect("handlers_completed", counted.handlers_completed, handlers_run + book.io_completed);
+  expect("I/O handlers called or destroyed", book.io_completed + book.io_dropped, book.io_started);
+  if (script.end == ending::join) expect("I/O handlers destroyed unrun", book.io_dropped, 0);
+  expect("connections left open", book.open_connections, 0);
   expect("cancelled", counted.cancelled, 0, book.cancelled + last_run);
   if (script.on_full != policy::discard_oldest) expect("evicted", counted.evicted, 0);
   if (script.end == ending::join) expect("abandoned", counted.abandoned, 0, last_run);
@@ -59,7 +62,7 @@ std::uint64_t audit(const plan& script, ledger& book, const pool_stats& counted)
   book.require(counted.state == run_state::terminated, "the pool outlived its destructor");
 
   if (script.instrumented) {
-    expect("before_execute", book.hooks_before, counted.completed + handlers_run);
+    expect("before_execute", book.hooks_before, counted.completed + handlers_run + book.io_completed);
     expect("after_execute", book.hooks_after, book.hooks_before);
     expect("on_dropped", book.hooks_dropped, dropped, counted.rejected - counted.ran_in_caller);
     expect("on_thread_exit", book.hooks_exited, book.hooks_started);

@@ -3,6 +3,7 @@
 // The soak's own record of a round. Every access is relaxed, so that the record orders nothing that the pool
 // should have ordered itself.
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -44,6 +45,13 @@ struct entry {
   relaxed<std::uint8_t> captures;         ///< Alive now.
 };
 
+/// What the tasks of one key share.
+struct key_story {
+  counter turns;
+  std::uint64_t plain_turns = 0;  ///< Each must see the last one's writes.
+  relaxed<bool> taken;
+};
+
 /// What the job numbered `number` throws.
 struct planned_failure {
   std::uint32_t number;
@@ -69,6 +77,7 @@ class ledger {
   }
 
   std::vector<entry> entries;  ///< By number.
+  std::array<key_story, 3> keys;
   relaxed<std::uint32_t> numbered;
   counter busy_workers;
   counter ran_outside;  ///< Handed back by the custom policy or `shutdown_now()`, and run by the soak.
@@ -76,6 +85,9 @@ class ledger {
   counter cancelled, series_runs;
   counter thread_starts, failed_starts, threads_released;
   counter hooks_before, hooks_after, hooks_dropped, hooks_started, hooks_exited, hooks_terminated;
+  /// Asio's operations. Each that starts has its handler either called or destroyed unrun.
+  counter io_started, io_completed, io_dropped;
+  counter bytes_received, open_connections;
 
  private:
   mutable std::mutex mutex_;

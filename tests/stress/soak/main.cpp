@@ -75,6 +75,8 @@ class soak {
               << totals_.expired << " expired, " << totals_.cancelled << " cancelled, " << totals_.abandoned
               << " abandoned, " << totals_.failed << " failed\n"
               << thread_starts_ << " threads started, " << failed_starts_ << " starts failed\n"
+              << io_completed_ << " I/O completions ran and " << io_dropped_ << " were dropped, "
+              << bytes_received_ << " bytes received\n"
               << "before and after every round: " << to_string(before) << "\npassed\n";
   }
 
@@ -97,6 +99,9 @@ class soak {
     offered_ += book.numbered;
     thread_starts_ += book.thread_starts;
     failed_starts_ += book.failed_starts;
+    io_completed_ += book.io_completed;
+    io_dropped_ += book.io_dropped;
+    bytes_received_ += book.bytes_received;
     for (const auto field : every_counter) totals_.*field += counted.*field;
   }
 
@@ -117,6 +122,7 @@ class soak {
   std::optional<std::uint64_t> only_round_;
   steady_clock::time_point began_ = steady_clock::now();
   std::uint64_t rounds_ = 0, offered_ = 0, ran_ = 0, thread_starts_ = 0, failed_starts_ = 0;
+  std::uint64_t io_completed_ = 0, io_dropped_ = 0, bytes_received_ = 0;
   pool_stats totals_;
 };
 
@@ -130,7 +136,8 @@ int main(int argc, char** argv) {
   std::optional<std::int64_t> round;
 
   CLI::App app(
-      "Runs numbered tasks and handlers through every queue and policy, and checks how each one ends.");
+      "Runs numbered tasks and handlers through every queue and policy, beside sockets and timers, and "
+      "checks how each one ends.");
   const auto from = [](std::int64_t least) { return CLI::Range(least, std::int64_t{1'000'000'000'000}); };
   app.add_option("--tasks", tasks, "How many must run. Refused and dropped ones come on top")
       ->capture_default_str()

@@ -30,6 +30,10 @@ plan::plan(std::uint64_t soak_seed, std::uint64_t round)
   end = roll.among<ending>({ending::join, ending::join, ending::stop, ending::shutdown_now,
                             ending::gracefully, ending::destructor});
   ends_early = end != ending::destructor && roll.one_in(2);
+  connections = roll.among({0, 0, 1, 4});
+  holds_back = roll.one_in(2);
+  fair = holds_back && roll.one_in(2);
+  max_per_key = roll.among({0, 3, unbounded});
 }
 
 std::string to_string(const plan& round) {
@@ -37,13 +41,14 @@ std::string to_string(const plan& round) {
                                 "wait",  "wait(50us)",  "custom"};
   constexpr std::array endings{"join", "stop", "shutdown_now", "shutdown_gracefully", "the destructor"};
   std::ostringstream text;
-  text << "round " << round.number << ": " << round.queue.name << ", "
+  text << "round " << round.number << ": " << (round.fair ? "fair" : round.queue.name) << ", "
        << policies.at(static_cast<std::size_t>(round.on_full)) << ", " << round.core_threads << " to "
        << round.max_threads << " threads, " << to_string(round.grow) << ", capacity " << round.queue_capacity
        << ", " << round.producers << " x " << round.offers << " offers, window " << round.window
        << (round.workers_retire ? ", workers retire" : "") << (round.resizes ? ", resizes" : "")
        << (round.thread_starts_fail ? ", thread starts fail" : "")
        << (round.instrumented ? ", instrumented" : "") << (round.has_series ? ", a periodic task" : "")
+       << (round.holds_back ? ", keys and groups" : "") << ", " << round.connections << " connections"
        << ", ends" << (round.ends_early ? " early" : "") << " by "
        << endings.at(static_cast<std::size_t>(round.end));
   return text.str();

@@ -61,6 +61,12 @@ struct plan {
   std::size_t window;  ///< Futures that a producer holds before it waits for the oldest.
   bool resizes, thread_starts_fail, instrumented, has_series;
 
+  std::size_t connections;  ///< Pairs of sockets on the pool, which are busy for the whole round.
+
+  /// Some tasks have keys, tenants and groups. Half of such rounds have `queues::fair()` in place of `queue`.
+  bool holds_back, fair;
+  std::size_t max_per_key;
+
   ending end;
   bool ends_early;  ///< While the producers are still at work.
 };

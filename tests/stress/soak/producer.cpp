@@ -2,17 +2,34 @@
 
 #include "stress/soak/round.hpp"
 #include "support/errors.hpp"
+#include "support/gate.hpp"
+
+#include <millrace/detail/group_base.hpp>
 
 #include <deque>
+#include <functional>
 #include <memory>
+#include <span>
+#include <string>
 #include <thread>
+#include <vector>
 
 namespace millrace::stress {
 namespace {
 
 using namespace std::chrono_literals;
 
-enum class behaviour : std::uint8_t { returns, throws, naps, executes_child, awaits_child, posts_child };
+enum class behaviour : std::uint8_t {
+  returns,
+  throws,
+  naps,
+  executes_child,
+  awaits_child,
+  posts_child,
+  joins_child
+};
+
+using group = detail::submission<detail::group_base>;
 
 /// Small and trivially copyable, so that a task stores it inline.
 struct job {
@@ -133,6 +150,57 @@ class busy_scope {
   bool counted_;
 };
 
+/// Checks that the tasks of a key never overlap.
+template <class F>
+auto in_turn(ledger& book, std::size_t key, F function) {
+  return [&book, &story = book.keys.at(key), function = std::move(function)] {
+    book.require(!story.taken && story.turns.add() == story.plain_turns++, "two tasks of a key overlapped");
+    story.taken.set(true);
+    const auto leave = [](key_story* left) { left->taken.set(false); };
+    const std::unique_ptr<key_story, decltype(leave)> turn(&story, leave);
+    return function();
+  };
+}
+
+/// Null if the pool is closed.
+std::unique_ptr<group> open_group(const stage& shared, std::size_t max_running) {
+  try {
+    return std::make_unique<group>(shared.pool.core(), group_options{.max_running = max_running});
+  } catch (const rejected_execution& refusal) {
+    shared.book.require(refusal.code() == errc::shut_down, "a group was refused");
+    return nullptr;
+  }
+}
+
+void join(group& members, std::span<awaited> results) {
+  static_cast<void>(test::error_thrown_by([&] { members.join(); }));
+  for (awaited& member : results) {
+    // Its group is cancelled with the task that made it.
+    if (member.result.stop_requested()) member.work.shared->book.cancelled.add();
+    // One that shutdown_now() has returned is no longer a member.
+    member.work.shared->book.require(!member.result.valid() || member.result.ready() ||
+                                         member.work.shared->script.end == ending::shutdown_now,
+                                     "a join did not wait for a member");
+    member.settle();
+  }
+}
+
+void join_child(const stage& shared) {
+  const std::unique_ptr<group> members = open_group(shared, 1);
+  if (!members) return;
+  const job child = new_job(shared, behaviour::returns);
+  awaited result = start(child, [&] { return members->submit(child); });
+  join(*members, {&result, 1});
+}
+
+void offer_child(const stage& shared, behaviour how) {
+  if (how == behaviour::joins_child) return join_child(shared);
+  const job child = new_job(shared, behaviour::returns);
+  if (how == behaviour::executes_child) execute(child, child);
+  if (how == behaviour::posts_child) post(child, child);
+  if (how == behaviour::awaits_child) start(child, [&] { return shared.pool.submit(child); }).settle();
+}
+
 std::uint32_t job::operator()() const {
   const busy_scope busy(*shared);
   story().runs.add();
@@ -142,15 +210,12 @@ std::uint32_t job::operator()() const {
     this_task::sleep_for(50us);
     return number;
   }
-  const job child = new_job(*shared, behaviour::returns);
-  if (does == behaviour::executes_child) execute(child, child);
-  if (does == behaviour::posts_child) post(child, child);
-  if (does == behaviour::awaits_child) start(child, [&] { return shared->pool.submit(child); }).settle();
+  offer_child(*shared, does);
   return number;
 }
 
 /// Hears how a wait for room ended, as the handler of `async_execute` does.
-struct admission final : detail::notice {
+struct admission final : detail::completion_callback {
   explicit admission(job waiting) : work(waiting) {}
   ~admission() override {
     work.shared->book.require(deliveries == 1, "a waiting producer was not told once");
@@ -162,6 +227,27 @@ struct admission final : detail::notice {
 
   job work;
   counter deliveries;
+};
+
+/// Calls `action` where a handler with no executor is called: on the worker that has just run the task.
+class completion final : public detail::record_listener {
+ public:
+  /// Does nothing if the task has already ended.
+  template <class T>
+  static void attach(const future<T>& result, std::function<void()> action) {
+    std::unique_ptr<completion> listener(new completion(std::move(action)));
+    if (detail::future_access::record(result).listen(*listener)) static_cast<void>(listener.release());
+  }
+
+  void on_ready(bool on_worker) override {
+    const std::unique_ptr<completion> self(this);
+    if (on_worker) action_();
+  }
+
+ private:
+  explicit completion(std::function<void()> action) : action_(std::move(action)) {}
+
+  std::function<void()> action_;
 };
 
 class producer {
@@ -180,6 +266,7 @@ class producer {
       if (work.story().told == promise::never_runs && roll_.one_in(4)) std::this_thread::yield();
       if (window_.size() > shared_.script.window) settle_oldest();
     }
+    close_group();
     while (!window_.empty()) settle_oldest();
   }
 
@@ -190,6 +277,7 @@ class producer {
     if (draw < 5) return behaviour::throws;
     if (draw < 100) return behaviour::executes_child;
     if (draw < 150) return behaviour::posts_child;
+    if (draw >= 1900 && shared_.script.holds_back) return behaviour::joins_child;
     return draw < 200 ? behaviour::awaits_child : behaviour::returns;
   }
 
@@ -203,8 +291,35 @@ class producer {
     return options;
   }
 
+  void close_group() {
+    if (group_) join(*group_, members_);
+    members_.clear();
+    group_.reset();
+  }
+
+  template <class F>
+  void offer_in_turn(job work, F function) {
+    const std::size_t key = roll_.below(shared_.book.keys.size());
+    task_options options = draw_options(work);
+    options.key = std::to_string(key);
+    options.tenant = std::to_string(roll_.below(4));
+    auto keyed = in_turn(shared_.book, key, std::move(function));
+    if (members_.size() == 8) close_group();
+    if (roll_.one_in(2) && !group_) group_ = open_group(shared_, roll_.among({1, 2, unbounded}));
+    if (group_ && !options.timeout && roll_.one_in(2)) {
+      members_.push_back(start(work, [&] { return group_->submit(options, std::move(keyed)); }));
+      if (roll_.one_in(16)) members_[roll_.below(members_.size())].cancel();
+    } else if (roll_.one_in(4)) {
+      record_admission(work, shared_.pool.try_execute({.key = options.key}, std::move(keyed)));
+    } else {
+      window_.push_back(start(work, [&] { return shared_.pool.submit(options, std::move(keyed)); }));
+      if (roll_.one_in(16)) window_[roll_.below(window_.size())].cancel();
+    }
+  }
+
   template <class F>
   void offer(job work, F function) {
+    if (shared_.script.holds_back && roll_.one_in(3)) return offer_in_turn(work, std::move(function));
     auto& pool = shared_.pool;
     const std::size_t draw = roll_.below(100);
     if (draw < 35) return execute(work, std::move(function));
@@ -221,6 +336,14 @@ class producer {
       if (draw < 98) return pool.submit(draw_options(work), std::move(function));
       return pool.schedule(short_time(), std::move(function));
     }));
+    // A job has one child at most, for which the ledger has room.
+    if (roll_.one_in(4) && work.does == behaviour::returns) {
+      const auto how = roll_.among<behaviour>(
+          {behaviour::executes_child, behaviour::posts_child, behaviour::awaits_child});
+      if (const auto& result = window_.back().result; result.valid()) {
+        completion::attach(result, [shared = &shared_, how] { offer_child(*shared, how); });
+      }
+    }
     if (roll_.one_in(16))
       window_[roll_.one_in(2) ? window_.size() - 1 : roll_.below(window_.size())].cancel();
   }
@@ -233,10 +356,25 @@ class producer {
   const stage& shared_;
   dice roll_;
   std::deque<awaited> window_;
+  std::unique_ptr<group> group_;
+  std::vector<awaited> members_;
 };
 
 }  // namespace
 
-void produce(const stage& shared, std::size_t index) { producer(shared, index).run(); }
+void produce(const stage& shared, std::size_t index) {
+  const auto run = [&] { producer(shared, index).run(); };
+  // Producers take turns to call from a thread of their own, another pool's task and its completion.
+  const std::uint64_t turn = (shared.script.number + index) % 3;
+  if (turn == 0) return run();
+  test::test_pool other({.core_threads = 1});
+  if (turn == 1) {
+    other.submit(run).get();
+  } else {
+    const test::gate until_attached;
+    completion::attach(other.submit(until_attached.waiter()), run);
+  }
+  other.join();
+}
 
 }  // namespace millrace::stress

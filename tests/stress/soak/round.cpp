@@ -102,6 +102,17 @@ void record_uncaught(const std::exception_ptr& error, ledger& book) {
   }
 }
 
+queue_factory make_queue(const plan& script) {
+  if (!script.fair) return script.queue.make();
+  fair_options options{.weights = {{"0", 1}, {"1", 4}}};
+  if (!script.ends_early && script.end == ending::join) {
+    options.max_queued = unbounded;  // check_room() fills the pool with one tenant.
+  } else {
+    options.max_running = 1 + (script.seed % 2);
+  }
+  return queues::fair(std::move(options));
+}
+
 pool_options make_options(const plan& script, ledger& book) {
   pool_options options{
       .core_threads = script.core_threads,
@@ -109,12 +120,13 @@ pool_options make_options(const plan& script, ledger& book) {
       .keep_alive = script.workers_retire ? 20us : 60s,
       .allow_core_timeout = script.workers_retire,
       .queue_capacity = script.queue_capacity,
-      .queue = script.queue.make(),
+      .queue = make_queue(script),
       .on_full = make_policy(script.on_full, book),
       .grow = script.grow,
       .threads = make_threads(script, book),
       .on_uncaught = [&book](const std::exception_ptr& error) { record_uncaught(error, book); },
-      .max_waiters = script.max_waiters};
+      .max_waiters = script.max_waiters,
+      .max_per_key = script.max_per_key};
   if (script.instrumented) {
     options.observers = {std::make_shared<counting_observer>(book)};
     options.decorate = [](task body) -> task { return [body = std::move(body)]() mutable { body(); }; };
@@ -129,6 +141,7 @@ class director {
       : script_(shared.script),
         book_(shared.book),
         pool_(shared.pool),
+        life_(shared.pool.life_cycle()),
         roll_(script_.seed, script_.producers) {}
 
   /// Watches and disturbs the pool until `done()`.
@@ -136,7 +149,7 @@ class director {
     while (!done()) {
       check_bounds();
       if (script_.resizes) resize();
-      if (roll_.one_in(16)) pool_.purge();
+      if (roll_.one_in(16)) life_.purge();
       if (roll_.one_in(16)) static_cast<void>(pool_.dump());
       std::this_thread::sleep_for(200us);
     }
@@ -144,7 +157,10 @@ class director {
 
   /// After the load, the pool must have exactly the room that it began with.
   void check_room() {
-    book_.require(pool_.wait_idle(test::patience), "the pool never became idle");
+    // Waiting also tries again to start a worker for a completion that found none.
+    const auto quiet = [&] { return life_.wait_idle(1ms) && book_.open_connections == 0; };
+    book_.require(test::eventually(quiet), "the connections never ended");
+    book_.require(life_.wait_idle(test::patience), "the pool never became idle");
     const std::size_t capacity = std::min<std::size_t>(script_.queue_capacity, 100);
     pool_.reconfigure(
         {.max_threads = script_.max_threads, .queue_capacity = capacity, .threads = native_threads()});
@@ -157,11 +173,11 @@ class director {
   }
 
   void begin_ending() {
-    if (script_.end == ending::join) pool_.shutdown();
-    if (script_.end == ending::stop) pool_.stop();
-    if (script_.end == ending::gracefully) pool_.shutdown_gracefully(100us);
+    if (script_.end == ending::join) life_.shutdown();
+    if (script_.end == ending::stop) life_.stop();
+    if (script_.end == ending::gracefully) life_.shutdown_gracefully(100us);
     if (script_.end != ending::shutdown_now) return;
-    for (task& unstarted : pool_.shutdown_now()) {
+    for (task& unstarted : life_.shutdown_now()) {
       try {
         run_outside(unstarted, book_);
       } catch (const planned_failure&) {
@@ -180,6 +196,7 @@ class director {
                   std::string(to_string(now.state)) + ", with " + std::to_string(now.active_threads) +
                   " of " + std::to_string(now.pool_size) + " workers active");
     }
+    book_.require(now.held_back <= now.queue_size, "held_back passed queue_size");
     book_.require(now.waiting_producers <= script_.max_waiters, "waiting_producers passed max_waiters");
     book_.require(now.scheduled <= script_.max_scheduled, "scheduled passed max_scheduled");
     book_.require(now.state >= last_.state, "the state went back");
@@ -201,7 +218,8 @@ class director {
 
   const plan& script_;
   ledger& book_;
-  test::scheduled_test_pool& pool_;
+  soak_pool& pool_;
+  detail::pool_base& life_;
   dice roll_;
   pool_stats last_;
 };
@@ -226,13 +244,14 @@ void load_and_end(const stage& shared) {
   {
     // Without it, a pool that is shut down early may terminate before the last handler is posted.
     const test::tracked_work producing = shared.pool.track_work();
+    shared.pool.start_traffic(script, shared.book);
     std::latch unfinished(static_cast<std::ptrdiff_t>(script.producers));
     std::vector<std::jthread> producers;
     producers.reserve(script.producers);
     for (std::size_t index = 0; index < script.producers; ++index) {
       producers.emplace_back([&, index] {
         produce(shared, index);
-        if (script.ends_early) shared.pool.shutdown();
+        if (script.ends_early) shared.pool.life_cycle().shutdown();
         unfinished.count_down();
       });
     }
@@ -242,20 +261,22 @@ void load_and_end(const stage& shared) {
     }
     boss.attend([&] { return unfinished.try_wait(); });
   }
+  // Every other ending cuts the traffic short.
+  if (script.end == ending::join) shared.pool.end_traffic();
   if (!script.ends_early && script.end == ending::join) {
     series.cancel();
     boss.check_room();
   }
   if (script.end == ending::destructor) return;
   boss.begin_ending();
-  shared.pool.join();
+  shared.pool.life_cycle().join();
 }
 
 }  // namespace
 
 pool_stats run_round(const plan& script, ledger& book) {
-  auto pool = std::make_unique<test::scheduled_test_pool>(
-      make_options(script, book), schedule_options{.max_scheduled = script.max_scheduled});
+  auto pool = std::make_unique<soak_pool>(make_options(script, book),
+                                          schedule_options{.max_scheduled = script.max_scheduled});
   const std::optional<pool_control> remains = weak_pool(*pool).lock();
   const stage shared{script, book, *pool};
   load_and_end(shared);

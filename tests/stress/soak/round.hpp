@@ -1,8 +1,8 @@
 #pragma once
 
+#include "stress/soak/asio_pool.hpp"
 #include "stress/soak/ledger.hpp"
 #include "stress/soak/plan.hpp"
-#include "support/test_pool.hpp"
 
 #include <millrace/stats.hpp>
 
@@ -12,16 +12,18 @@
 
 namespace millrace::stress {
 
-inline constexpr std::array every_counter{
-    &pool_stats::accepted,      &pool_stats::completed,         &pool_stats::failed,  &pool_stats::rejected,
-    &pool_stats::ran_in_caller, &pool_stats::evicted,           &pool_stats::expired, &pool_stats::cancelled,
-    &pool_stats::abandoned,     &pool_stats::handlers_completed};
+inline constexpr std::array every_counter{&pool_stats::accepted,      &pool_stats::completed,
+                                          &pool_stats::failed,        &pool_stats::rejected,
+                                          &pool_stats::ran_in_caller, &pool_stats::evicted,
+                                          &pool_stats::expired,       &pool_stats::cancelled,
+                                          &pool_stats::abandoned,     &pool_stats::handlers_completed,
+                                          &pool_stats::timed_out};
 
 /// What the threads of a round share.
 struct stage {
   const plan& script;
   ledger& book;
-  test::scheduled_test_pool& pool;
+  soak_pool& pool;
 };
 
 /// Makes a pool, loads and disturbs it, and destroys it. Returns its last statistics. Faults go to `book`.

@@ -25,11 +25,13 @@ inline constexpr auto gauge_fields = std::to_array<published_field<std::size_t p
      "Workers running a task or a handler."},
     {&pool_stats::queue_size, "queue_size", "millrace_queue_size", "Tasks waiting in the queue."},
     {&pool_stats::pending_handlers, "pending_handlers", "millrace_pending_handlers",
-     "Handlers waiting in their lane, which has no bound."},
+     "Handlers waiting in their queues, which have no bound."},
     {&pool_stats::scheduled, "scheduled", "millrace_scheduled_tasks",
      "Delayed and periodic tasks waiting to run."},
     {&pool_stats::waiting_producers, "waiting_producers", "millrace_waiting_producers",
      "Producers blocked or suspended until the queue has room."},
+    {&pool_stats::held_back, "held_back", "millrace_held_back_tasks",
+     "Tasks in the queue that wait for their turn under a key, a group or a tenant."},
 });
 
 inline constexpr auto counter_fields = std::to_array<published_field<std::uint64_t pool_stats::*>>({
@@ -51,6 +53,22 @@ inline constexpr auto counter_fields = std::to_array<published_field<std::uint64
      "Tasks taken away by a shutdown."},
     {&pool_stats::handlers_completed, "handlers_completed", "millrace_handlers_completed_total",
      "Handlers that ran."},
+    {&pool_stats::timed_out, "timed_out", "millrace_tasks_timed_out_total",
+     "Tasks whose timeout passed, while they waited or ran."},
+    {&pool_stats::strand_accepted, "strand_accepted", "millrace_strand_accepted_total",
+     "Functions admitted by a bounded strand."},
+});
+
+inline constexpr auto tenant_gauge_fields = std::to_array<published_field<std::size_t tenant_stats::*>>({
+    {&tenant_stats::queued, "queued", "millrace_tenant_queued_tasks", "A tenant's tasks that wait."},
+    {&tenant_stats::running, "running", "millrace_tenant_running_tasks", "A tenant's tasks that run."},
+});
+
+inline constexpr auto tenant_counter_fields = std::to_array<published_field<std::uint64_t tenant_stats::*>>({
+    {&tenant_stats::completed, "completed", "millrace_tenant_tasks_completed_total",
+     "A tenant's tasks that ran on a worker."},
+    {&tenant_stats::rejected, "rejected", "millrace_tenant_tasks_rejected_total",
+     "A tenant's tasks that were not admitted."},
 });
 
 inline constexpr auto histogram_fields = std::to_array<published_field<histogram pool_timing::*>>({

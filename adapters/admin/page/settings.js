@@ -1,0 +1,77 @@
+// The form. Each pool has a draft of its own, so neither typing nor a late answer can land on another.
+
+import { call, pathOf } from "./api.js";
+import { byId, say, setText } from "./dom.js";
+import { Draft } from "./draft.js";
+import { clock } from "./history.js";
+
+const form = byId("settings");
+const fields = [...form.querySelectorAll("[name]")];
+const drafts = new Map();
+let shown = null; // The name of the pool on the form.
+let onChange = () => {};
+
+export const isEdited = (name) => drafts.get(name)?.edited.length > 0;
+export const onFormChange = (callback) => (onChange = callback);
+
+export function observeSettings(pools) {
+  const served = new Set(pools.map((pool) => pool.name));
+  for (const [name, draft] of drafts) if (!served.has(name) && !draft.isUsed) drafts.delete(name);
+  for (const pool of pools) {
+    if (!drafts.has(pool.name)) drafts.set(pool.name, new Draft());
+    drafts.get(pool.name).observe(pool);
+  }
+}
+
+function draw(focused) {
+  const draft = drafts.get(shown);
+  if (!draft) return;
+  draft.refresh(focused);
+  setText(byId("settings-pool"), shown);
+  for (const field of fields) {
+    if (field.value !== draft.texts[field.name]) field.value = draft.texts[field.name];
+    field.classList.toggle("edited", draft.isEdited(field.name));
+  }
+  byId("apply").setAttribute("aria-disabled", draft.isSending);
+  byId("revert").disabled = draft.isSending || draft.edited.length === 0;
+  say("outcome", draft.outcome.text, draft.outcome.bad);
+  setText(byId("notes"), draft.notes.join(" "));
+}
+
+const focusedField = () => fields.find((field) => field === document.activeElement);
+
+export function showSettings(name) {
+  // Back can change the pool in the middle of a number, whose other digits must not go to this one.
+  if (name !== shown) focusedField()?.blur();
+  shown = name;
+  draw(focusedField()?.name);
+}
+
+for (const kind of ["input", "change"]) {
+  form.addEventListener(kind, ({ target }) => {
+    drafts.get(shown)?.type(target.name, target.value);
+    onChange();
+  });
+}
+
+byId("revert").addEventListener("click", () => {
+  drafts.get(shown).revert();
+  onChange();
+});
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const draft = drafts.get(shown);
+  const values = draft.submit();
+  draw(); // The operator has finished typing, so the focused field is refreshed too.
+  if (!values) return;
+  await call(pathOf(shown), { method: "PATCH", body: JSON.stringify(values) }).then(
+    (pool) => draft.succeed(pool, clock()),
+    (error) => draft.fail(error),
+  );
+  onChange();
+});
+
+addEventListener("beforeunload", (event) => {
+  if ([...drafts.keys()].some(isEdited)) event.preventDefault();
+});

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <millrace/duration.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+namespace millrace {
+
+/// A `trigger` for the times that a cron expression names in one time zone. Thread-safe, and cheap to copy.
+class cron {
+ public:
+  /// The most bytes that an expression may have.
+  static constexpr std::size_t length_limit = 1024;
+
+  /// `zone` is a name from the system's database, such as "Europe/Berlin" or "UTC". A bad expression, one
+  /// that no date matches, or an unknown zone throws `std::invalid_argument`.
+  cron(std::string_view expression, std::string_view zone);
+
+  // No moves, so that none is ever empty.
+  cron(const cron&) = default;
+  cron& operator=(const cron&) = default;
+
+  /// The first time strictly later than `after`. Empty if `wall_time` can hold none.
+  [[nodiscard]] std::optional<wall_time> operator()(wall_time after) const;
+
+ private:
+  struct timetable;
+  std::shared_ptr<const timetable> times_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,90 @@
+// Turns a pattern's local times into instants.
+
+#include "parser.hpp"
+#include "pattern.hpp"
+
+#include <millrace/cron.hpp>
+
+#include <cctz/civil_time.h>
+#include <cctz/time_zone.h>
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <string>
+
+namespace millrace {
+namespace cron_detail {
+namespace {
+
+using std::chrono::local_seconds;
+using std::chrono::seconds;
+using std::chrono::sys_seconds;
+
+constexpr sys_seconds last_instant = std::chrono::floor<seconds>(wall_time::max());
+
+// A default civil_second is the start of 1970, as a default local_seconds is.
+local_seconds to_local(cctz::civil_second time) {
+  return local_seconds(seconds(time - cctz::civil_second()));
+}
+cctz::civil_second to_civil(local_seconds time) {
+  return cctz::civil_second() + time.time_since_epoch().count();
+}
+
+cctz::time_zone load_zone(std::string_view name) {
+  constexpr std::size_t longest_name = 128;
+  // cctz would also open any path.
+  const auto allowed = [](char each) {
+    return (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z') || (each >= '0' && each <= '9') ||
+           std::string_view("/_+-").find(each) != std::string_view::npos;
+  };
+  const bool is_name = !name.empty() && name.size() <= longest_name && name.front() != '/' &&
+                       std::ranges::all_of(name, allowed);
+  if (cctz::time_zone zone; is_name && cctz::load_time_zone(std::string(name), &zone)) return zone;
+  throw std::invalid_argument("millrace: cron's time zone " + in_quotes(name.substr(0, longest_name)) +
+                              " is not in this system's database, which has names such as \"Europe/Berlin\"");
+}
+
+/// Each local time counts once: at the end of a gap that skips it, and otherwise when it first comes.
+sys_seconds first_fixed_time(const pattern& wanted, const cctz::time_zone& zone, sys_seconds after) {
+  for (local_seconds local = to_local(zone.lookup(after).cs);;) {
+    local = *first_match(wanted, local + seconds(1));
+    const cctz::time_zone::civil_lookup found = zone.lookup(to_civil(local));
+    const sys_seconds instant =
+        found.kind == cctz::time_zone::civil_lookup::SKIPPED ? found.trans : found.pre;
+    if (instant > after) return instant;
+  }
+}
+
+/// The first instant at which the local time matches, looking at one offset at a time.
+sys_seconds first_matching_instant(const pattern& wanted, const cctz::time_zone& zone, sys_seconds after) {
+  for (sys_seconds from = after + seconds(1);;) {
+    const local_seconds local = to_local(zone.lookup(from).cs);
+    const local_seconds match = *first_match(wanted, local);
+    cctz::time_zone::civil_transition change;
+    if (!zone.next_transition(from, &change) || match < to_local(change.from)) return from + (match - local);
+    from += to_local(change.from) - local;
+  }
+}
+
+}  // namespace
+}  // namespace cron_detail
+
+struct cron::timetable {
+  cron_detail::pattern wanted;
+  cctz::time_zone zone;
+};
+
+cron::cron(std::string_view expression, std::string_view zone)
+    : times_(std::make_shared<timetable>(
+          timetable{cron_detail::parse(expression), cron_detail::load_zone(zone)})) {}
+
+std::optional<wall_time> cron::operator()(wall_time after) const {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(after);
+  const auto next = times_->wanted.fixed_time
+                        ? cron_detail::first_fixed_time(times_->wanted, times_->zone, whole)
+                        : cron_detail::first_matching_instant(times_->wanted, times_->zone, whole);
+  if (next > cron_detail::last_instant) return std::nullopt;
+  return next;
+}
+
+}  // namespace millrace

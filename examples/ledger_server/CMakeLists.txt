@@ -1,0 +1,16 @@
+find_package(SQLite3 3.35 QUIET)
+# Exact, or one Boost's headers could meet another's library.
+find_package(Boost ${Boost_VERSION} EXACT CONFIG QUIET COMPONENTS json)
+if(NOT SQLite3_FOUND OR NOT TARGET Boost::json)
+  message(STATUS "Skipping ledger_server, which needs SQLite and Boost.JSON "
+                 "(Debian: libsqlite3-dev, libboost-json1.81-dev)")
+  return()
+endif()
+
+if(NOT TARGET serving)
+  add_subdirectory(../serving serving)
+endif()
+
+add_executable(ledger_server books.cpp http_session.cpp main.cpp orders.cpp requests.cpp sqlite.cpp)
+target_link_libraries(ledger_server PRIVATE serving Boost::json SQLite::SQLite3)
+millrace_own_target(ledger_server)

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <millrace/detail/core_api.hpp>
+#include <millrace/group_options.hpp>
+
+#include <exception>
+#include <memory>
+
+namespace millrace::detail {
+
+/// Stands where the `submission` templates expect a pool, and selects the overloads below.
+struct group_core {
+  operator pool_core&() const noexcept { return *pool; }
+
+  std::shared_ptr<pool_core> pool;
+  std::shared_ptr<group_state> state;
+};
+
+void submit_task(const group_core& group, task&& work, submit_mode mode, time_point cancel_at = never);
+error_code try_submit_task(const group_core& group, task& work);
+error_code try_submit_task(const group_core& group, task_maker maker);
+void submit_when_room(const group_core& group, task work,
+                      const std::shared_ptr<completion_callback>& admitted);
+
+/// Told once that a group has no member. Must not run a handler inline.
+class join_callback {
+ public:
+  virtual ~join_callback() = default;
+  virtual void deliver(std::exception_ptr outcome) = 0;
+};
+
+void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined);
+void cancel_members(const std::weak_ptr<group_state>& group) noexcept;
+
+/// A group's life cycle, without Asio. All is thread-safe but the destructor.
+class group_base {
+ public:
+  group_base(pool_core& pool, group_options options);
+  group_base(const group_base&) = delete;
+  group_base& operator=(const group_base&) = delete;
+
+  /// Cancels what is left, and waits for it as `join()` does, but not for a member that this thread is
+  /// inside. A member's exception that no join has thrown goes to `on_uncaught`.
+  ~group_base();
+
+  /// Waits until every member has ended and its function is destroyed. Then throws what cancelled the group,
+  /// if anything did: a member's exception or loss, `timed_out` or `operation_aborted`. A worker of the pool
+  /// runs waiting members meanwhile. Inside a member, throws `errc::would_deadlock`.
+  void join();
+
+  /// Cancels every member, and any that is added later.
+  void cancel() noexcept;
+
+ protected:
+  [[nodiscard]] const group_core& core() const noexcept { return core_; }
+
+ private:
+  struct ties;
+
+  group_core core_;
+  std::unique_ptr<ties> ties_;
+};
+
+}  // namespace millrace::detail

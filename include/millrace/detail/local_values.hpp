@@ -1,0 +1,73 @@
+#pragma once
+
+// The values of task-locals, without their types.
+
+#include <millrace/detail/spin_lock.hpp>
+
+#include <list>
+#include <memory>
+#include <vector>
+
+namespace millrace::detail {
+
+struct local_value {
+  const void* variable;
+  std::shared_ptr<const void> value;
+};
+
+/// What a task takes from its submitter: one value for each variable that was set. Null if none was.
+using local_values = std::shared_ptr<const std::vector<local_value>>;
+
+/// The values of one task, coroutine or thread. Thread-safe, since a coroutine's scope may end on any thread.
+class local_store {
+ public:
+  using position = std::list<local_value>::const_iterator;
+
+  explicit local_store(local_values inherited) noexcept;
+
+  [[nodiscard]] const void* find(const void* variable) noexcept;
+  [[nodiscard]] local_values values();
+
+  position add(local_value value);
+  /// In any order.
+  void remove(position added) noexcept;
+
+ private:
+  const local_values inherited_;
+
+  spin_lock guard_;               // Guards all below.
+  std::list<local_value> added_;  // Newest first.
+  local_values merged_;           // What values() made of the two, until added_ changes.
+};
+
+/// Replaces this thread's values while it lives.
+class locals_frame {
+ public:
+  /// For one run of a task, which gets a store only if it sets something.
+  explicit locals_frame(local_values inherited) noexcept;
+  /// For one resumption of a coroutine.
+  explicit locals_frame(std::shared_ptr<local_store> store) noexcept;
+  locals_frame(const locals_frame&) = delete;
+  locals_frame& operator=(const locals_frame&) = delete;
+  ~locals_frame();
+
+  [[nodiscard]] const void* find(const void* variable) const noexcept;
+  [[nodiscard]] local_values values() const;
+  const std::shared_ptr<local_store>& store();
+
+ private:
+  local_values inherited_;
+  std::shared_ptr<local_store> store_;
+  locals_frame* outer_;
+};
+
+// Of whatever runs on this thread.
+const void* find_local(const void* variable) noexcept;
+local_values current_locals();
+std::shared_ptr<local_store> current_local_store();
+
+/// Whether the program has code that sets a task-local. If not, coroutine tasks run on a bare strand.
+bool task_locals_in_use() noexcept;
+bool announce_task_locals() noexcept;
+
+}  // namespace millrace::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+// When a closing pool still needs its workers, and when it has ended.
+
+#include "policy/snapshot.hpp"
+
+namespace millrace::detail {
+
+struct termination_view {
+  run_state state = run_state::running;
+  worker_counts workers{};
+  bool outstanding_work = false;  ///< A tracked executor lives.
+  bool has_scheduled = false;
+  bool has_backlog = false;
+  bool runs_handlers = false;  ///< It has had one, so a running job may post more although tasks are refused.
+  bool in_call = false;        ///< A thread is still dropping tasks for a shutdown, or admitting waiters.
+};
+
+/// Whether work may yet arrive, so that idle workers stay as they would in a running pool.
+constexpr bool expects_work(const termination_view& view) noexcept {
+  if (view.state != run_state::shutdown) return view.state == run_state::running;
+  return view.outstanding_work || view.has_scheduled ||
+         (view.runs_handlers && view.workers[worker_status::running] != 0);
+}
+
+constexpr bool may_terminate(const termination_view& view) noexcept {
+  if (view.workers.threads() != 0 || view.in_call) return false;
+  if (view.state == run_state::shutdown) return !expects_work(view) && !view.has_backlog;
+  return view.state == run_state::stop;
+}
+
+}  // namespace millrace::detail

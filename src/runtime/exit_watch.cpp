@@ -1,0 +1,106 @@
+#include "runtime/exit_watch.hpp"
+
+#include "text/escaping.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <concepts>
+#include <new>
+#include <utility>
+
+namespace millrace::detail {
+namespace {
+
+/// What a thread may wait for beyond this is not worth holding up an exit.
+constexpr std::chrono::minutes longest_wait_at_exit{1};
+
+void for_each_busy_worker(pool_core& pool, std::invocable<const worker&> auto visit) noexcept {
+  pool.read([&](const scheduler& state) {
+    for (std::size_t index = 0; index < state.workers().size(); ++index) {
+      const worker_status status = state.workers().status(index);
+      const worker& member = state.workers()[index];
+      if (status != worker_status::vacant && !is_asleep(status) && &member.waiting != wait_status::own())
+        visit(member);
+    }
+  });
+}
+
+bool has_active_thread(pool_core& pool) noexcept {
+  const time_point soon = os::now() + longest_wait_at_exit;
+  bool active = pool.completions().is_active_before(soon);
+  for_each_busy_worker(pool,
+                       [&](const worker& member) { active = active || !member.waiting.blocked_past(soon); });
+  return active;
+}
+
+/// Whether a task may yet end there without anybody's help.
+bool has_work_to_come(pool_core& pool) noexcept {
+  return pool.read([&](const scheduler& state) {
+    const timer_set& timers = state.timers();
+    const time_point due = std::min(timers.queue().next_due(), pool.clock().time_of(timers.next_wall_time()));
+    return state.coroutines().any_started() ||
+           (timers.one_shots() != 0 && due < pool.clock().now() + longest_wait_at_exit);
+  });
+}
+
+struct process_activity {
+  bool active = false;
+  bool work_to_come = false;
+};
+
+process_activity look_at_every_pool() noexcept {
+  process_activity found;
+  listed_pool::for_each([&](pool_core& pool) {
+    if (!pool.home().is_here()) return;
+    found.active = found.active || has_active_thread(pool);
+    found.work_to_come = found.work_to_come || has_work_to_come(pool);
+  });
+  return found;
+}
+
+void report_giving_up(const pool_core& pool) noexcept {
+  try {
+    log_line("exit() gives up on the remaining work of pool " + in_quotes(pool.name()) +
+             ", whose threads wait for something that is not coming");
+  } catch (const std::bad_alloc&) {
+    log_line("exit() gives up on the remaining work of a pool");
+  }
+}
+
+}  // namespace
+
+bool exit_watch::is_hopeless() noexcept {
+  constexpr std::chrono::seconds grace{1};
+  if (controlled) return false;
+  const time_point now = os::now();
+  std::uint64_t jobs_run = 0;
+  for_each_busy_worker(pool_, [&](const worker& member) { jobs_run += member.jobs_run.load(relaxed); });
+  if (std::exchange(jobs_run_, jobs_run) != jobs_run || has_active_thread(pool_) || stalled_since_ == never) {
+    stalled_since_ = now;
+    return false;
+  }
+  if (!inside_exit()) return false;
+
+  // If a pool's thread has called exit(), they may be waiting for it, however busy the other pools are.
+  const process_activity seen = wait_status::own() == nullptr ? look_at_every_pool() : process_activity{};
+  if (seen.active) stalled_since_ = now;
+  if (seen.work_to_come) expected_work_at_ = now;
+  // Work that has just ended leaves its waiter looking blocked for a moment, so that has its grace too.
+  const bool expects_work = !reported_ && now < expected_work_at_ + grace;
+  if (now - stalled_since_ < (expects_work ? longest_wait_at_exit : grace)) return false;
+  if (!std::exchange(reported_, true)) report_giving_up(pool_);
+  stalled_since_ = never;
+  return true;
+}
+
+bool exit_watch::inside_exit() noexcept {
+  if (!inside_exit_) inside_exit_ = os::inside_exit();
+  return *inside_exit_;
+}
+
+void exit_watch::keep_threads_blocked() noexcept {
+  for_each_busy_worker(pool_, [](const worker& member) { member.waiting.keep_blocked(); });
+  if (&pool_.completions().status() != wait_status::own()) pool_.completions().status().keep_blocked();
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,99 @@
+// The way in for Asio's own work, which is never refused.
+
+#include "runtime/notifying.hpp"
+#include "runtime/preparation.hpp"
+#include "runtime/thread_context.hpp"
+#include "runtime/visit.hpp"
+#include "text/escaping.hpp"
+
+#include <atomic>
+
+namespace millrace::detail {
+namespace {
+
+void add_to_own_share(worker& self, std::ptrdiff_t pieces) noexcept {
+  self.outstanding.store(self.outstanding.load(relaxed) + pieces, relaxed);
+}
+
+[[gnu::always_inline]] inline void queue_handler(pool_core& pool, const worker* self, task& handler) {
+  stamp_handler(pool, handler);
+  handler_queues& handlers = pool.queues().handlers();
+  const bool local = self != nullptr && !pool.signalled(signal::in_order);
+  bool over_limit = false;
+  if (local) {
+    over_limit = handlers.push_local(self->index, handler) > pool.published().local_handler_limit();
+  } else if (!handlers.shared().try_push(handler)) {
+    over_limit = true;
+    handlers.shared().force_push(handler);
+  }
+
+  if (const signal_bits bits = pool.signals(); over_limit || (bits & (signal::notify | signal::grow)) != 0) {
+    const bool notify = must_notify(bits, local && pool.queues().local_size(self->index) <= 1);
+    const bool may_grow = over_limit || (bits & signal::grow) != 0;
+    if (notify || may_grow)
+      report_job(pool, notify, may_grow ? spawn_cause::handler_posted : spawn_cause::none);
+  }
+  if (pool.measured()) [[unlikely]]
+    pool.handler_posted(local ? handlers.size_of_local_queue(self->index) : handlers.shared().size());
+}
+
+void post_from_outside(pool_core& pool, task& handler) {
+  if (!pool.home().is_here()) [[unlikely]] {
+    if (pool.left_behind()) return;  // Asio's services post as they shut down.
+    pool.home().check();
+  }
+  const pool_visit visit(pool);
+  queue_handler(pool, nullptr, handler);
+}
+
+/// Asio allows no exception where an operation starts.
+void warn_of_work_in_child() noexcept {
+  static constinit std::atomic<bool> warned{false};
+  if (warned.exchange(true)) return;
+  log_line("an operation on a pool that started its threads before fork() will never complete in the child");
+}
+
+}  // namespace
+
+void post_handler(pool_core& pool, task&& handler) {
+  // The destructor joins the workers, so they need no visit.
+  if (const worker* self = this_worker(pool)) return queue_handler(pool, self, handler);
+  post_from_outside(pool, handler);
+}
+
+void* owner_of(const pool_core& pool) noexcept { return pool.host().owner; }
+
+bool runs_on_this_thread(const pool_core& pool) noexcept { return this_thread().pool == &pool; }
+
+// An I/O operation's completion is a job of its own, so that it is counted and observed as any handler is.
+bool may_run_inline(const pool_core& pool) noexcept {
+  return runs_on_this_thread(pool) && this_thread().operation == nullptr && !pool.signalled(signal::stopping);
+}
+
+void work_started(pool_core& pool) noexcept {
+  this_thread().last_tracked = &pool;
+  if (worker* self = this_worker(pool)) {
+    add_to_own_share(*self, 1);
+  } else {
+    pool.outstanding().start();
+    if (pool.home().in_forked_child()) [[unlikely]] {
+      if (!pool.left_behind()) warn_of_work_in_child();
+      return;
+    }
+  }
+  pool.io().start_if_needed();
+}
+
+void work_finished(pool_core& pool) noexcept {
+  // The scheduler hears of this when the worker next idles.
+  if (worker* self = this_worker(pool)) return add_to_own_share(*self, -1);
+  if (!pool.outstanding().try_finish() && !pool.home().in_forked_child()) pool.finish_outstanding_work();
+}
+
+std::weak_ptr<pool_core> weak_reference(pool_core& pool) noexcept { return pool.weak_from_this(); }
+
+pool_core* coroutine_host(task_record& record) noexcept {
+  return static_cast<pool_core*>(run_of(record).host.get());
+}
+
+}  // namespace millrace::detail

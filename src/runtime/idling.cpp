@@ -1,0 +1,66 @@
+// Carries out the scheduler's plans for a worker that has no job.
+
+#include "runtime/idling.hpp"
+
+#include "runtime/io.hpp"
+#include "runtime/notifying.hpp"
+#include "runtime/thread_context.hpp"
+
+#include <utility>
+
+namespace millrace::detail {
+namespace {
+
+bool try_take(pool_core& pool, worker& self, const idle_plan& plan, job& next) noexcept {
+  work_queues& queues = pool.queues();
+  if (plan.only_tasks) return queues.try_pop_task(next);
+  if (queues.try_pop(self.index, self.order, io_mode_of(pool.signals()), next)) return true;
+  if (!queues.try_steal(self.index, plan.take_lone, next)) return false;
+  notify_of_local_jobs(pool, self);
+  return true;
+}
+
+void sleep(pool_core& pool, worker& self, const idle_plan& plan) noexcept {
+  if (plan.action == idle_action::poll) {
+    if (pool.io().wait(self.index, self.wakeup, plan.real_deadline)) notify_fallback(pool);
+    return;
+  }
+  plan.punctual ? self.wakeup.park_punctually(plan.real_deadline)
+                : self.wakeup.park_until(plan.real_deadline);
+}
+
+}  // namespace
+
+bool wait_for_job(pool_core& pool, worker& self, job& next) noexcept {
+  idle_spell spell{.ran_due_task = next.kind == job_kind::due_task, .may_spin = self.searching.allows_spin()};
+  for (backoff patience;;) {
+    const idle_plan plan =
+        pool.update([&](scheduler& state) { return state.next_idle_step(self, spell, next); });
+    if (plan.pool_is_idle) pool.queues().trim();
+
+    switch (plan.action) {
+      case idle_action::retire:
+        return false;
+      case idle_action::take_job:
+        if (!try_take(pool, self, plan, next)) break;
+        pool.takers().end();
+        [[fallthrough]];
+      case idle_action::run_due_task:
+        // This may be the worker to which admitting was left. For a task, the caller does it.
+        if (next.kind != job_kind::task) notify_of_room(pool);
+        return true;
+      case idle_action::admit_waiters:
+        break;
+      case idle_action::back_off:
+        patience.wait();
+        break;
+      case idle_action::spin:
+        self.searching.spin([&] { return pool.queues().has_jobs_for(self.index); });
+        break;
+      default:
+        sleep(pool, self, plan);
+    }
+  }
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+// The second half of "write, then read": what a thread does after changing a queue without the pool's lock.
+
+#include "runtime/pool_core.hpp"
+
+namespace millrace::detail {
+
+/// Wakes a worker if `notify`, and starts one if `cause` calls for it.
+inline void report_job(pool_core& pool, bool notify, spawn_cause cause) noexcept {
+  pool.update([=](scheduler& state) { state.job_queued(notify, cause); });
+}
+
+/// After queueing jobs that start no worker. Runs no user code. See must_notify() for `lone`.
+inline void notify_after_push(pool_core& pool, bool lone) noexcept {
+  if (!must_notify(pool.signals(), lone)) return;
+  pool.update_quietly([](scheduler& state) { state.job_queued(true, spawn_cause::none); });
+}
+
+/// After queueing I/O operations: the worker that they are meant for may block.
+inline void notify_fallback(pool_core& pool) noexcept {
+  if (pool.signalled(signal::fallback)) pool.fallback().wake();
+}
+
+/// After a worker has polled or stolen, which may have left more in its own queues than it is about to run.
+inline void notify_of_local_jobs(pool_core& pool, const worker& self) noexcept {
+  notify_fallback(pool);
+  work_queues& queues = pool.queues();
+  if (queues.local_size(self.index) + queues.operations().shared().size() != 0)
+    notify_after_push(pool, false);
+}
+
+/// After freeing a place in the task queue.
+inline void notify_of_room(pool_core& pool) noexcept {
+  if (!pool.signalled(signal::waiters | signal::no_worker)) return;
+  pool.update([](scheduler& state) { state.room_made(); });
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,119 @@
+// Every call from a lower layer into the runtime arrives here.
+
+#include "runtime/pool.hpp"
+
+#include "runtime/backpressure.hpp"
+#include "runtime/blocking.hpp"
+#include "runtime/coroutines.hpp"
+#include "runtime/departure.hpp"
+#include "runtime/execution.hpp"
+#include "runtime/helping.hpp"
+#include "runtime/preparation.hpp"
+#include "runtime/releasing.hpp"
+#include "runtime/sizer.hpp"
+#include "runtime/spawning.hpp"
+#include "runtime/termination.hpp"
+#include "runtime/turns.hpp"
+#include "runtime/watchdog.hpp"
+#include "runtime/worker_thread.hpp"
+
+#include <optional>
+#include <utility>
+
+namespace millrace::detail {
+namespace {
+
+class whole_pool final : public pool_core {
+ public:
+  whole_pool(pool_config config, pool_options& options, schedule_options scheduling, pool_host lent)
+      : pool_core(std::move(config), options, scheduling, lent), clock_jumps_(clock(), [this] {
+          update_quietly([](scheduler& state) { state.clock_jumped(); });
+          deadlines().wake();
+        }) {
+    if (options.watchdog) watchdog_.emplace(*this, std::move(*options.watchdog));
+  }
+
+ private:
+  void run(const effects& wanted) noexcept override {
+    if (!wanted.released.empty()) queue_released(*this, wanted.released);
+    if (wanted.wake_fallback) fallback().wake();
+    if (wanted.arm_watchdog) watchdog_->arm();
+    if (wanted.start_sampling) sizer_.start();
+    if (wanted.check_growth_at != never) deadlines().request(recurring_check::growth, wanted.check_growth_at);
+    if (wanted.check_deadlines_at != never) {
+      deadlines().request(recurring_check::deadlines, wanted.check_deadlines_at);
+    }
+    if (wanted.wake_wall_thread) wall_waiter().wake();
+    if (wanted.spawn != spawn_cause::none) spawn_for_effect(*this, wanted.spawn);
+    if (wanted.admit_waiters) admit_waiters(*this);
+    if (wanted.terminate) terminate(*this);
+  }
+
+  void run_check(recurring_check check) noexcept override {
+    if (check == recurring_check::deadlines) return enforce_deadline(*this);
+    if (check == recurring_check::watchdog) return watchdog_->look();
+    update([](scheduler& state) { state.check_growth(); });
+  }
+
+  void run_worker(worker& self, std::string_view thread_name, task& first) noexcept override {
+    run_worker_thread(*this, self, thread_name, first);
+  }
+
+  void handler_posted(std::size_t queue_size) noexcept override {
+    if (watchdog_) watchdog_->handler_posted(queue_size);
+  }
+
+  void remove_ended(task_record& record, task_location location) noexcept override {
+    if (location == task_location::waiter_queue) return remove_ended_waiter(*this, record);
+    if (location == task_location::delay_queue) return remove_from_timers(*this, record);
+    if (location == task_location::held) return remove_from_held(*this, record);
+    remove_from_queue(*this, record);
+  }
+
+  bool run_awaited(task_record& record, task_location location, bool may_block) override {
+    // A task whose producer waits for room is never handed back, so its turn stays as it is.
+    if (record.is_coroutine || location == task_location::held ||
+        (location == task_location::waiter_queue && turn_of(&record) != nullptr)) {
+      return run_awaited_in_turn(*this, record, may_block);
+    }
+    return detail::run_awaited(*this, record, location);
+  }
+
+  bool needs_own_turn(task_record& record) noexcept override {
+    return read([&](const scheduler& state) { return state.needs_own_turn(record, *this); });
+  }
+
+  void wake_helpers() const noexcept override { read(&scheduler::wake_helpers); }
+
+  bool begin_blocking(blocked_in where) noexcept override { return detail::begin_blocking(*this, where); }
+  void end_blocking() noexcept override { detail::end_blocking(*this); }
+
+  void add_coroutine(task_record& record) override {
+    update([&](scheduler& state) { state.add_coroutine(record); });
+    abandon_coroutines_if_stuck();
+  }
+
+  bool abandon_coroutines_if_stuck() noexcept override { return detail::abandon_coroutines_if_stuck(*this); }
+
+  void end_tenants_turn(task_record& record) noexcept override {
+    if (task_turn* turn = turn_of(&record)) detail::end_tenants_turn(*this, *turn);
+  }
+
+  void end_coroutine(task_record& record, std::exception_ptr error, bool added,
+                     bool on_worker) noexcept override {
+    detail::end_coroutine(*this, record, std::move(error), added, on_worker);
+  }
+
+  std::optional<watchdog> watchdog_;
+  sizer sizer_{*this};
+  clock_subscription clock_jumps_;  // Last, so that its callback sees a whole pool.
+};
+
+}  // namespace
+
+std::shared_ptr<pool_core> assemble_pool(pool_config config, pool_options& options,
+                                         schedule_options scheduling, pool_host host) {
+  return std::make_shared<whole_pool>(std::move(config), options, scheduling, host);
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,244 @@
+#include <millrace/detail/pool_base.hpp>
+
+#include "runtime/configuration.hpp"
+#include "runtime/coroutines.hpp"
+#include "runtime/exit_watch.hpp"
+#include "runtime/quiescence.hpp"
+#include "runtime/shutdown.hpp"
+#include "runtime/spawning.hpp"
+#include "runtime/termination.hpp"
+#include "runtime/thread_context.hpp"
+#include "sync/visitors.hpp"
+#include "tasks/outcomes.hpp"
+#include "tasks/task_frame.hpp"
+#include "tasks/uncaught.hpp"
+
+#include <millrace/detail/completion_visit.hpp>
+
+#include <boost/system/system_error.hpp>
+#include <chrono>
+#include <utility>
+
+namespace millrace::detail {
+namespace {
+
+pool_core& checked(pool_core& pool) {
+  pool.home().check();
+  return pool;
+}
+
+void forbid_own_threads(pool_core& pool) {
+  pool.home().check();
+  if (runs_on_this_thread(pool) || pool.deadlines().on_own_thread() || pool.fallback().on_own_thread() ||
+      inside_shutdown(pool) || inside_termination(pool)) {
+    throw boost::system::system_error(errc::would_deadlock, *pool.describe());
+  }
+}
+
+bool await(pool_core& pool, time_point real_deadline) {
+  if (!wait_for_termination(pool, real_deadline)) return false;
+  join_workers(pool);
+  pool.wall_waiter().close();
+  pool.deadlines().close();
+  return true;
+}
+
+/// A coroutine task runs in a strand, which would use the pool's services after they are gone.
+void forbid_destruction_by_coroutine(pool_core& pool) noexcept {
+  const worker* self = this_worker(pool);
+  if (self == nullptr) return;
+  bool in_coroutine = self->current.info().is_handler &&
+                      pool.read([](const scheduler& state) { return state.coroutines().any_started(); });
+  for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
+    task_record* record = frame->record;
+    in_coroutine =
+        in_coroutine || (record != nullptr && record->is_coroutine && record->reason() == drop_reason::none);
+  }
+  if (in_coroutine && !os::inside_exit()) {
+    abort_with("a pool was destroyed by one of its own coroutine tasks, which must not be its last owner");
+  }
+}
+
+time_point next_look_at_exit() noexcept {
+  return controlled ? never : os::now() + std::chrono::milliseconds(50);
+}
+
+/// For a pool that has stopped. Gives up if the process is exiting, and they never will.
+void wait_for_workers_to_leave(pool_core& pool, exit_watch& watch) noexcept {
+  // On a worker, the pool terminates when that one leaves, after the destructor.
+  const auto gone = [on_worker = runs_on_this_thread(pool)](const scheduler& state) {
+    return on_worker ? state.workers().counts().threads() <= 1 : state.state() == run_state::terminated;
+  };
+  if (worker* self = this_worker(pool)) {
+    self->rest.wait_for_other_workers();
+    abandon_coroutines_if_stuck(pool);
+  }
+  const wait_status::polling blocked;
+  while (!pool.wait_until(awaited_change::termination, next_look_at_exit(), gone)) {
+    if (!watch.is_hopeless()) continue;
+    return watch.keep_threads_blocked();
+  }
+}
+
+/// Waits for those posted so far. False if there were none.
+bool wait_for_completions(pool_core& pool, exit_watch& watch) noexcept {
+  completion_thread& completions = pool.completions();
+  const auto count = completions.pending();
+  if (!count) return false;
+  // One may be waiting for the very task that destroys the pool.
+  const bool in_own_task = runs_on_this_thread(pool) && !os::inside_exit();
+  const time_point give_up = in_own_task ? os::now() + std::chrono::seconds(1) : never;
+  const wait_status::polling blocked;
+  while (!completions.wait_for(*count, next_look_at_exit())) {
+    if (watch.is_hopeless()) {
+      watch.keep_threads_blocked();
+    } else if (os::now() < give_up) {
+      continue;
+    }
+    completions.stop_waiting();
+    return false;
+  }
+  return true;
+}
+
+/// The thread that forks is no worker in the child, where it must not pass for one of the pool's own.
+void forget_workers_at_fork() {
+  [[maybe_unused]] static const bool watching = [] {
+    os::around_fork(nullptr, nullptr, [] {
+      this_thread() = {};
+      this_task_context().pool = nullptr;
+    });
+    return true;
+  }();
+}
+
+}  // namespace
+
+pool_base::pool_base(pool_options options, schedule_options scheduling, pool_host host)
+    : pool_control(make_pool(std::move(options), scheduling, host)) {
+  forget_workers_at_fork();
+}
+
+pool_base::~pool_base() {
+  close();
+  discard_handlers();
+  if (core().left_behind()) return;
+  if (!runs_on_this_thread(core())) core().stay_for_outstanding_work();
+  core().completions().close();
+}
+
+// A forked child has nothing to close, and may well try to from a destructor.
+void pool_base::shutdown() {
+  if (!core().home().in_forked_child()) shut_down(checked(core()));
+}
+
+std::vector<task> pool_base::shutdown_now() {
+  if (core().home().in_forked_child()) return {};
+  core().home().check();
+  // Before anything changes, so that a failure to allocate loses nothing.
+  std::vector<task> unstarted;
+  const std::size_t elsewhere =
+      core().read([](const scheduler& state) { return state.timers().one_shots() + state.held().size(); });
+  unstarted.reserve(core().queues().tasks().size() + elsewhere);
+  stop_now(core(), &unstarted);
+  return unstarted;
+}
+
+void pool_base::stop() {
+  if (!core().home().in_forked_child()) stop_now(checked(core()), nullptr);
+}
+
+bool pool_base::await_termination(any_duration timeout) {
+  const time_point deadline = real_deadline(timeout, "timeout");
+  forbid_own_threads(core());
+  return await(core(), deadline);
+}
+
+void pool_base::join() {
+  if (core().home().in_forked_child()) return;
+  forbid_own_threads(core());
+  shutdown();
+  await(core(), never);
+}
+
+bool pool_base::shutdown_gracefully(any_duration grace) {
+  const time_point deadline = real_deadline(grace, "grace");
+  forbid_own_threads(core());
+  shutdown();
+  if (await(core(), deadline)) return true;
+  stop();
+  return false;
+}
+
+bool pool_base::wait_idle(any_duration timeout) {
+  const time_point deadline = real_deadline(timeout, "timeout");
+  forbid_own_threads(core());
+  return wait_until_idle(core(), deadline);
+}
+
+bool pool_base::wait_quiescent(any_duration timeout) {
+  const time_point deadline = real_deadline(timeout, "timeout");
+  forbid_own_threads(core());
+  return wait_until_quiescent(core(), deadline);
+}
+
+std::stop_token pool_base::shutdown_token() const noexcept { return core().shutdown_requests().get_token(); }
+
+bool pool_base::is_shutdown() const noexcept { return core().published().state() != run_state::running; }
+
+bool pool_base::is_terminated() const noexcept { return core().published().state() == run_state::terminated; }
+
+void pool_base::purge() noexcept {
+  if (core().home().is_here()) core().queues().tasks().purge();
+}
+
+bool pool_base::prestart_core_thread() { return spawn_for(checked(core()), spawn_cause::prestart); }
+
+std::size_t pool_base::prestart_core_threads() {
+  // Bounded, because workers with a short keep-alive could leave as fast as they come.
+  const std::size_t most =
+      checked(core()).read([](const scheduler& state) { return state.config().core_threads; });
+  std::size_t started = 0;
+  while (started < most && prestart_core_thread()) ++started;
+  return started;
+}
+
+void pool_base::close() noexcept {
+  pool_core& pool = core();
+  if (pool.home().in_forked_child()) return pool.leave_behind();
+  if (!pool.update([](scheduler& state) { return state.begin_destruction(); })) return;
+  forbid_destruction_by_coroutine(pool);
+  shut_down(pool);
+  exit_watch watch(pool);
+  finish_accepted_work(pool, watch);
+  stop_now(pool, nullptr);
+  end_enclosing_shutdowns(pool);
+  wait_for_workers_to_leave(pool, watch);
+  wait_for_visitors(&pool);
+  completion_visit::wait_for_others(pool);
+  pool.update([](scheduler& state) { state.end_destruction(); });
+  join_workers(pool);
+  pool.wall_waiter().close();
+  pool.deadlines().close();
+  pool.fallback().close();
+  wait_for_completions(pool, watch);  // While Asio's services, which they may use, still work.
+  pool.io().detach();
+  pool.queues().tasks().purge();  // Tombstones may hold results that need Asio's services.
+}
+
+bool pool_base::left_behind() const noexcept { return core().left_behind(); }
+
+void pool_base::discard_handlers() noexcept {
+  if (core().left_behind()) return;
+  work_queues& queues = core().queues();
+  exit_watch watch(core());
+  // Dropping a handler may post a completion, which may post a handler or, for ever, another completion.
+  for (int rounds_left = 64;; --rounds_left) {
+    for (task left; queues.operations().try_pop_any(left) || queues.handlers().try_pop_any(left);) left = {};
+    if (rounds_left == 0) return;
+    const bool waited = wait_for_completions(core(), watch);
+    if (!waited && queues.handlers().size() + queues.operations().size() == 0) return;
+  }
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,102 @@
+#include "runtime/watchdog.hpp"
+
+#include "runtime/snapshots.hpp"
+#include "text/escaping.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace millrace::detail {
+namespace {
+
+/// A report comes at most a quarter of its threshold late.
+std::chrono::nanoseconds period_of(const watchdog_options& options) noexcept {
+  using std::chrono::nanoseconds;
+  const nanoseconds shortest = std::min(options.long_task.value_or(nanoseconds::max()),
+                                        options.stalled_backlog.value_or(nanoseconds::max()));
+  return std::clamp<nanoseconds>(shortest / 4, std::chrono::milliseconds(1), std::chrono::seconds(1));
+}
+
+}  // namespace
+
+void watchdog::arm() noexcept {
+  if (pool_.deadlines().pending(recurring_check::watchdog) != never) return;
+  pool_.deadlines().request(recurring_check::watchdog, after(pool_.clock().now(), period_of(options_)));
+}
+
+void watchdog::handler_posted(std::size_t queue_size) noexcept {
+  if (handlers_reported_.load(relaxed) || pool_.signalled(signal::stopping)) return;
+  const std::size_t threshold = options_.handler_backlog.value_or(unbounded);
+  const handler_queues& handlers = pool_.queues().handlers();
+  // The sum can pass the threshold only if some queue holds its share, and is costly to read.
+  if (queue_size <= threshold / handlers.queues_in_use() || handlers.size() <= threshold) return;
+  pool_.deadlines().request(recurring_check::watchdog, pool_.clock().now());
+}
+
+void watchdog::look() noexcept {
+  const time_point now = pool_.clock().now();
+  const bool has_work = pool_.read([](const scheduler& state) {
+    return state.workers().counts()[worker_status::running] != 0 || state.work_waits();
+  });
+  if (has_work) pool_.deadlines().request(recurring_check::watchdog, after(now, period_of(options_)));
+
+  report_list found;
+  pool_.reports().guard([&] {
+    const std::size_t backlog = pool_.queues().tasks().size() + pool_.queues().handlers().size();
+    const time_point last_start = check_workers(now, backlog, found);
+    if (pool_.signalled(signal::stopping)) return;
+    check_backlog(now, backlog, last_start, found);
+    check_handlers(now, found);
+  });
+  for (const watchdog_report& report : found) {
+    pool_.reports().guard(
+        [&] { options_.on_report ? options_.on_report(report) : log_line(to_string(report)); });
+  }
+}
+
+/// Returns when any worker last started a job.
+time_point watchdog::check_workers(time_point now, std::size_t backlog, report_list& found) {
+  return pool_.read([&](const scheduler& state) {
+    const worker_set& workers = state.workers();
+    reported_runs_.resize(workers.size(), time_point::min());
+    time_point last_start = time_point::min();
+    for (std::size_t index = 0; index < workers.size(); ++index) {
+      const activity& current = workers[index].current;
+      last_start = std::max(last_start, current.last_start.get());
+      const time_point since = current.since.get();
+      if (!options_.long_task || workers.status(index) != worker_status::running) continue;
+      // An earlier start is that of a parent, back from running the child that was reported.
+      if (after(since, *options_.long_task) > now || since <= reported_runs_[index]) continue;
+      reported_runs_[index] = since;
+      found.push_back(
+          {trouble::long_task, pool_.name(), workers.name(index), running_work(current, now), backlog});
+    }
+    return last_start;
+  });
+}
+
+void watchdog::check_backlog(time_point now, std::size_t backlog, time_point last_start, report_list& found) {
+  if (!options_.stalled_backlog) return;
+  auto oldest = oldest_task(pool_, now);
+  if (auto handler = oldest_handler(pool_, now); handler && (!oldest || handler->elapsed > oldest->elapsed)) {
+    oldest = std::move(handler);
+  }
+  // Not every queue can show its oldest task.
+  backlog_since_ = backlog == 0 ? never : std::min(backlog_since_, now);
+  const time_point waiting_since = oldest ? now - *oldest->elapsed : backlog_since_;
+  const bool stalled = after(std::max(waiting_since, last_start), *options_.stalled_backlog) <= now;
+  if (stalled && reported_stall_ != last_start) {
+    found.push_back({trouble::stalled_backlog, pool_.name(), {}, std::move(oldest), backlog});
+  }
+  reported_stall_ = stalled ? last_start : never;
+}
+
+void watchdog::check_handlers(time_point now, report_list& found) {
+  if (!options_.handler_backlog) return;
+  const std::size_t waiting = pool_.queues().handlers().size();
+  if (waiting <= *options_.handler_backlog / 2) handlers_reported_.store(false, relaxed);
+  if (waiting <= *options_.handler_backlog || handlers_reported_.exchange(true, relaxed)) return;
+  found.push_back({trouble::handler_backlog, pool_.name(), {}, oldest_handler(pool_, now), waiting});
+}
+
+}  // namespace millrace::detail

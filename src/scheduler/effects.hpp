@@ -1,0 +1,51 @@
+#pragma once
+
+#include "policy/growth.hpp"
+#include "scheduler/worker.hpp"
+#include "tasks/task_turn.hpp"
+
+#include <millrace/duration.hpp>
+
+#include <array>
+
+namespace millrace::detail {
+
+/// What must be done, outside the scheduler, because of one event.
+struct effects {
+  // The guard does these.
+  std::array<worker*, 2>
+      unpark{};  ///< One for work or I/O, and one for the next due time. Either may be null.
+  bool unpark_all = false;
+  bool may_be_idle = false;     ///< Wake those in `wait_idle()`.
+  bool may_have_ended = false;  ///< Wake those who wait for termination too.
+
+  // The runtime does these.
+  bool wake_fallback = false;
+  bool arm_watchdog = false;
+  bool start_sampling = false;  ///< For `growth::adaptive`.
+  time_point check_growth_at = never;
+  time_point check_deadlines_at = never;
+  bool wake_wall_thread = false;
+  // And these, which run user code.
+  turn_chain released;  ///< This thread has reserved their places in the queue, and fills them.
+  spawn_cause spawn = spawn_cause::none;
+  bool admit_waiters = false;  ///< This thread is now the one that does so.
+  bool terminate = false;      ///< The state is `tidying`, and this thread ends that.
+
+  [[nodiscard]] bool need_runtime() const noexcept {
+    return wake_fallback || arm_watchdog || start_sampling || check_growth_at != never ||
+           check_deadlines_at != never || wake_wall_thread || !released.empty() ||
+           spawn != spawn_cause::none || admit_waiters || terminate;
+  }
+};
+
+class effect_runner {
+ public:
+  /// Called with no lock held.
+  virtual void run(const effects& wanted) noexcept = 0;
+
+ protected:
+  ~effect_runner() = default;
+};
+
+}  // namespace millrace::detail

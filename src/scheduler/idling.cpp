@@ -1,0 +1,210 @@
+// The scheduler's events for workers that have no job, and for who polls.
+
+#include "scheduler/scheduler.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace millrace::detail {
+namespace {
+
+// A blocked worker's sockets wait for at most two of these, and its lone job for one.
+constexpr std::chrono::microseconds standby_period{400};
+// The fallback poller wakes this often for as long as a pool with no idle worker has traffic, so its period
+// doubles while the workers keep polling.
+constexpr std::chrono::milliseconds shortest_fallback_period{2}, longest_fallback_period{8};
+
+constexpr worker_status status_for(idle_action sleep) noexcept {
+  if (sleep == idle_action::poll) return worker_status::polling;
+  return sleep == idle_action::stand_by ? worker_status::standby : worker_status::parked;
+}
+
+}  // namespace
+
+idle_plan scheduler::next_idle_step(worker& self, idle_spell& spell, job& next) noexcept {
+  resume_search(self, spell);
+  const idle_view view = keep_to_due_tasks(self, view_for_idling(self, spell));
+  const idle_action action = idle_step(view);
+  spell.last_action = action;
+
+  switch (action) {
+    case idle_action::retire:
+      sizing_.to_retire = excess(sizing_.to_retire, 1);
+      stop_idling(self, worker_status::exiting, false);
+      // No worker is left to make room, so a waiting producer must start one.
+      wants_admission_ = wants_admission_ || (counts().counted() == 0 && state() < run_state::stop);
+      return {.action = action, .pool_is_idle = counts().live() == 0};
+    case idle_action::run_due_task:
+      next = pop_scheduled();
+      stop_idling(self, worker_status::running, false);
+      return {action};
+    case idle_action::take_job:
+      unlocked_.takers.begin();
+      stop_idling(self, worker_status::running, true);
+      return {.action = action, .only_tasks = view.claimed, .take_lone = may_take_lone_job(view)};
+    default:
+      break;
+  }
+
+  spell.counted_idle = true;
+  if (action == idle_action::back_off) return {action};
+  spell.offered_to_waiters = spell.offered_to_waiters || view.status == worker_status::searching;
+  if (action == idle_action::admit_waiters) {
+    assign(self, worker_status::preparing);
+    wants_admission_ = true;
+    return {action};
+  }
+  if (action == idle_action::spin) {
+    has_spinner_ = true;
+    spell.may_spin = false;
+    return {action};
+  }
+  spell.slept = true;
+  return fall_asleep(self, action, view.status != worker_status::standby || view.period_over);
+}
+
+void scheduler::resume_search(worker& self, idle_spell& spell) noexcept {
+  const worker_status status = workers_.status(self.index);
+  if (!spell.last_action) {
+    spell.counted_idle = status != worker_status::running;
+    if (!spell.counted_idle) workers_.times(self).since = clock_.now();
+  }
+  if (!is_asleep(status)) assign(self, worker_status::searching);
+  if (spell.last_action == idle_action::spin) has_spinner_ = false;
+  if (spell.last_action == idle_action::take_job) {
+    unlocked_.takers.end();
+    spell.ran_due_task = false;  // The queues have had their turn.
+    spell.slept = false;
+    spell.counted_idle = true;
+  }
+  if (wants_idle_admitter_ && workers_.status(self.index) == worker_status::searching) {
+    wants_idle_admitter_ = false;
+    spell.offered_to_waiters = false;
+  }
+}
+
+idle_view scheduler::view_for_idling(const worker& self, const idle_spell& spell) const noexcept {
+  const worker_status status = workers_.status(self.index);
+  const idle_times& times = workers_.times(self);
+  const auto others = [&](worker_status kind) { return counts()[kind] - (status == kind ? 1 : 0); };
+  const time_point retires_at = retirement_time(self);
+
+  idle_view view{.status = status,
+                 .slept = spell.slept,
+                 .take_failed = spell.last_action == idle_action::take_job,
+                 .period_over = status == worker_status::standby && os::now() >= times.period_ends,
+                 .stopping = state() >= run_state::stop,
+                 .surplus = counts().live() > config_.max_threads || has_unwanted_workers(),
+                 .expired = retires_at != never && clock_.now() >= retires_at};
+
+  const std::size_t tasks =
+      view.surplus || view.expired ? queues_.tasks().synced_size() : queues_.tasks().size();
+  const stealable found = queues_.synced_stealable(self.index);
+  view.claimed = spell.counted_idle && excess(tasks, queue_limit_) >= counts().idle();
+  view.due_task = (status == worker_status::searching || workers_.next_to_wake() == &self) && has_due_task();
+  view.ran_due_task = spell.ran_due_task;
+  view.jobs = tasks + found.jobs != 0;
+  view.lone_jobs = found.lone_jobs != 0;
+  view.waiters = !spell.offered_to_waiters && !waiters_.empty();
+
+  const bool polled = view.period_over && io_.worker_polls() != times.polls;
+  view.others_running = counts()[worker_status::running] != 0;
+  view.other_standby = others(worker_status::standby) != 0;
+  view.progress = polled || (view.period_over && queues_.progress() != times.queue_progress);
+  view.may_spin = !has_spinner_ && spell.may_spin;
+
+  view.needs_poller = has_io_ && others(worker_status::polling) == 0;
+  if (view.needs_poller && status != worker_status::polling && (polled || !view.period_over)) {
+    const std::size_t last = io_.last_poller();
+    view.other_polling = last < workers_.size() && workers_.status(last) == worker_status::running;
+  }
+  return view;
+}
+
+void scheduler::stop_idling(worker& self, worker_status next, bool takes_job) noexcept {
+  assign(self, next);
+  left_idleness_ = departure{self.index, takes_job ? 1U : 0U};
+}
+
+idle_plan scheduler::fall_asleep(worker& self, idle_action how, bool renew_period) noexcept {
+  assign(self, status_for(how));
+  idle_times& times = workers_.times(self);
+  times.wakes_for = workers_.next_to_wake() == &self ? timers_.queue().next_due() : never;
+  sleeper_ignores_keep_alive_ = sleeper_ignores_keep_alive_ || !has_spare_workers();
+  sleeper_expects_work_ = true;
+
+  idle_plan plan{.action = how, .punctual = times.wakes_for != never};
+  if (how == idle_action::stand_by) {
+    // Its period comes before its keep-alive, which may even have passed.
+    if (renew_period) begin_standby_period(self);
+    plan.real_deadline = std::min(times.period_ends, clock_.real_time_of(times.wakes_for));
+  } else {
+    plan.real_deadline = clock_.real_time_of(std::min(times.wakes_for, retirement_time(self)));
+  }
+  plan.pool_is_idle = counts().asleep() == counts().live() && counts()[worker_status::standby] == 0;
+  return plan;
+}
+
+void scheduler::begin_standby_period(const worker& member) noexcept {
+  idle_times& times = workers_.times(member);
+  times.period_ends = os::now() + standby_period;
+  times.queue_progress = queues_.progress();
+  times.polls = io_.worker_polls();
+}
+
+bool scheduler::has_spare_workers() const noexcept {
+  return thread_may_leave() &&
+         counts().live() > workers_kept(limits().core_threads, config_.allow_core_timeout, !timers_.empty());
+}
+
+time_point scheduler::retirement_time(const worker& member) const noexcept {
+  if (state() != run_state::running && !expects_work(view_for_termination())) return time_point::min();
+  if (leaves_when_idle(member)) return time_point::min();
+  return has_spare_workers() ? after(workers_.times(member).since, config_.keep_alive) : never;
+}
+
+void scheduler::cover_retirement() noexcept {
+  const bool keep_alives_began = sleeper_ignores_keep_alive_ && has_spare_workers();
+  const bool work_ended =
+      sleeper_expects_work_ && state() != run_state::running && !expects_work(view_for_termination());
+  if (keep_alives_began || work_ended) effects_.unpark_all = true;
+  if (effects_.unpark_all) sleeper_ignores_keep_alive_ = sleeper_expects_work_ = false;
+}
+
+void scheduler::cover_io() noexcept {
+  const std::size_t responsive = counts().responsive();
+  if (responsive != 0 && responsive == counts()[worker_status::parked]) {
+    worker& sleeper = *workers_.next_to_wake();
+    assign(sleeper, worker_status::standby);
+    begin_standby_period(sleeper);
+    effects_.unpark[0] = &sleeper;
+  }
+  if (fallback_ == (responsive == 0 ? fallback_status::off : fallback_status::polling)) {
+    fallback_ = fallback_status::watching;
+    begin_fallback_period(shortest_fallback_period);
+    effects_.wake_fallback = true;
+  }
+}
+
+fallback_plan scheduler::next_fallback_step() noexcept {
+  if (!has_io_) return {fallback_status::off};
+  const fallback_view view{.workers = counts(),
+                           .period_over = os::now() >= fallback_period_ends_,
+                           .workers_polled = io_.worker_polls() != fallback_polls_seen_};
+  const bool renew_period = fallback_ != fallback_status::watching || view.period_over;
+  fallback_ = fallback_step(fallback_, view);
+  if (renew_period) {
+    begin_fallback_period(view.workers_polled ? std::min(2 * fallback_period_, longest_fallback_period)
+                                              : shortest_fallback_period);
+  }
+  return {fallback_, fallback_ == fallback_status::watching ? fallback_period_ends_ : never};
+}
+
+void scheduler::begin_fallback_period(std::chrono::milliseconds length) noexcept {
+  fallback_period_ = length;
+  fallback_period_ends_ = os::now() + length;
+  fallback_polls_seen_ = io_.worker_polls();
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "metrics/activity.hpp"
+#include "metrics/run_counts.hpp"
+#include "queues/job.hpp"
+#include "sync/parker.hpp"
+#include "sync/spin_governor.hpp"
+#include "tasks/resting.hpp"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace millrace::detail {
+
+/// What a worker's own thread writes; `worker_set` has the rest. It serves one thread at a time and lasts as
+/// long as its pool, and so do its counts.
+struct alignas(line_size) worker {
+  worker(std::size_t number, bool timing, interruptible& reactor)
+      : index(number), wakeup(reactor), counts(timing) {}
+
+  const std::size_t index;
+  parker wakeup;
+
+  /// Jobs that have returned, not counting those run inside another.
+  alignas(line_size) atomic<std::uint64_t> jobs_run{0};
+  /// Its share of `outstanding_work`, which may be negative.
+  atomic<std::ptrdiff_t> outstanding{0};
+  turns order;
+  spin_governor searching;
+  activity current;
+  run_counts counts;
+  wait_status waiting;
+  rest_status rest;
+  reported<os::thread_id> thread;
+};
+
+}  // namespace millrace::detail

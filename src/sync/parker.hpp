@@ -1,0 +1,90 @@
+#pragma once
+
+#include "os/os.hpp"
+#include "sync/wait_status.hpp"
+
+#include <concepts>
+#include <cstdint>
+
+namespace millrace::detail {
+
+/// Something other than a futex that a thread can wait in.
+class interruptible {
+ public:
+  /// Ends the wait in progress or, if there is none, the next.
+  virtual void interrupt() noexcept = 0;
+
+ protected:
+  ~interruptible() = default;
+};
+
+/// Lets one thread sleep until another says so. A call to unpark() is remembered until the next park.
+class parker {
+ public:
+  parker() noexcept = default;
+  /// For a thread that also calls park_in().
+  explicit parker(interruptible& other_wait) noexcept : other_wait_(&other_wait) {}
+
+  /// True if it consumed an unpark(). May return false before the deadline.
+  bool park_until(time_point real_deadline) noexcept {
+    return sleep(in_futex, [&] {
+      if (!wait_status::during(real_deadline, [&] { os::wait_on(word_, in_futex, real_deadline); }))
+        wait_status::sleep_for_good();
+    });
+  }
+
+  /// The same by the system's wall clock, for a thread that is no worker.
+  bool park_until(wall_time real_deadline) noexcept {
+    return sleep(in_futex, [&] { os::wait_on(word_, in_futex, real_deadline); });
+  }
+
+  /// As park_until(), without the slack that the system adds. User code, and the threads and processes that
+  /// it starts, must not inherit that.
+  bool park_punctually(time_point real_deadline) noexcept {
+    if (real_deadline == never) return park_until(never);
+    const unsigned long slack = os::exchange_timer_slack(1);
+    const bool unparked = park_until(real_deadline);
+    os::exchange_timer_slack(slack);
+    return unparked;
+  }
+
+  void park() noexcept {
+    while (!park_until(never)) {
+    }
+  }
+
+  /// As park_until(), where `wait` blocks in the `interruptible`.
+  bool park_in(std::invocable auto wait) noexcept { return sleep(in_other_wait, wait); }
+
+  /// True if it consumed an unpark().
+  bool try_consume() noexcept {
+    return word_.load(relaxed) == notified && word_.exchange(empty, acquire) == notified;
+  }
+
+  /// Whether a thread is in park_until(), and has not been unparked.
+  [[nodiscard]] bool parked() const noexcept { return word_.load(relaxed) == in_futex; }
+
+  /// The parked thread may destroy this object before the call returns.
+  void unpark() noexcept {
+    const void* address = &word_;
+    interruptible* other_wait = other_wait_;
+    const std::uint32_t before = word_.exchange(notified, release);
+    if (before == in_futex) os::wake(address);
+    if (before == in_other_wait) other_wait->interrupt();
+  }
+
+ private:
+  static constexpr std::uint32_t empty = 0, notified = 1, in_futex = 2, in_other_wait = 3;
+
+  bool sleep(std::uint32_t how, std::invocable auto wait) noexcept {
+    // Acquire, here and elsewhere, pairs with the release in unpark().
+    std::uint32_t seen = empty;
+    if (word_.compare_exchange_strong(seen, how, acquire, acquire)) wait();
+    return word_.exchange(empty, acquire) == notified;
+  }
+
+  atomic<std::uint32_t> word_{empty};
+  interruptible* const other_wait_ = nullptr;
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+#include "sync/parker.hpp"
+#include "tasks/linked_list.hpp"
+#include "tasks/task_turn.hpp"
+#include "time/pool_clock.hpp"
+
+#include <millrace/detail/group_base.hpp>
+#include <millrace/detail/spin_lock.hpp>
+
+#include <cstddef>
+#include <exception>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace millrace::detail {
+
+/// A thread that waits for a group.
+struct joiner {
+  parker wakeup;
+  bool helps = false;           ///< It wants to hear of new members.
+  std::size_t own_members = 0;  ///< Those that this thread is inside, and cannot wait for.
+  list_link<joiner> link;
+};
+
+/// The members of a `task_group`, and how it has fared. Thread-safe. Its lock comes before a record's.
+class group_state : public recycled {
+ public:
+  struct settings {
+    const task_owner* pool = nullptr;
+    pool_clock clock{};
+    std::string name{}, tenant{};
+    time_point deadline = never;
+  };
+
+  /// A worker that waits looks only at so many of the oldest, which are the first to get their turns.
+  static constexpr std::size_t members_per_look = 16;
+
+  group_state(settings fixed, std::size_t max_running) noexcept : fixed_(std::move(fixed)) {
+    limit_.most_running = max_running;
+  }
+
+  [[nodiscard]] const settings& fixed() const noexcept { return fixed_; }
+  /// Null if any number of members may run. Guarded by the pool's lock.
+  [[nodiscard]] run_limit* limit() noexcept { return limit_.most_running != unbounded ? &limit_ : nullptr; }
+
+  /// Cancels `member` if the group has been cancelled.
+  void add(task_record& member) noexcept;
+  /// Does nothing if it has left.
+  void remove(task_record& member) noexcept;
+
+  /// Cancels every member, now and later. The first call decides what joining throws: `error`, or else the
+  /// timeout if that has passed, or else `operation_aborted`.
+  void cancel(std::exception_ptr error = nullptr) noexcept;
+  /// The first half of cancel(), which leaves the members that there are. `late` is is_late().
+  void note_failure(std::exception_ptr error, bool late) noexcept;
+  /// Whether members may no longer start. The deadline thread may be a moment behind.
+  [[nodiscard]] bool is_over() const noexcept { return cancelled_.load() || is_late(); }
+  [[nodiscard]] bool is_late() const noexcept {
+    return fixed_.deadline != never && fixed_.clock.now() >= fixed_.deadline;
+  }
+
+  /// What joining throws, or null.
+  std::exception_ptr outcome() noexcept;
+  /// A member's failure that no join has been told of.
+  std::exception_ptr unheard_failure() noexcept;
+
+  /// Acquire pairs with the release in remove(), and shows what the members wrote.
+  [[nodiscard]] std::size_t size() const noexcept { return size_.load(acquire); }
+  [[nodiscard]] std::size_t coroutines() const noexcept { return coroutines_.load(relaxed); }
+  /// How many members this thread is inside.
+  [[nodiscard]] std::size_t members_running_here() noexcept;
+  /// Fills `found` with the oldest members that have not started, and returns how many.
+  std::size_t find_waiting(std::span<record_ptr<>> found) noexcept;
+  [[nodiscard]] std::vector<record_ptr<>> coroutine_members();
+
+  void add_joiner(joiner& waiting) noexcept;
+  void remove_joiner(joiner& waiting) noexcept;
+  /// Tells `joined` once there is no member, which may be now.
+  void when_empty(std::shared_ptr<join_callback> joined);
+
+ private:
+  void tell(join_callback& joined) noexcept;
+
+  const settings fixed_;
+  run_limit limit_;
+  atomic<bool> cancelled_{false};
+
+  spin_lock guard_;  // Guards all below, and writes to cancelled_.
+  atomic<std::size_t> size_{0}, coroutines_{0};
+  linked_list<task_record> members_, cancelled_members_;
+  linked_list<joiner> joiners_;
+  std::vector<std::shared_ptr<join_callback>> callbacks_;
+  std::exception_ptr failure_;
+  bool failure_heard_ = false;
+  bool timed_out_ = false;
+};
+
+/// Null unless `record` is a member now.
+group_state* group_of(const task_record& record) noexcept;
+/// Whether this thread is inside a member of a group of any pool.
+bool inside_any_member() noexcept;
+
+/// Gives the exception of a task that has no future to its group, and returns it if there is none.
+std::exception_ptr offer_to_group(const task_record& record, std::exception_ptr error) noexcept;
+/// For a task that will not run, whose submitter is not told. Without a future, it fails its group.
+void report_loss_to_group(const task_record& record, drop_reason reason,
+                          const pool_description& pool) noexcept;
+void leave_group(task_record& record) noexcept;
+
+}  // namespace millrace::detail

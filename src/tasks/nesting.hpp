@@ -1,0 +1,59 @@
+#pragma once
+
+// Keeps the stack bounded where a thread runs tasks inside its own wait or submission.
+
+#include <millrace/detail/task_record.hpp>
+#include <millrace/task.hpp>
+
+#include <list>
+
+namespace millrace::detail {
+
+/// Counts one task that runs inside a wait or a submission.
+class nested_run {
+ public:
+  nested_run() noexcept;
+  nested_run(const nested_run&) = delete;
+  nested_run& operator=(const nested_run&) = delete;
+  ~nested_run();
+
+  /// Whether this thread's stack has room for one more.
+  static bool fits() noexcept;
+  [[noreturn]] static void throw_too_deep();
+};
+
+/// For a wait that only the waiting task's own end could satisfy.
+[[noreturn]] void throw_needs_own_turn();
+
+/// A task that runs inside its submission. Those that it would nest too deeply run when this is destroyed.
+class caller_run {
+ public:
+  caller_run() noexcept;
+  caller_run(const caller_run&) = delete;
+  caller_run& operator=(const caller_run&) = delete;
+  ~caller_run();
+
+  static bool encloses_this_thread() noexcept;
+  static bool must_defer() noexcept;
+  /// Needs must_defer(). `run` must not throw, and `record`, which may be null, is that of its task.
+  static void defer(const task_record* record, task run);
+
+  /// For a thread that is about to wait for `record`.
+  static bool is_deferred(const task_record& record) noexcept;
+  static void run_deferred(const task_record& record) noexcept;
+
+ private:
+  struct deferred_run {
+    const task_record* record;
+    task run;
+  };
+
+  static std::list<deferred_run>* list_with(const task_record& record) noexcept;
+
+  nested_run nested_;
+  caller_run* const outer_;
+  const unsigned depth_;
+  std::list<deferred_run> deferred_;
+};
+
+}  // namespace millrace::detail

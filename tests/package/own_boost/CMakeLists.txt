@@ -1,0 +1,32 @@
+# A project that has a Boost of its own. Every header of that Boost's is the system's, but for a marked version.hpp.
+cmake_minimum_required(VERSION 3.21)
+project(own_boost LANGUAGES CXX)
+
+if(WHOLE_BOOST)
+  add_library(Boost::headers INTERFACE IMPORTED)
+  target_include_directories(Boost::headers INTERFACE ${WHOLE_BOOST})
+elseif(MODULAR_BOOST)
+  # The shape that add_subdirectory(boost) gives: a target for each library, and nothing in Boost::headers.
+  foreach(library headers config ${LIBRARIES})
+    add_library(boost_${library} INTERFACE)
+    add_library(Boost::${library} ALIAS boost_${library})
+  endforeach()
+  target_include_directories(boost_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(boost_config INTERFACE $<BUILD_INTERFACE:${MODULAR_BOOST}>)
+  foreach(library IN LISTS LIBRARIES)
+    target_link_libraries(boost_${library} INTERFACE Boost::config)
+  endforeach()
+endif()
+
+set(Boost_LIBRARIES mine)
+if(FROM_DIRECTORY)
+  add_subdirectory(${FROM_DIRECTORY} millrace)
+else()
+  find_package(millrace REQUIRED COMPONENTS ${COMPONENTS})
+endif()
+if(NOT Boost_LIBRARIES STREQUAL "mine")
+  message(FATAL_ERROR "Boost_LIBRARIES has become '${Boost_LIBRARIES}'")
+endif()
+
+add_executable(which_boost which_boost.cpp)
+target_link_libraries(which_boost PRIVATE millrace::millrace)

@@ -1,0 +1,45 @@
+#include "plugin.hpp"
+
+#ifdef WITH_LOCKFREE
+#include <millrace/lockfree.hpp>
+#endif
+#ifdef WITH_PROMETHEUS
+#include <millrace/prometheus.hpp>
+#endif
+#ifdef WITH_ADMIN
+#include <millrace/admin.hpp>
+#endif
+#ifdef WITH_CRON
+#include <millrace/cron.hpp>
+#endif
+
+std::string use_adapters() {
+  std::string worked;
+#ifdef WITH_LOCKFREE
+  if (millrace::queues::lockfree()) worked += "lockfree;";
+#endif
+#ifdef WITH_PROMETHEUS
+  if (millrace::prometheus_collector().text().empty()) worked += "prometheus;";
+#endif
+#ifdef WITH_ADMIN
+  if (millrace::admin_server().port() != 0) worked += "admin;";
+#endif
+#ifdef WITH_CRON
+  if (millrace::cron("@daily", "Asia/Tokyo")({})) worked += "cron;";
+#endif
+  return worked;
+}
+
+std::unique_ptr<millrace::thread_pool_executor> make_pool() {
+  return std::make_unique<millrace::thread_pool_executor>(1);
+}
+
+boost::asio::any_io_executor executor_of(millrace::thread_pool_executor& pool) { return pool.get_executor(); }
+
+bool is_worker_of(millrace::thread_pool_executor& pool) {
+  return pool.get_executor().running_in_this_thread();
+}
+
+void give_work(millrace::thread_pool_executor& pool) {
+  pool.execute([] {});
+}
