@@ -26,8 +26,14 @@ struct growth_view {
   worker_counts workers{};
   backlog waiting{};
   bool has_scheduled = false;
-  bool may_leave = true;  ///< See may_leave().
+  bool may_leave = true;               ///< See may_leave().
+  std::size_t idle_for_due_tasks = 0;  ///< Idle workers that would leave rather than take a queued task.
 };
+
+/// The controller's backlog: the jobs that no idle worker is about to take.
+constexpr std::size_t unserved(const growth_view& view) noexcept {
+  return excess(view.waiting.total(), view.workers.idle() - view.idle_for_due_tasks);
+}
 
 /// Whether one more thread may begin to leave. One that has left its place lives on until its thread-locals
 /// are destroyed, so this is what bounds the threads of a pool whose workers come and go.
@@ -64,7 +70,7 @@ constexpr bool wants_worker(spawn_cause cause, const growth_view& view, const po
     case spawn_cause::core_raised:
       return below_core && view.waiting.total() > idle;
     case spawn_cause::controller:
-      return view.waiting.total() > idle;
+      return unserved(view) != 0;
     case spawn_cause::prestart:
       return below_core && (open || is_stranded(view));
     case spawn_cause::task_due:

@@ -17,10 +17,10 @@ struct load_sample {
       length{};            ///< Zero for the first after a pause, which has nothing to compare with.
   time_point pool_time{};  ///< By the pool's clock, which times the keep-alive.
   std::size_t workers = 0;
-  std::size_t waiting = 0;  ///< Jobs that no idle worker is about to take.
-  std::uint64_t finished = 0;
-  double computing = 0;  ///< Processors that the workers used, on average.
-  double blocked = 0;    ///< Workers that neither had a processor nor waited for one.
+  std::size_t waiting = 0;     ///< Jobs that no idle worker is about to take.
+  std::uint64_t finished = 0;  ///< Jobs other than due tasks.
+  double computing = 0;        ///< Processors that the workers used, on average.
+  double blocked = 0;          ///< Workers that neither had a processor nor waited for one.
 };
 
 struct sizing_limits {

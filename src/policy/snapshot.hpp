@@ -26,6 +26,7 @@ enum class worker_status : std::uint8_t {
   parked
 };
 
+constexpr bool is_idle(worker_status status) noexcept { return status >= worker_status::preparing; }
 constexpr bool is_asleep(worker_status status) noexcept { return status >= worker_status::standby; }
 
 /// How far `size` is above `limit`.

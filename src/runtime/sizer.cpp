@@ -68,15 +68,18 @@ void sizer::read_pool(const scheduler& state, load_sample& sample) {
   for (std::size_t index = 0; index < workers.size(); ++index) {
     const worker& member = workers[index];
     reading& last = readings_[index];
-    const std::uint64_t jobs_run = member.jobs_run.load(relaxed);
-    const std::uint64_t finished = jobs_run - std::exchange(last.jobs_run, jobs_run);
     // A heartbeat does nothing for the backlog, and must not hide that it has stalled.
+    const std::uint64_t jobs_run = member.jobs_run.load(relaxed);
+    const std::uint64_t accounted_for = last.queued_jobs_run + workers.due_tasks_taken(member);
+    const std::uint64_t finished = std::max(jobs_run, accounted_for) - accounted_for;
+    last.queued_jobs_run += finished;
+    sample.finished += finished;
+
     const bool serves_backlog = workers.tenure_of(member) != tenure::for_due_tasks;
     const worker_status status = workers.status(index);
     last.thread = member.thread.get();
     last.running = serves_backlog && status == worker_status::running;
     if (!serves_backlog) continue;
-    sample.finished += finished;
     if (status != worker_status::vacant && status != worker_status::exiting) ++sample.workers;
   }
   sample.workers = std::max<std::size_t>(sample.workers, 1);

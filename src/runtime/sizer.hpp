@@ -25,7 +25,7 @@ class sizer {
     os::thread_id thread{};
     bool running = false;
     std::chrono::nanoseconds cpu_time{};
-    std::uint64_t jobs_run = 0;
+    std::uint64_t queued_jobs_run = 0;
     os::thread_id timed_thread{};  ///< Whose `cpu_time` that is.
     time_point computed_at{};      ///< When that was last seen to advance.
   };

@@ -14,7 +14,7 @@ growth_view scheduler::view_for_growth() const noexcept {
   // With no worker, operations are the fallback poller's, and only their completions call for one.
   if (has_io_ && counts().live() != 0) waiting.handlers += queues_.operations().size();
   if (waiting.tasks == 0) waiting.tasks = producers_left_to_controller();
-  return {state(), counts(), waiting, !timers_.empty(), thread_may_leave()};
+  return {state(), counts(), waiting, !timers_.empty(), thread_may_leave(), workers_.idle_for_due_tasks()};
 }
 
 bool scheduler::thread_may_leave() const noexcept {

@@ -37,6 +37,7 @@ idle_plan scheduler::next_idle_step(worker& self, idle_spell& spell, job& next) 
       return {.action = action, .pool_is_idle = counts().live() == 0};
     case idle_action::run_due_task:
       next = pop_scheduled();
+      workers_.count_due_task(self);
       stop_idling(self, worker_status::running, false);
       return {action};
     case idle_action::take_job:

@@ -18,7 +18,7 @@ bool scheduler::begin_blocking(const worker& self) noexcept {
 
 std::size_t scheduler::unserved_jobs() const noexcept {
   if (config_.grow != growth::adaptive || state() >= run_state::stop || counts().live() == 0) return 0;
-  return excess(view_for_growth().waiting.total(), counts().idle());
+  return unserved(view_for_growth());
 }
 
 /// Those that a new worker would let in. They start none themselves, and where held tasks have all the room,
@@ -63,8 +63,8 @@ bool scheduler::has_unwanted_workers() const noexcept {
 }
 
 bool scheduler::awaits_backlog() const noexcept {
-  return config_.grow == growth::adaptive && !sizing_.sampling && counts().idle() == 0 &&
-         config_.core_threads < config_.max_threads;
+  return config_.grow == growth::adaptive && !sizing_.sampling &&
+         counts().idle() == workers_.idle_for_due_tasks() && config_.core_threads < config_.max_threads;
 }
 
 /// After the signals, so that a job which this does not see is reported by whoever queued it.

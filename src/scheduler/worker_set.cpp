@@ -30,7 +30,10 @@ worker& worker_set::vacancy(bool timing, interruptible& reactor) {
 }
 
 void worker_set::assign(worker& member, worker_status next) noexcept {
-  const worker_status before = std::exchange(entries_[member.index].status, next);
+  entry& changed = entries_[member.index];
+  if (changed.is_idle_for_due_tasks()) --idle_for_due_tasks_;
+  const worker_status before = std::exchange(changed.status, next);
+  if (changed.is_idle_for_due_tasks()) ++idle_for_due_tasks_;
   --counts_[before];
   ++counts_[next];
   if (before == worker_status::vacant) remove_worker(vacant_, member);
@@ -38,6 +41,13 @@ void worker_set::assign(worker& member, worker_status next) noexcept {
   if (is_asleep(before) && !is_asleep(next)) remove_worker(asleep_, member);
   if (is_asleep(next) && !is_asleep(before)) asleep_.push_back(&member);
   if (before == worker_status::starting) largest_ = std::max(largest_, counts_.live());
+}
+
+void worker_set::set_tenure(const worker& member, tenure terms) noexcept {
+  entry& changed = entries_[member.index];
+  if (changed.is_idle_for_due_tasks()) --idle_for_due_tasks_;
+  changed.terms = terms;
+  if (changed.is_idle_for_due_tasks()) ++idle_for_due_tasks_;
 }
 
 thread_handle worker_set::set_thread(const worker& member, thread_handle thread, std::string name) noexcept {

@@ -66,7 +66,14 @@ class worker_set {
   idle_times& times(const worker& member) noexcept { return entries_[member.index].times; }
 
   [[nodiscard]] tenure tenure_of(const worker& member) const noexcept { return entries_[member.index].terms; }
-  void set_tenure(const worker& member, tenure terms) noexcept { entries_[member.index].terms = terms; }
+  void set_tenure(const worker& member, tenure terms) noexcept;
+  [[nodiscard]] std::size_t idle_for_due_tasks() const noexcept { return idle_for_due_tasks_; }
+
+  /// The part of its `jobs_run` that was due tasks, plus any that it is running now.
+  [[nodiscard]] std::uint64_t due_tasks_taken(const worker& member) const noexcept {
+    return entries_[member.index].due_tasks_taken;
+  }
+  void count_due_task(const worker& member) noexcept { ++entries_[member.index].due_tasks_taken; }
 
   /// In the order in which they fell asleep.
   [[nodiscard]] std::span<worker* const> asleep() const noexcept { return asleep_; }
@@ -82,11 +89,17 @@ class worker_set {
     thread_handle thread{};
     idle_times times{};
     tenure terms = tenure::ordinary;
+    std::uint64_t due_tasks_taken = 0;
+
+    [[nodiscard]] bool is_idle_for_due_tasks() const noexcept {
+      return is_idle(status) && terms == tenure::for_due_tasks;
+    }
   };
 
   std::vector<entry> entries_;
   std::vector<worker*> vacant_, asleep_;
   worker_counts counts_;
+  std::size_t idle_for_due_tasks_ = 0;
   std::size_t largest_ = 0;
   std::uint64_t threads_named_ = 0;
   thread_handle last_exited_;

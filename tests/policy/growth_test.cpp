@@ -140,6 +140,16 @@ TEST(WantsWorker, ADueTaskAddsOneIfNoWorkerIsIdle) {
   }));
 }
 
+TEST(WantsWorker, TheControllerCountsOnNoWorkerThatIsKeptForDueTasks) {
+  EXPECT_TRUE(implies(workloads(), std::mem_fn(&workload::may_grow), [](const workload& one) {
+    workload all_kept = one;
+    all_kept.view.idle_for_due_tasks = one.view.workers.idle();
+    const std::size_t waiting = one.view.waiting.total();
+    return one.wants(spawn_cause::controller) == (waiting > one.view.workers.idle()) &&
+           all_kept.wants(spawn_cause::controller) == (waiting != 0);
+  }));
+}
+
 TEST(WantsWorker, TreatsIdleWorkersAlikeAndIgnoresExitingOnes) {
   auto cases = pools<workload>(every_worker_set(), every_limit({handoff}));
   vary_backlog(cases, 1, 1);

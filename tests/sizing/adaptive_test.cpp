@@ -5,7 +5,9 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
 #include <thread>
+#include <utility>
 
 namespace millrace::test {
 namespace {
@@ -17,6 +19,20 @@ pool_options adaptive(std::size_t core, std::size_t most) {
 bool comes_to(const test_pool& pool, sizing_reason reason) {
   return eventually([&] { return pool.dump().sizing->reason == reason; });
 }
+
+/// Calls a function as the pool's second thread starts. Its worker counts as idle meanwhile.
+class second_thread_hook final : public observer {
+ public:
+  void set(std::function<void()> call) { call_ = std::move(call); }
+
+  void on_thread_start() override {
+    if (++started_ == 2) call_();
+  }
+
+ private:
+  std::function<void()> call_;
+  std::atomic<int> started_{0};
+};
 
 TEST(Adaptive, TasksThatWaitForEachOtherAllGetAWorker) {
   test_pool pool(adaptive(2, 256));
@@ -43,6 +59,47 @@ TEST(Adaptive, AHeartbeatDoesNotHideAStall) {
   for (int count = 0; count < 40; ++count) pool.execute(hold.waiter());
   const auto heartbeat = pool.schedule_at_fixed_rate(1ms, 1ms, nothing);
   EXPECT_TRUE(hold.await_arrivals(40));
+}
+
+TEST(Adaptive, ATaskDoesNotCountOnAWorkerThatWasStartedForADueTask) {
+  const auto hook = std::make_shared<second_thread_hook>();
+  pool_options options = adaptive(1, 3);
+  options.observers = {hook};
+  scheduled_test_pool pool(options);
+  const gate starting;
+  hook->set(starting.waiter());
+  const blocker stuck(pool);
+  const auto due = pool.schedule(0ms, nothing);
+  ASSERT_TRUE(starting.await_arrivals());
+
+  const gate queued;
+  pool.execute(queued.waiter());
+  EXPECT_TRUE(queued.await_arrivals());
+}
+
+TEST(Adaptive, ADueTaskIsNoProgressOnTheBacklog) {
+  std::atomic<double> rate_before_third_worker{-1};
+  std::atomic<scheduled_test_pool*> grown{nullptr};
+  pool_options options = adaptive(1, 2);
+  options.threads = [&](const std::string& /*name*/, task body) {
+    if (const auto* pool = grown.load()) rate_before_third_worker = pool->dump().sizing->finished_per_second;
+    return std::thread(std::move(body));
+  };
+  scheduled_test_pool pool(options);
+  gate running;
+  const auto due = pool.schedule(0ms, [&, wait = running.waiter()] {
+    wait();
+    grown = &pool;
+    pool.reconfigure({.max_threads = 3});
+  });
+  ASSERT_TRUE(running.await_arrivals());
+  const gate queued;
+  for (int count = 0; count < 3; ++count) pool.execute(queued.waiter());
+  ASSERT_TRUE(eventually([&] { return pool.dump().sizing->reason == sizing_reason::max_threads; }));
+
+  running.open();
+  ASSERT_TRUE(queued.await_arrivals(3));
+  EXPECT_EQ(rate_before_third_worker, 0);
 }
 
 TEST(Adaptive, StopsAtMaxThreadsAndTheDumpSaysSo) {
