@@ -48,9 +48,10 @@ enum class idle_action : std::uint8_t {
 };
 
 constexpr bool may_take_lone_job(const idle_view& view) noexcept {
+  // A worker that goes from one due task to the next may never sleep, or never for a whole period.
+  if (view.ran_due_task && view.due_task) return true;
   if (view.status != worker_status::searching) return view.period_over;
-  // A worker that goes from one due task to the next never sleeps.
-  return view.slept || !view.others_running || (view.ran_due_task && view.due_task);
+  return view.slept || !view.others_running;
 }
 
 constexpr idle_action idle_step(const idle_view& view) noexcept {

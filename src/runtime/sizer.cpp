@@ -75,7 +75,7 @@ void sizer::read_pool(const scheduler& state, load_sample& sample) {
     last.queued_jobs_run += finished;
     sample.finished += finished;
 
-    const bool serves_backlog = workers.tenure_of(member) != tenure::for_due_tasks;
+    const bool serves_backlog = workers.serves_backlog(member);
     const worker_status status = workers.status(index);
     last.thread = member.thread.get();
     last.running = serves_backlog && status == worker_status::running;

@@ -30,7 +30,7 @@ idle_plan scheduler::next_idle_step(worker& self, idle_spell& spell, job& next) 
 
   switch (action) {
     case idle_action::retire:
-      sizing_.to_retire = excess(sizing_.to_retire, 1);
+      if (workers_.serves_backlog(self)) sizing_.to_retire = excess(sizing_.to_retire, 1);
       stop_idling(self, worker_status::exiting, false);
       // No worker is left to make room, so a waiting producer must start one.
       wants_admission_ = wants_admission_ || (counts().counted() == 0 && state() < run_state::stop);
@@ -96,7 +96,8 @@ idle_view scheduler::view_for_idling(const worker& self, const idle_spell& spell
                  .take_failed = spell.last_action == idle_action::take_job,
                  .period_over = status == worker_status::standby && os::now() >= times.period_ends,
                  .stopping = state() >= run_state::stop,
-                 .surplus = counts().live() > config_.max_threads || has_unwanted_workers(),
+                 .surplus = counts().live() > config_.max_threads ||
+                            (has_unwanted_workers() && workers_.serves_backlog(self)),
                  .expired = retires_at != never && clock_.now() >= retires_at};
 
   const std::size_t tasks =

@@ -67,6 +67,10 @@ class worker_set {
 
   [[nodiscard]] tenure tenure_of(const worker& member) const noexcept { return entries_[member.index].terms; }
   void set_tenure(const worker& member, tenure terms) noexcept;
+  /// Whether the controller of `growth::adaptive` counts it.
+  [[nodiscard]] bool serves_backlog(const worker& member) const noexcept {
+    return tenure_of(member) != tenure::for_due_tasks;
+  }
   [[nodiscard]] std::size_t idle_for_due_tasks() const noexcept { return idle_for_due_tasks_; }
 
   /// The part of its `jobs_run` that was due tasks, plus any that it is running now.

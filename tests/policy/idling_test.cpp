@@ -219,6 +219,18 @@ TEST(IdleStep, TheStandbyTakesALoneJobWhenItsPeriodEndsAndNoSooner) {
       }));
 }
 
+// A series whose period is shorter than the standby's would otherwise keep that from ever ending.
+TEST(IdleStep, ALoneJobHasItsTurnBetweenTwoDueTasks) {
+  EXPECT_TRUE(implies(
+      idlers(),
+      [](const idler& one) {
+        const idle_view& view = one.view;
+        return one.wanted() && !one.is(worker_status::parked) && view.lone_jobs && view.ran_due_task &&
+               view.due_task;
+      },
+      std::mem_fn(&idler::goes_for_a_job)));
+}
+
 TEST(IdleStep, ASearchingWorkerLeavesALoneJobToItsOwnerUnlessItWasWokenOrNobodyRuns) {
   EXPECT_TRUE(implies(
       idlers(),

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <string>
 #include <thread>
 
@@ -46,6 +47,33 @@ TEST(ThreadLoad, TellsBlockedFromComputingWhateverTheThreadsName) {
   hold.open();
   thread.join();
   EXPECT_TRUE(eventually([&] { return !os::is_blocked(other).has_value() && !os::cpu_time(other); }));
+}
+
+// Otherwise workers started for a heartbeat would leave in place of those that the controller meant.
+TEST(ThreadLoad, ShrinkingDoesNotRetireAWorkerThatWasStartedForADueTask) {
+  const std::size_t many = (2 * available_cpus()) + 4;
+  const auto seen = std::make_shared<recording_observer>();
+  std::atomic<std::size_t> computing{0};
+  std::atomic<bool> done{false};
+  const auto compute = [&] {
+    ++computing;
+    while (!done.load(std::memory_order_relaxed)) {
+    }
+  };
+  pool_options options{
+      .core_threads = many, .max_threads = 2 * many, .keep_alive = 1ms, .grow = growth::adaptive};
+  options.observers = {seen};
+  scheduled_test_pool pool(options);
+  for (std::size_t count = 0; count < many; ++count) pool.execute(compute);
+  EXPECT_TRUE(eventually([&] { return computing == many; }));
+  pool.reconfigure({.core_threads = 1});
+  for (std::size_t count = 0; count < many; ++count) pool.execute(compute);
+  EXPECT_TRUE(eventually([&] { return pool.dump().sizing->reason == sizing_reason::processors_busy; }));
+
+  auto exits = pool.schedule(0ms, [&] { return seen->count(hook::thread_exit); });
+  EXPECT_TRUE(eventually([&] { return exits.ready(); }));
+  done = true;
+  EXPECT_EQ(value_of(std::move(exits)), 0U);
 }
 
 TEST(ThreadLoad, AnIdleAdaptivePoolWakesNothing) {
