@@ -21,6 +21,9 @@ class Watchdog : public pool_test {
     auto witness = pool.submit({.max_wait = time}, nothing);
     clock->advance(time);
     EXPECT_EQ(error_of(witness), errc::expired);
+    // A check left over from an earlier time may have found that one. The next comes after the watchdog.
+    auto second_witness = pool.submit({.max_wait = 0s}, nothing);
+    EXPECT_EQ(error_of(second_witness), errc::expired);
   }
 
   journal<watchdog_report> reports;
