@@ -67,19 +67,22 @@ TEST(HedgedInvokeAny, GetsThroughManyFailures) {
   });
 }
 
-TEST(Nesting, AChainOfStepsInAFullPoolKeepsABoundedStack) {
-  expect_in_child([] {
-    for (const auto& policy : {rejection::wait(), rejection::caller_runs()}) {
-      test_pool pool({.core_threads = 1, .queue_capacity = 4, .on_full = policy});
-      int left = 300'000;
-      std::function<void()> step = [&] {
-        if (--left != 0) pool.execute(step);
-      };
-      on_full_pool(pool, step);
-      if (left != 0) return false;
-    }
-    return true;
-  });
+bool runs_a_long_chain_when_full(const rejection_policy& policy) {
+  test_pool pool({.core_threads = 1, .queue_capacity = 4, .on_full = policy});
+  int left = 300'000;
+  std::function<void()> step = [&] {
+    if (--left != 0) pool.execute(step);
+  };
+  on_full_pool(pool, step);
+  return left == 0;
+}
+
+TEST(Nesting, AChainOfStepsKeepsABoundedStackUnderWait) {
+  expect_in_child([] { return runs_a_long_chain_when_full(rejection::wait()); });
+}
+
+TEST(Nesting, AChainOfStepsKeepsABoundedStackUnderCallerRuns) {
+  expect_in_child([] { return runs_a_long_chain_when_full(rejection::caller_runs()); });
 }
 
 int descend(test_pool& pool, int levels) {
