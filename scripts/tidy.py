@@ -24,6 +24,8 @@ ROOT = Path(__file__).resolve().parents[1]
 TIDY = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-w"]
 ERROR = re.compile(r"^(?:(.+?):\d+:\d+: )?(?:fatal )?error: ", re.MULTILINE)
 UNITY_MEMBER = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+# clang-tidy cannot read the build's precompiled headers.
+PRECOMPILED = re.compile(r" (?:-Xclang )?-include(?:-pch)? (?:-Xclang )?(?:\S*cmake_pch\S*|\"[^\"]*cmake_pch[^\"]*\")")
 
 Flags = tuple[str, ...]
 
@@ -32,12 +34,23 @@ def read_flags(build_dir: Path) -> dict[Path, Flags]:
     """For a source that is compiled twice, those of the first target."""
     flags: dict[Path, Flags] = {}
     for entry in json.loads((build_dir / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
+        words = shlex.split(PRECOMPILED.sub("", entry["command"]))
         unit = Path(entry["file"])
         sources = UNITY_MEMBER.findall(unit.read_text()) if unit.parent.name == "Unity" else [unit]
         for source in sources:
             flags.setdefault(Path(source).resolve(), tuple(words[1 : words.index("-o")]))
     return flags
+
+
+def read_targets(build_dir: Path) -> dict[Path, Path]:
+    """For each source of a unity build, its target's directory. The sources of one target share no private name."""
+    units = [Path(entry["file"]) for entry in json.loads((build_dir / "compile_commands.json").read_text())]
+    return {
+        Path(source).resolve(): unit.parents[1]
+        for unit in reversed(units)
+        if unit.parent.name == "Unity"
+        for source in UNITY_MEMBER.findall(unit.read_text())
+    }
 
 
 def flags_for(source: Path, known: dict[Path, Flags]) -> Flags:
@@ -90,11 +103,13 @@ def main() -> int:
     options = parser.parse_args()
 
     known = read_flags(options.build_dir)
+    targets = read_targets(options.build_dir)
     target = ("--target=x86_64-w64-mingw32",) if options.windows else ()
     batches: dict[tuple[str, Flags], list[Path]] = defaultdict(list)
     for source in map(Path.resolve, options.sources):
         if options.windows or not source.name.startswith("windows_"):
-            batches[source.relative_to(ROOT).parts[0], (*flags_for(source, known), *target)].append(source)
+            group = str(targets.get(source, source.relative_to(ROOT).parts[0]))
+            batches[group, (*flags_for(source, known), *target)].append(source)
 
     largest_first = sorted(batches, key=lambda key: -sum(source.stat().st_size for source in batches[key]))
     with ThreadPoolExecutor(options.jobs) as pool:
