@@ -70,6 +70,8 @@ def links() -> Verdicts:
 
 def code(compile_commands: str) -> Verdicts:
     built = {Path(entry["file"]) for entry in json.loads(read(Path(compile_commands)))}
+    for unit in [source for source in built if source.parent.name == "Unity"]:
+        built |= set(map(Path, re.findall(r'^#include "(.+)"$', read(unit), re.MULTILINE)))
     built |= set(ROOT.glob("tests/ecosystem/*.cpp"))  # The matrix builds these, with a newer Boost.
     sources = [unindented(read(source)) for source in built if source.exists()]
     for page in pages():
