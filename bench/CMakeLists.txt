@@ -56,7 +56,12 @@ function(add_http_server name library)
 endfunction()
 
 string(APPEND manifest "[http]\n")
-add_http_server(millrace millrace::millrace)
+if(TARGET http_server)
+  add_dependencies(benchmarks http_server)
+  string(APPEND manifest "millrace = $<TARGET_FILE:http_server>\n")
+else()
+  add_http_server(millrace millrace::millrace)
+endif()
 add_http_server(asio Boost::headers)
 target_include_directories(bench_http_asio PRIVATE http/on_asio)
 
