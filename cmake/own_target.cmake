@@ -4,6 +4,10 @@ function(millrace_own_target target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                          $<$<CXX_COMPILER_ID:Clang>:-Wno-sign-conversion>
                          $<$<BOOL:${MILLRACE_WERROR}>:-Werror>)
+  if(MILLRACE_BUILD_TESTS)
+    # GCC otherwise spends a seventh of its time collecting garbage, to stay in a small heap.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
+  endif()
   if(MILLRACE_SANITIZE)
     # GCC warns that ThreadSanitizer cannot see the fences in Asio.
     target_compile_options(${target} PRIVATE -fsanitize=${MILLRACE_SANITIZE} -fno-sanitize-recover=all
@@ -14,4 +18,12 @@ function(millrace_own_target target)
       target_link_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-link-c++-runtime>)
     endif()
   endif()
+endfunction()
+
+# Most of a file's compile time goes to the headers and templates that its neighbours share. A `batch_size` of 0
+# puts all the sources in one batch.
+function(millrace_compile_together target batch_size)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${batch_size})
+  # GCC then takes each source for a header, in which an unnamed namespace would be a mistake.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()

@@ -1,8 +1,7 @@
-# A small example. Its test passes if it exits with 0 and prints exactly expected/<name>.txt.
-function(millrace_example name source)
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE millrace::millrace)
-  millrace_own_target(${name})
+# A small example, which takes the arguments of millrace_program(). Its test passes if it exits with 0 and prints
+# exactly expected/<name>.txt.
+function(millrace_example name)
+  millrace_program(${name} ${ARGN} PRECOMPILED asio)
   if(MILLRACE_BUILD_TESTS)
     add_test(NAME example.${name}
              COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${name}>
@@ -12,25 +11,27 @@ function(millrace_example name source)
   endif()
 endfunction()
 
-foreach(name quick_start handlers_and_strand await_submit rejection pipeline)
-  millrace_example(${name} ${name}.cpp)
-endforeach()
-millrace_example(periodic periodic/main.cpp)
-if(TARGET millrace::cron)
-  millrace_example(nightly periodic/nightly.cpp)
-  target_link_libraries(nightly PRIVATE millrace::cron)
+# Under a sanitizer, the small examples run nothing that the tests do not. But an example that awaits a lambda can
+# meet GCC 12's double free, which only AddressSanitizer shows.
+if(NOT MILLRACE_SANITIZE OR MILLRACE_SANITIZE MATCHES "address")
+  millrace_example(quick_start quick_start.cpp)
+  millrace_example(await_submit await_submit.cpp)
+  millrace_example(periodic periodic/main.cpp)
+  millrace_program(tutorial tutorial.cpp PRECOMPILED asio)
+endif()
+if(NOT MILLRACE_SANITIZE)
+  foreach(name handlers_and_strand rejection pipeline)
+    millrace_example(${name} ${name}.cpp)
+  endforeach()
+  if(TARGET millrace::cron)
+    millrace_example(nightly periodic/nightly.cpp LIBRARIES millrace::cron)
+  endif()
+  add_subdirectory(diagnose)
 endif()
 
-add_executable(tutorial tutorial.cpp)
-target_link_libraries(tutorial PRIVATE millrace::millrace)
-millrace_own_target(tutorial)
-
 find_package(CLI11 CONFIG REQUIRED)
-add_executable(http_server http_server.cpp)
-target_link_libraries(http_server PRIVATE millrace::millrace CLI11::CLI11)
-millrace_own_target(http_server)
+millrace_program(http_server http_server.cpp PRECOMPILED asio LIBRARIES CLI11::CLI11)
 
-add_subdirectory(diagnose)
 add_subdirectory(hash_server)
 add_subdirectory(ingest_server)
 add_subdirectory(ledger_server)

@@ -1,6 +1,3 @@
-find_package(GTest REQUIRED)
-include(GoogleTest)
-
 # One more suite, ecosystem, needs a newer Boost and a Redis server, and is built only when it is named.
 set(suites policy core features requests calendar sizing asio context servers adapters interleavings contention
     stress compatibility docs package)
@@ -13,12 +10,15 @@ elseif(MILLRACE_SANITIZE)
   list(REMOVE_ITEM suites interleavings contention package compatibility)
 endif()
 
-# Most of a test file's compile time goes to the headers and templates that its neighbours share.
-function(millrace_compile_together target batch_size)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${batch_size})
-  # GCC then takes each source for a header, in which an unnamed namespace would be a mistake.
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-endfunction()
+# ThreadSanitizer can find nothing in a program that starts no thread.
+set(build_single_threaded ON)
+if(MILLRACE_SANITIZE MATCHES "thread")
+  set(build_single_threaded OFF)
+endif()
+set(has_linux_layer OFF)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT MILLRACE_PORTABLE_OS)
+  set(has_linux_layer ON)
+endif()
 
 foreach(suite IN LISTS suites)
   add_subdirectory(${suite})

@@ -1,14 +1,12 @@
-function(diagnosis_example name library)
-  add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE ${library})
+function(diagnosis_example name)
+  millrace_program(${name} ${name}.cpp PRECOMPILED asio ${ARGN})
   # Dumps then name the submitting file from the top of the project.
   target_compile_options(${name} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
-  millrace_own_target(${name})
 endfunction()
 
-diagnosis_example(diagnose millrace::millrace)
+diagnosis_example(diagnose)
 if(TARGET millrace::admin)
-  diagnosis_example(watched_pools millrace::admin)
+  diagnosis_example(watched_pools LIBRARIES millrace::admin)
 endif()
 
 if(MILLRACE_BUILD_TESTS)

@@ -4,18 +4,13 @@ if(NOT TARGET serving)
   add_subdirectory(../serving serving)
 endif()
 
-add_library(hash_digest STATIC digest.cpp)
-target_link_libraries(hash_digest PUBLIC millrace::millrace PRIVATE OpenSSL::Crypto)
-millrace_own_target(hash_digest)
+millrace_program(hash_digest digest.cpp STATIC LIBRARIES OpenSSL::Crypto)
 
-add_executable(hash_server main.cpp http_session.cpp routes.cpp upload.cpp)
-target_link_libraries(hash_server PRIVATE hash_digest serving)
-millrace_own_target(hash_server)
+millrace_program(hash_server main.cpp http_session.cpp routes.cpp upload.cpp
+                 PRECOMPILED asio LIBRARIES hash_digest serving)
 if(TARGET millrace::admin)
   target_link_libraries(hash_server PRIVATE millrace::admin)
-  set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS HASH_SERVER_HAS_ADMIN)
+  target_compile_definitions(hash_server PRIVATE HASH_SERVER_HAS_ADMIN)
 endif()
 
-add_executable(hash_demo demo/main.cpp demo/server_process.cpp)
-target_link_libraries(hash_demo PRIVATE hash_digest)
-millrace_own_target(hash_demo)
+millrace_program(hash_demo demo/main.cpp demo/server_process.cpp PRECOMPILED asio LIBRARIES hash_digest)

@@ -11,6 +11,5 @@ if(NOT TARGET serving)
   add_subdirectory(../serving serving)
 endif()
 
-add_executable(ledger_server books.cpp http_session.cpp main.cpp orders.cpp requests.cpp sqlite.cpp)
-target_link_libraries(ledger_server PRIVATE serving Boost::json SQLite::SQLite3)
-millrace_own_target(ledger_server)
+millrace_program(ledger_server books.cpp http_session.cpp main.cpp orders.cpp requests.cpp sqlite.cpp
+                 PRECOMPILED asio LIBRARIES serving Boost::json SQLite::SQLite3)

@@ -1,32 +1,29 @@
-function(millrace_asio_suite target prefix)
-  add_executable(${target} ${ARGN})
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${target} PRIVATE millrace::millrace GTest::gtest_main)
-  millrace_own_target(${target})
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST TEST_PREFIX "${prefix}" PROPERTIES TIMEOUT 120)
-endfunction()
-
-millrace_asio_suite(asio_tests "" bounded_test.cpp completion_test.cpp coroutine_task_test.cpp
-                    coroutine_wait_test.cpp executor_test.cpp thread_pool_test.cpp)
-millrace_compile_together(asio_tests 6)
+millrace_test_program(asio_tests bounded_test.cpp completion_test.cpp coroutine_task_test.cpp
+                      coroutine_wait_test.cpp executor_test.cpp thread_pool_test.cpp PRECOMPILED asio)
 
 # Apart, since it replaces operator new and counts the process's threads.
-millrace_asio_suite(asio_delivery_tests "" delivery_test.cpp)
+millrace_test_program(asio_delivery_tests delivery_test.cpp PRECOMPILED asio)
 # These sanitizers replace it themselves.
 if(NOT MILLRACE_SANITIZE MATCHES "address|thread")
   target_sources(asio_delivery_tests PRIVATE ../core/watched_heap.cpp)
   target_compile_definitions(asio_delivery_tests PRIVATE MILLRACE_TEST_WATCHED_HEAP)
 endif()
 
-millrace_asio_suite(asio_cross_tests "" bounds_test.cpp cross/cross_test.cpp process_test.cpp)
-millrace_compile_together(asio_cross_tests 3)
+millrace_test_program(asio_cross_tests bounds_test.cpp cross/cross_test.cpp process_test.cpp PRECOMPILED asio)
 
-millrace_asio_suite(asio_io_tests "" io_test.cpp polling_test.cpp)
-millrace_compile_together(asio_io_tests 2)
-# The same must hold where Asio's own thread runs the reactor.
-millrace_asio_suite(asio_io_fallback_tests fallback. io_test.cpp polling_test.cpp)
-millrace_compile_together(asio_io_fallback_tests 2)
-target_compile_definitions(asio_io_fallback_tests PRIVATE MILLRACE_DISABLE_POLLING)
+set(io_sources io_test.cpp polling_test.cpp)
+millrace_test_program(asio_io_tests ${io_sources} PRECOMPILED asio)
+
+# The same tests on Asio's other reactors. Their macros change Asio's types, so no precompiled header fits.
+option(MILLRACE_TEST_REACTORS "Build the I/O tests for select and io_uring too; needs Linux and liburing" OFF)
+if(MILLRACE_TEST_REACTORS AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  millrace_test_program(asio_io_select_tests ${io_sources} PREFIX select. LABEL reactors)
+  target_compile_definitions(asio_io_select_tests PRIVATE BOOST_ASIO_DISABLE_EPOLL)
+
+  find_library(URING_LIBRARY uring REQUIRED)
+  millrace_test_program(asio_io_uring_tests ${io_sources} PREFIX io_uring. LABEL reactors LIBRARIES ${URING_LIBRARY})
+  target_compile_definitions(asio_io_uring_tests PRIVATE BOOST_ASIO_HAS_IO_URING)
+endif()
 
 # Each of these changes Asio's types, so they could not share a separately compiled Asio. The second needs the
 # Networking TS's executors.
@@ -38,10 +35,8 @@ if(NOT TARGET separate_asio AND NOT CMAKE_CXX_FLAGS MATCHES "NO_TS_EXECUTORS")
   endif()
   foreach(macro ${macros})
     string(TOLOWER asio_${macro} target)
-    add_executable(${target} macros.cpp)
+    millrace_program(${target} macros.cpp)
     target_compile_definitions(${target} PRIVATE BOOST_ASIO_${macro})
-    target_link_libraries(${target} PRIVATE millrace::millrace)
-    millrace_own_target(${target})
     add_test(NAME macros.${macro} COMMAND ${target})
     set_tests_properties(macros.${macro} PROPERTIES TIMEOUT 120)
   endforeach()
@@ -53,6 +48,7 @@ function(millrace_compile_test name)
   add_test(NAME ${name} COMMAND_EXPAND_LISTS
            COMMAND ${CMAKE_CXX_COMPILER} ${flags} -std=c++20 -fsyntax-only
                    "-I$<JOIN:$<TARGET_PROPERTY:asio_tests,INCLUDE_DIRECTORIES>,;-I>" ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS static)
 endfunction()
 
 # The order of Asio's private headers matters, and <millrace/millrace.hpp> can hide a wrong one.

@@ -1,28 +1,14 @@
-function(millrace_calendar_tests target library)
-  add_executable(${target} ${ARGN})
-  millrace_compile_together(${target} 0)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${target} PRIVATE ${library} GTest::gtest_main)
-  millrace_own_target(${target})
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
-endfunction()
-
-millrace_calendar_tests(calendar_tests millrace::millrace
-                        set_period_test.cpp trigger_test.cpp unseen_time_test.cpp wall_options_test.cpp
-                        wall_time_test.cpp)
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT MILLRACE_PORTABLE_OS)
-  target_sources(calendar_tests PRIVATE linux_wall_thread_test.cpp)
+set(sources set_period_test.cpp trigger_test.cpp unseen_time_test.cpp wall_options_test.cpp wall_time_test.cpp)
+if(has_linux_layer)
+  list(APPEND sources linux_wall_thread_test.cpp)
 endif()
-millrace_calendar_tests(calendar_asio_tests millrace::millrace asio_test.cpp)
+millrace_test_program(calendar_tests ${sources} asio_test.cpp PRECOMPILED asio)
 
-if(NOT TARGET millrace::cron)
+if(NOT TARGET millrace::cron OR NOT build_single_threaded)
   return()
 endif()
-millrace_calendar_tests(cron_tests millrace::cron cron_search_test.cpp cron_test.cpp)
-
-add_executable(cron_times cron_times.cpp)
-target_link_libraries(cron_times PRIVATE millrace::cron)
-millrace_own_target(cron_times)
+millrace_test_program(cron_tests cron_search_test.cpp cron_test.cpp PRECOMPILED standard LIBRARIES millrace::cron)
+millrace_program(cron_times cron_times.cpp LIBRARIES millrace::cron)
 
 # The first Python on the PATH may not be the one that sees the system's packages.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
@@ -31,7 +17,7 @@ foreach(python ${Python3_EXECUTABLE} /usr/bin/python3)
   if(NOT lacks_croniter)
     add_test(NAME cron.croniter
              COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/croniter_test.py $<TARGET_FILE:cron_times>)
-    set_tests_properties(cron.croniter PROPERTIES TIMEOUT 300)
+    set_tests_properties(cron.croniter PROPERTIES TIMEOUT 300 COST 5)
     break()
   endif()
 endforeach()

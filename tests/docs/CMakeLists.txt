@@ -1,14 +1,11 @@
-add_executable(docs_tests snippets_test.cpp)
-target_include_directories(docs_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(docs_tests PRIVATE millrace::millrace GTest::gtest_main)
-millrace_own_target(docs_tests)
-gtest_discover_tests(docs_tests DISCOVERY_MODE PRE_TEST TEST_PREFIX docs. PROPERTIES TIMEOUT 120)
+millrace_test_program(docs_tests snippets_test.cpp PRECOMPILED asio PREFIX docs.)
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 function(millrace_manual_check name)
   add_test(NAME docs.${name}
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_manual.py ${name} ${ARGN})
+  set_tests_properties(docs.${name} PROPERTIES LABELS static)
 endfunction()
 
 millrace_manual_check(links)

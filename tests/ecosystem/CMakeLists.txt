@@ -4,15 +4,9 @@ find_package(OpenSSL REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 find_program(REDIS_SERVER redis-server REQUIRED)
 
-add_executable(ecosystem_tests ecosystem_test.cpp)
-target_include_directories(ecosystem_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(ecosystem_tests PRIVATE millrace::millrace Boost::cobalt Boost::context GTest::gtest_main)
-millrace_own_target(ecosystem_tests)
-gtest_discover_tests(ecosystem_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+millrace_test_program(ecosystem_tests ecosystem_test.cpp LIBRARIES Boost::cobalt Boost::context)
 
-add_executable(redis_client redis_client.cpp)
-target_link_libraries(redis_client PRIVATE millrace::millrace OpenSSL::SSL)
-millrace_own_target(redis_client)
+millrace_program(redis_client redis_client.cpp LIBRARIES OpenSSL::SSL)
 add_test(NAME Ecosystem.Redis COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/with_redis.py
                                       ${REDIS_SERVER} $<TARGET_FILE:redis_client>)
 set_tests_properties(Ecosystem.Redis PROPERTIES TIMEOUT 120)

@@ -1,4 +1,4 @@
-add_executable(millrace_feature_tests
+set(sources
   backpressure_test.cpp
   clock_test.cpp
   closing_test.cpp
@@ -24,14 +24,10 @@ add_executable(millrace_feature_tests
   waiting_test.cpp
   watchdog_test.cpp)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  target_sources(millrace_feature_tests PRIVATE linux_idleness_test.cpp)
+  list(APPEND sources linux_idleness_test.cpp)
 endif()
-millrace_compile_together(millrace_feature_tests 7)
-target_include_directories(millrace_feature_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(millrace_feature_tests PRIVATE millrace::millrace GTest::gtest_main)
+millrace_test_program(millrace_feature_tests ${sources} PRECOMPILED standard BATCH 13 NUMBERED)
 if(TARGET millrace::lockfree)
   target_link_libraries(millrace_feature_tests PRIVATE millrace::lockfree)
   target_compile_definitions(millrace_feature_tests PRIVATE MILLRACE_TEST_LOCKFREE)
 endif()
-millrace_own_target(millrace_feature_tests)
-gtest_discover_tests(millrace_feature_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)

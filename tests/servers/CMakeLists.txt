@@ -15,5 +15,5 @@ endif()
 foreach(suite IN LISTS server_suites)
   add_test(NAME servers.${suite}
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py --verbose)
-  set_tests_properties(servers.${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+  set_tests_properties(servers.${suite} PROPERTIES TIMEOUT 300 COST 5 ENVIRONMENT "${environment}")
 endforeach()

@@ -1,9 +1,7 @@
 # These need prometheus, promtool, chromium and chromedriver on the PATH.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-add_executable(admin_fixture admin_fixture.cpp)
-target_link_libraries(admin_fixture PRIVATE millrace::admin)
-millrace_own_target(admin_fixture)
+millrace_program(admin_fixture admin_fixture.cpp PRECOMPILED standard LIBRARIES millrace::admin)
 
 function(add_system_test name environment)
   add_test(NAME system.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)

@@ -9,7 +9,7 @@
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/post.hpp>
 
-namespace millrace::stress {
+namespace millrace::stress::with_asio {
 namespace {
 
 namespace asio = boost::asio;
@@ -69,4 +69,4 @@ TEST(FailedAllocationWithAsio, CancelThroughTheSlot) {
 }
 
 }  // namespace
-}  // namespace millrace::stress
+}  // namespace millrace::stress::with_asio
