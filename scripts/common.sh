@@ -22,21 +22,28 @@ configure() {
 
 # configure_tests DIR OPTION...: without optimisation or debug information, since compiling is most of the time.
 configure_tests() {
-  configure "$1" -DCMAKE_BUILD_TYPE=None -DMILLRACE_WERROR="${MILLRACE_WERROR:-OFF}" "${@:2}"
+  # ccache caches nothing that uses a precompiled header.
+  configure "$1" -DCMAKE_BUILD_TYPE=None -DMILLRACE_WERROR="${MILLRACE_WERROR:-OFF}" \
+    -DCMAKE_DISABLE_PRECOMPILE_HEADERS="${CMAKE_CXX_COMPILER_LAUNCHER:+ON}" "${@:2}"
 }
 
 # configure_all_tests DIR OPTION...: asks for every adapter, so that a missing library cannot skip its tests.
 configure_all_tests() {
-  configure_tests "$1" -DMILLRACE_BUILD_{LOCKFREE,PROMETHEUS,ADMIN,CRON}=ON -DMILLRACE_BUILD_BENCHMARKS=OFF "${@:2}"
+  configure_tests "$1" -DMILLRACE_BUILD_{LOCKFREE,PROMETHEUS,ADMIN,CRON}=ON -DMILLRACE_BUILD_BENCHMARKS=OFF \
+    -DMILLRACE_TEST_REACTORS=OFF "${@:2}"
 }
 
-# run_tests DIR CTEST_OPTION...
+# run_tests DIR CTEST_OPTION...: two for each processor, since many tests mostly wait.
 run_tests() {
-  ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" "${@:2}"
+  ctest --test-dir "$1" --output-on-failure --no-tests=error \
+    --parallel "${CTEST_PARALLEL_LEVEL:-$((2 * CMAKE_BUILD_PARALLEL_LEVEL))}" "${@:2}"
 }
 
-# build_and_test DIR CTEST_OPTION...: all but the tests that need Prometheus, Chromium or consumer projects.
+# The labels of the tests that need Prometheus, Chromium or consumer projects.
+skipped_labels='system|package'
+
+# build_and_test DIR CTEST_OPTION...: all but the tests with those labels.
 build_and_test() {
   cmake --build "$1"
-  run_tests "$1" --label-exclude '^(system|package)$' "${@:2}"
+  run_tests "$1" --label-exclude "^($skipped_labels)\$" "${@:2}"
 }

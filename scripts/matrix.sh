@@ -15,8 +15,8 @@ Usage: ./dev.sh matrix [NAME...]
   clang16  1.81   shared   20   Linux     -O3          NO_DEPRECATED
   clang19  1.91   shared   23   Linux     TSan         NO_DEPRECATED
 
-gcc12 and clang19 differ in every column, and test the library, the adapters and the examples.
-gcc14 tests the library and the examples; clang16 the library, the adapters and the installed package.
+gcc12 and clang19 differ in every column, and test the library, the adapters and the example servers.
+gcc14 tests the library and the example servers; clang16 the library, the adapters and the installed package.
 
 These test the library with Boost 1.81, on an x86-64 machine:
 
@@ -71,6 +71,11 @@ with_sanitizers() {
   flags+=(-g1) # Just enough for line numbers in a report.
 }
 
+# For the rows that CI runs after a plain build: these tests only compile or read the sources.
+without_static_tests() {
+  skipped_labels+='|static'
+}
+
 with_separate_asio() {
   options+=(-DCMAKE_PROJECT_millrace_INCLUDE="$PWD/cmake/separate_asio.cmake" -DMILLRACE_INSTALL=OFF)
 }
@@ -90,6 +95,7 @@ test_build() {
 matrix_gcc12() {
   need_packages "${test_packages[@]}" g++-12
   with_sanitizers address,undefined
+  without_static_tests
   with_separate_asio
   flags+=(-DBOOST_ASIO_NO_TS_EXECUTORS)
   flags+=(--param=asan-instrumentation-with-call-threshold=0) # The same checks as calls, which compile faster.
@@ -124,6 +130,7 @@ matrix_clang19() {
   need_packages "${test_packages[@]}" clang-19 libclang-rt-19-dev llvm-19
   with_boost191
   with_sanitizers thread
+  without_static_tests
   flags+=(-DBOOST_ASIO_NO_DEPRECATED)
   test_build clang19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_STANDARD=23 -DBUILD_SHARED_LIBS=ON
 }

@@ -20,7 +20,8 @@ build_port() {
   cmake --build "$dir/googletest" --target install
   # Boost alone: the rest of /usr/include belongs to this machine.
   ln -sfn /usr/include/boost "$dir/deps/include/boost"
-  configure_tests "$dir" "${options[@]}" -DGTest_DIR="$dir/deps/lib/cmake/GTest" \
+  # With no precompiled header, a missing #include shows.
+  configure_tests "$dir" "${options[@]}" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DGTest_DIR="$dir/deps/lib/cmake/GTest" \
     -DBoost_INCLUDE_DIR="$dir/deps/include" -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON}=OFF \
     -DMILLRACE_TEST_SUITES='policy;core;features;requests;asio' "${@:2}"
   cmake --build "$dir" --target "${port_programs[@]}" -- -k 0
