@@ -8,6 +8,9 @@ elseif(MILLRACE_SANITIZE)
   # The simulated machines switch stacks behind a sanitizer's back,
   # and a consumer would not link the sanitizer's runtime. The compatibility suite runs no code that others do not.
   list(REMOVE_ITEM suites interleavings contention package compatibility)
+elseif(MSVC)
+  # The simulated machines need POSIX, and the consumers are built with GCC's flags.
+  list(REMOVE_ITEM suites interleavings contention package)
 endif()
 
 # ThreadSanitizer can find nothing in a program that starts no thread.

@@ -1,7 +1,9 @@
 function(diagnosis_example name)
   millrace_program(${name} ${name}.cpp PRECOMPILED asio ${ARGN})
   # Dumps then name the submitting file from the top of the project.
-  target_compile_options(${name} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  if(NOT MSVC)
+    target_compile_options(${name} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  endif()
 endfunction()
 
 diagnosis_example(diagnose)

@@ -6,13 +6,20 @@
 
 namespace millrace::detail {
 
+/// Asks for the cache line at `address`, which may be null, in whatever way the compiler offers.
+[[gnu::always_inline]] inline void prefetch_hint([[maybe_unused]] const void* address) noexcept {
+#if defined(__GNUC__) || defined(__clang__)
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 /// Asks for the cache line at `address`, which this thread is about to write.
 [[gnu::always_inline]] inline void prefetch_line(const void* address) noexcept {
 #ifdef __x86_64__
   // The builtin fetches for reading unless -march says otherwise.
   asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
 #else
-  __builtin_prefetch(address, 1);
+  prefetch_hint(address);
 #endif
 }
 

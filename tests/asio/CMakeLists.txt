@@ -42,6 +42,11 @@ if(NOT TARGET separate_asio AND NOT CMAKE_CXX_FLAGS MATCHES "NO_TS_EXECUTORS")
   endforeach()
 endif()
 
+# The rest use GCC's command line.
+if(MSVC)
+  return()
+endif()
+
 # A test that only compiles, with the build's own flags and the given arguments.
 function(millrace_compile_test name)
   separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")

@@ -2,7 +2,9 @@ if(build_single_threaded)
   millrace_test_program(millrace_sizing_model_tests controller_test.cpp simulated_pool.cpp PRECOMPILED standard)
   target_include_directories(millrace_sizing_model_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
   # They simulate some minutes, in steps of microseconds.
-  set_source_files_properties(simulated_pool.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+  if(NOT MSVC)
+    set_source_files_properties(simulated_pool.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+  endif()
 endif()
 
 set(sources adaptive_test.cpp blocking_test.cpp with_requests_test.cpp)
