@@ -20,6 +20,11 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 
+if(WIN32 AND BUILD_SHARED_LIBS)
+  message(FATAL_ERROR "Millrace cannot be a DLL, since its headers export nothing. "
+                      "Set BUILD_SHARED_LIBS to OFF, at least while Millrace is added to your project.")
+endif()
+
 include(cmake/find_boost.cmake)
 millrace_find_boost(asio system)
 if(millrace_boost_error)

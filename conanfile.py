@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from conan import ConanFile
+from conan.errors import ConanInvalidConfiguration
 from conan.tools.build import check_min_cppstd
 from conan.tools.cmake import CMake, CMakeDeps, CMakeToolchain, cmake_layout
 
@@ -34,6 +35,8 @@ class Millrace(ConanFile):
 
     def validate(self) -> None:
         check_min_cppstd(self, 20)
+        if self.settings.os == "Windows" and self.options.shared:
+            raise ConanInvalidConfiguration("Millrace cannot be a DLL. Pass -o 'millrace/*:shared=False'.")
 
     def layout(self) -> None:
         cmake_layout(self)
