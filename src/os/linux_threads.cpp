@@ -1,4 +1,5 @@
 #include "os/cgroup.hpp"
+#include "os/linux_scheduling.hpp"
 #include "os/linux_thread_number.hpp"
 #include "os/os.hpp"
 
@@ -81,8 +82,8 @@ constinit thread_local bool demoted = false;
 /// Whether `source` or, if that has ended, the main thread still has a higher priority than this thread. It
 /// has not if the whole process has been lowered since.
 bool is_below(pid_t source, bool by_nice) noexcept {
-  const pid_t other = sched_getscheduler(source) != -1 ? source : getpid();
-  if (sched_getscheduler(0) == SCHED_IDLE) return sched_getscheduler(other) != SCHED_IDLE;
+  const pid_t other = policy_of(source) != -1 ? source : getpid();
+  if (policy_of(0) == SCHED_IDLE) return policy_of(other) != SCHED_IDLE;
   return by_nice && getpriority(PRIO_PROCESS, 0) > getpriority(PRIO_PROCESS, static_cast<id_t>(other));
 }
 
@@ -91,7 +92,7 @@ int apply(const thread_start& start) noexcept {
   pthread_sigmask(SIG_SETMASK, &start.inherited.signals, nullptr);
   // What is inherited is applied where the system still allows it; what was asked for must hold.
   if (!start.cpus && start.inherited.affinity) set_own_affinity(*start.inherited.affinity);
-  const bool policy_refused = sched_setscheduler(0, start.inherited.policy, &start.inherited.priority) != 0;
+  const bool policy_refused = !set_own_policy(start.inherited.policy, start.inherited.priority);
   const bool nice_refused = !start.nice && set_own_nice(start.inherited.nice) != 0;
   demoted = (policy_refused || nice_refused) && is_below(start.inherited.source, nice_refused);
   if (start.inherited.timer_slack > 0) {
@@ -143,9 +144,9 @@ inherited_attributes attributes_of(pid_t thread) noexcept {
   pthread_sigmask(SIG_SETMASK, nullptr, &attributes.signals);
   attributes.nice = getpriority(PRIO_PROCESS, static_cast<id_t>(thread));
   // With SCHED_RESET_ON_FORK, a thread has asked not to pass its policy on.
-  if (const int policy = sched_getscheduler(thread); policy != -1 && (policy & SCHED_RESET_ON_FORK) == 0) {
+  if (const int policy = policy_of(thread); policy != -1 && (policy & SCHED_RESET_ON_FORK) == 0) {
     attributes.policy = policy;
-    sched_getparam(thread, &attributes.priority);
+    attributes.priority = priority_of(thread);
   }
   attributes.timer_slack = prctl(PR_GET_TIMERSLACK);
   attributes.source = thread;

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <future>
 
@@ -72,11 +73,12 @@ TEST(Inheritance, TheCompletionThreadDoesNotKeepItsStartersNiceness) {
   });
 }
 
+// By system calls, since musl's functions for these do nothing.
 TEST(Inheritance, NorItsSchedulingPolicy) {
-  expect_not_kept([] { return sched_getscheduler(0); },
+  expect_not_kept([] { return static_cast<int>(syscall(SYS_sched_getscheduler, 0)); },
                   [] {
                     const sched_param none{};
-                    sched_setscheduler(0, SCHED_IDLE, &none);
+                    syscall(SYS_sched_setscheduler, 0, SCHED_IDLE, &none);
                   });
 }
 
