@@ -23,16 +23,20 @@ These test the library with Boost 1.81, on an x86-64 machine:
   arm64    AArch64 Linux: GCC 12, under qemu-user
   x86      32-bit x86 Linux: GCC 12, with a 64-bit time_t
   windows  64-bit Windows: MinGW's GCC 12, under Wine
+  musl     x86-64 Linux with musl: zig's Clang and libc++, linked statically
+  macos    macOS on ARM: zig's Clang; only compiles the library and the I/O tests
   libcxx   Clang 19 with libc++, as a shared library under hidden visibility
 
 And these test how it fits with other software:
 
+  boost183   the suites that use Asio, with Boost 1.83
   ecosystem  Cobalt, Boost.Redis and the rest of docs/ecosystem.md: Clang 19, Boost 1.91, and a Redis server
   conan      the Conan recipe, against the system's Boost
 
-GCC 14, Boost 1.91, CMake 4 and Conan come from conda-forge, through micromamba, and are kept in
-~/.cache/millrace. To use environments of your own, set MILLRACE_GCC14_PREFIX (gxx_linux-64),
-MILLRACE_BOOST191_PREFIX (libboost-devel), MILLRACE_CMAKE_PREFIX and MILLRACE_CONAN_PREFIX.
+GCC 14, Boost 1.83 and 1.91, zig, CMake 4 and Conan come from conda-forge, through micromamba, and are
+kept in ~/.cache/millrace. To use environments of your own, set MILLRACE_GCC14_PREFIX (gxx_linux-64),
+MILLRACE_BOOST183_PREFIX (libboost-headers), MILLRACE_BOOST191_PREFIX (libboost-devel),
+MILLRACE_ZIG_PREFIX, MILLRACE_CMAKE_PREFIX and MILLRACE_CONAN_PREFIX.
 END
 }
 
@@ -135,6 +139,15 @@ matrix_clang19() {
   test_build clang19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_STANDARD=23 -DBUILD_SHARED_LIBS=ON
 }
 
+# The Boost of Debian 13 and Ubuntu 24.04.
+matrix_boost183() {
+  need_packages "${library_packages[@]}" "${gtest_packages[@]}"
+  need_conda boost183 libboost-headers=1.83
+  configure_tests build-matrix/boost183 -DBoost_NO_BOOST_CMAKE=ON -DBoost_INCLUDE_DIR="$prefix/include" \
+    -DMILLRACE_BUILD_{EXAMPLES,LOCKFREE,PROMETHEUS,ADMIN,CRON}=OFF -DMILLRACE_TEST_SUITES='asio;context;requests;calendar'
+  build_and_test build-matrix/boost183
+}
+
 matrix_ecosystem() {
   need_packages "${library_packages[@]}" "${gtest_packages[@]}" clang-19 libssl-dev python3 redis-server
   with_boost191
@@ -157,6 +170,6 @@ matrix_conan() {
 
 case ${1:-} in
   -h | --help) usage ;;
-  '') run_stages matrix_ gcc12 gcc14 clang16 clang19 arm64 x86 windows libcxx ecosystem conan ;;
+  '') run_stages matrix_ gcc12 gcc14 clang16 clang19 arm64 x86 windows musl macos libcxx boost183 ecosystem conan ;;
   *) run_stages matrix_ "$@" ;;
 esac

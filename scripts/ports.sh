@@ -10,8 +10,17 @@ cross_compile_for() {
     -DCMAKE_C_COMPILER="${3/g++/gcc}")
 }
 
-# build_port NAME OPTION...: Debian's GoogleTest is compiled for this machine alone, so each row makes its own.
-build_port() {
+# cross_compile_with_zig NAME SYSTEM PROCESSOR TARGET
+cross_compile_with_zig() {
+  need_conda zig zig=0.15
+  export ZIG_LOCAL_CACHE_DIR=$PWD/build-matrix/$1/zig-cache
+  options+=(-DCMAKE_SYSTEM_NAME="$2" -DCMAKE_SYSTEM_PROCESSOR="$3"
+    -DCMAKE_C_COMPILER="$prefix/bin/zig;cc;--target=$4" -DCMAKE_CXX_COMPILER="$prefix/bin/zig;c++;--target=$4")
+  flags+=(-g0 -fno-sanitize=undefined) # zig turns both on in a build that is not optimised.
+}
+
+# configure_port NAME OPTION...: Debian's GoogleTest is compiled for this machine alone, so each row makes its own.
+configure_port() {
   local dir=$PWD/build-matrix/$1
   options+=(-DCMAKE_CXX_FLAGS="${flags[*]}")
   cmake -S /usr/src/googletest -B "$dir/googletest" -G Ninja --log-level=WARNING -Wno-deprecated "${options[@]}" \
@@ -21,10 +30,15 @@ build_port() {
   # Boost alone: the rest of /usr/include belongs to this machine.
   ln -sfn /usr/include/boost "$dir/deps/include/boost"
   # With no precompiled header, a missing #include shows.
-  configure_tests "$dir" "${options[@]}" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DGTest_DIR="$dir/deps/lib/cmake/GTest" \
-    -DBoost_INCLUDE_DIR="$dir/deps/include" -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON}=OFF \
-    -DMILLRACE_TEST_SUITES='policy;core;features;requests;asio' "${@:2}"
-  cmake --build "$dir" --target "${port_programs[@]}" -- -k 0
+  configure_tests "$dir" "${options[@]}" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+    -DGTest_DIR="$dir/deps/lib/cmake/GTest" -DBoost_INCLUDE_DIR="$dir/deps/include" \
+    -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON}=OFF -DMILLRACE_TEST_SUITES='policy;core;features;requests;asio' "${@:2}"
+}
+
+# build_port NAME OPTION...
+build_port() {
+  configure_port "$@"
+  cmake --build "build-matrix/$1" --target "${port_programs[@]}" -- -k 0
 }
 
 # test_port NAME [REGEX]: the tests in port_programs, and no others. Leaves out those that match.
@@ -70,6 +84,23 @@ matrix_windows() {
   test_port windows
   git ls-files -z '*/windows_*.cpp' |
     xargs -0 python3 scripts/tidy.py --build-dir build-matrix/windows --windows --jobs "$CMAKE_BUILD_PARALLEL_LEVEL"
+}
+
+matrix_musl() {
+  need_packages "${port_packages[@]}"
+  cross_compile_with_zig musl Linux x86_64 x86_64-linux-musl
+  options+=(-DCMAKE_EXE_LINKER_FLAGS=-static)
+  build_port musl
+  test_port musl
+}
+
+# Nothing here could run a program, so none is linked.
+matrix_macos() {
+  need_packages "${port_packages[@]}"
+  cross_compile_with_zig macos Darwin arm64 aarch64-macos
+  options+=(-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY)
+  configure_port macos
+  ninja -C build-matrix/macos -t inputs asio_io_tests | grep '\.o$' | xargs cmake --build build-matrix/macos --target
 }
 
 with_libcxx() {

@@ -31,6 +31,7 @@ void around_fork([[maybe_unused]] void (*before)(), [[maybe_unused]] void (*in_p
 }
 
 // An atexit() handler would not do: one that a pool registers runs after that pool's destructor.
+// musl is built without unwind tables, so there the search ends before it reaches exit().
 bool inside_exit() noexcept {
   bool found = false;
 #ifdef __linux__

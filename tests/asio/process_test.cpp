@@ -124,6 +124,7 @@ TEST_F(AsioProcess, AForkedChildHasCompletionThreadsOfItsOwn) {
   });
 }
 
+#ifdef __GLIBC__  // Elsewhere, a destructor cannot tell that exit() called it.
 TEST_F(AsioProcess, ATaskMayExitWhileACallbackWaitsForIt) {
   expect_success([] {
     static thread_pool_executor pool(1);
@@ -141,6 +142,7 @@ TEST_F(AsioProcess, ATaskMayExitWhileACallbackWaitsForIt) {
     return false;
   });
 }
+#endif
 
 TEST_F(AsioProcess, ATaskMayDestroyItsPoolWhileACallbackWaitsForIt) {
   expect_success([] {

@@ -31,8 +31,9 @@ target_compile_definitions(millrace_core_tests PRIVATE
 
 millrace_test_program(millrace_process_tests ${process_sources} PRECOMPILED standard NUMBERED
                       LIBRARIES ${CMAKE_DL_LIBS})
-# Only a static library gives a plugin a copy of its own. The test loads it with dlopen().
-if(NOT BUILD_SHARED_LIBS AND NOT MILLRACE_SANITIZE AND NOT WIN32)
+# Only a static library gives a plugin a copy of its own. The test loads it with dlopen(), which a static
+# program lacks.
+if(NOT BUILD_SHARED_LIBS AND NOT MILLRACE_SANITIZE AND NOT WIN32 AND NOT CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)")
   add_library(millrace_test_plugin MODULE plugin.cpp)
   target_include_directories(millrace_test_plugin PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(millrace_test_plugin PRIVATE millrace::millrace)

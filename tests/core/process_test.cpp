@@ -116,7 +116,7 @@ TEST_F(Process, ExitFinishesWorkThatWaitsForAnotherPoolsDelayedTask) {
       "^the next task ran");
 }
 
-#ifdef __linux__  // Elsewhere, a destructor cannot tell that exit() called it.
+#ifdef __GLIBC__  // Elsewhere, a destructor cannot tell that exit() called it.
 TEST_F(Process, ATaskMayExitWhileAnotherPoolsWorkerDestroysItsPool) {
   expect_success([] {
     static const test_pool outer(one_worker());

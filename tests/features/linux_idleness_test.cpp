@@ -87,7 +87,8 @@ TEST_F(Idleness, DeadlinesShareOneThreadThatStartsOnFirstNeedAndEndsWithThePool)
 
 #ifdef MILLRACE_TEST_LOCKFREE
 bool become_real_time() {
-  const sched_param lowest{.sched_priority = 1};
+  sched_param lowest{};
+  lowest.sched_priority = 1;
   return pthread_setschedparam(pthread_self(), SCHED_FIFO, &lowest) == 0;
 }
 
