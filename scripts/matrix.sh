@@ -73,6 +73,8 @@ with_gcc14() {
 with_sanitizers() {
   options+=(-DMILLRACE_SANITIZE="$1")
   flags+=(-g1) # Just enough for line numbers in a report.
+  # Sanitized tests mostly compute, and sharing a processor would bring the long ones near their time limit.
+  CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$((CMAKE_BUILD_PARALLEL_LEVEL + 1))}
 }
 
 # For the rows that CI runs after a plain build: these tests only compile or read the sources.

@@ -1,5 +1,5 @@
 if(build_single_threaded)
-  millrace_test_program(millrace_sizing_model_tests controller_test.cpp simulated_pool.cpp PRECOMPILED standard)
+  millrace_test_program(millrace_sizing_model_tests controller_test.cpp simulated_pool.cpp PRECOMPILED standard COST 2)
   target_include_directories(millrace_sizing_model_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
   # They simulate some minutes, in steps of microseconds.
   if(NOT MSVC)

@@ -22,7 +22,7 @@ if(NOT MILLRACE_SANITIZE MATCHES "thread")
   set_source_files_properties(heap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
   millrace_test_program(millrace_exhaustion_tests exhaustion/asio_test.cpp exhaustion/core_test.cpp heap.cpp
-                        TIMEOUT 300 NUMBERED)
+                        TIMEOUT 300 COST 2 NUMBERED)
   list(APPEND programs millrace_exhaustion_tests)
   # Asio then allocates with operator new too.
   foreach(target soak millrace_exhaustion_tests)
