@@ -18,7 +18,6 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/use_future.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
@@ -48,7 +47,7 @@ using boost::system::error_code;
 using request = http::request<http::string_body>;
 using response = http::response<http::string_body>;
 
-// A worker that computes serves no socket meanwhile, so each task is kept short.
+// A task cannot be interrupted, so none is allowed to be very long.
 constexpr std::size_t largest_limit = 1'000'000;
 constexpr std::size_t largest_body = 4096;
 
@@ -279,9 +278,15 @@ int main(int argc, char** argv) try {
   const auto service = std::make_shared<server>(pool, chosen);
   std::cout << "listening on " << service->address() << '\n' << std::flush;
 
-  // join() refuses new tasks at once, so it must not be called until the last request has been answered.
-  asio::co_spawn(service->get_executor(), service->run(), asio::use_future).get();
-  pool.join();
+  // shutdown() refuses new tasks at once, so it must not be called until the last request has been answered.
+  std::exception_ptr failure;
+  asio::co_spawn(service->get_executor(), service->run(), [&](const std::exception_ptr& error) {
+    failure = error;
+    error ? pool.stop() : pool.shutdown();
+  });
+  // While all the workers compute, this thread accepts, refuses, answers /health and hears signals.
+  pool.run();
+  if (failure) std::rethrow_exception(failure);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "http_server: " << error.what() << '\n';

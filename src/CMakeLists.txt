@@ -21,11 +21,14 @@ set(core_sources
   runtime/departure.cpp
   runtime/execution.cpp
   runtime/exit_watch.cpp
+  runtime/fallbacks.cpp
   runtime/group_base.cpp
   runtime/handlers.cpp
   runtime/helping.cpp
   runtime/idling.cpp
   runtime/io.cpp
+  runtime/io_start.cpp
+  runtime/job_finder.cpp
   runtime/joining.cpp
   runtime/native_threads.cpp
   runtime/permit.cpp
@@ -61,6 +64,7 @@ set(core_sources
   scheduler/helping.cpp
   scheduler/holding.cpp
   scheduler/idling.cpp
+  scheduler/polling.cpp
   scheduler/resting.cpp
   scheduler/scheduler.cpp
   scheduler/sizing.cpp

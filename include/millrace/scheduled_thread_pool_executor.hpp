@@ -56,9 +56,9 @@ class scheduled_thread_pool_executor : public detail::scheduling<thread_pool_exe
   auto start_schedule(task ready, detail::any_due_time due, Token&& token) {
     return detail::initiate<detail::result_signature<T>>(
         std::forward<Token>(token),
-        [pool = &core(), due](auto handler, task work) {
-          detail::complete_when_ready<T>(work, std::move(handler));
-          detail::schedule_task(*pool, std::move(work), due.get(), detail::submit_mode::token);
+        [pool = &core(), due](auto handler, task delayed) {
+          detail::complete_when_ready<T>(delayed, std::move(handler));
+          detail::schedule_task(*pool, std::move(delayed), due.get(), detail::submit_mode::token);
         },
         std::move(ready));
   }

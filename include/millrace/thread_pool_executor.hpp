@@ -10,6 +10,7 @@
 #include <millrace/options.hpp>
 
 #include <boost/asio/execution_context.hpp>
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <concepts>
 #include <cstddef>
@@ -32,8 +33,10 @@ concept service_maker = std::derived_from<Maker, typename Context::service_maker
 /// refused. Handlers enter by `get_executor()`, as in `asio::post(pool, f)`, and never are. The bases hold
 /// the rest: `pool_control`, the life cycle in `detail::pool_base`, and the two `submission` templates.
 ///
+/// It is an `io_context` only so that its workers can poll. For code that wants one, call `get_io_context()`.
+///
 /// Thread-safe, but for the destructor. It must outlive its strands, I/O objects and bound operations.
-class thread_pool_executor : public boost::asio::execution_context,
+class thread_pool_executor : public boost::asio::io_context,
                              public detail::async_submission<detail::pool_base> {
  public:
   using executor_type = detail::handler_executor;
@@ -54,16 +57,31 @@ class thread_pool_executor : public boost::asio::execution_context,
   /// Finishes the accepted tasks that are due, then stops. Does not wait for outstanding I/O.
   virtual ~thread_pool_executor() {
     close();
-    if (!left_behind()) detail::asio_driver::stop_polling(*this);
+    if (left_behind()) {
+      leak_services();  // The parent's threads may hold their locks.
+      return;
+    }
     // Shutting the services down posts handlers, whose destructors still need those services.
     execution_context::shutdown();
     discard_handlers();
-    execution_context::destroy();
+    inside_io_operation() ? leak_services() : execution_context::destroy();
   }
 
+  using detail::pool_base::run;
   using detail::pool_base::shutdown;
+  using detail::pool_base::stop;
 
-  [[nodiscard]] executor_type get_executor() noexcept { return executor_type(detail::tagged_pool(core())); }
+  [[nodiscard]] executor_type get_executor() noexcept {
+    detail::expose_context(core());
+    return executor_type(detail::tagged_pool(core()));
+  }
+
+  /// From now on the pool runs whatever is started on this context, whose `run()`, `stop()` and `restart()`
+  /// are not the caller's to call. Throws `std::system_error` if the I/O thread cannot start.
+  [[nodiscard]] io_context& get_io_context() {
+    detail::share_context(core());
+    return *this;
+  }
 
   /// `asio::thread_pool`'s other names for `get_executor()` and `join()`.
   [[nodiscard]] executor_type executor() noexcept { return get_executor(); }
@@ -94,7 +112,7 @@ class thread_pool_executor : public boost::asio::execution_context,
   // The base makes them, since a configuration must precede every service that reads it.
   thread_pool_executor(pool_options options, schedule_options scheduling,
                        const detail::service_maker auto& services)
-      : execution_context(services),
+      : io_context(services),
         async_submission(std::move(options), scheduling, {this, &detail::asio_driver::run_in_frame}) {
     detail::asio_driver::install(*this, core());
   }
@@ -107,6 +125,24 @@ class thread_pool_executor : public boost::asio::execution_context,
 
  private:
   friend class bounded_strand;
+
+  /// Leaves an empty context in place of this one, for `~io_context()` to destroy.
+  void leak_services() { std::construct_at(static_cast<io_context*>(this)); }
+
+  // These hide members of `io_context` that would run or feed it behind the pool's back.
+  void run_for() = delete;
+  void run_until() = delete;
+  void run_one() = delete;
+  void run_one_for() = delete;
+  void run_one_until() = delete;
+  void poll() = delete;
+  void poll_one() = delete;
+  void stopped() = delete;
+  void restart() = delete;
+  void reset() = delete;
+  void dispatch() = delete;
+  void post() = delete;
+  void wrap() = delete;
 };
 
 namespace detail {

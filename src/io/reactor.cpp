@@ -1,52 +1,153 @@
 #include "io/reactor.hpp"
 
-#include <millrace/detail/spin_lock.hpp>
+#include "tasks/uncaught.hpp"
 
+#include <algorithm>
+#include <chrono>
 #include <mutex>
+#include <utility>
 
 namespace millrace::detail {
 
 void reactor::attach(io_driver& driver) noexcept {
+  const std::lock_guard lock(driver_guard_);
   driver_ = &driver;
-  dormant_.store(true, relaxed);
 }
 
 void reactor::detach() noexcept {
-  dormant_.store(false, relaxed);
   const std::lock_guard lock(driver_guard_);
   driver_ = nullptr;
 }
 
-bool reactor::poll(std::size_t worker) noexcept {
-  count_poll();
-  return try_take() && give_back(worker, driver_->poll(at_once));
+bool reactor::has_io_objects() const noexcept {
+  const std::lock_guard lock(driver_guard_);
+  return driver_ != nullptr && driver_->has_io_objects();
 }
 
-bool reactor::wait(std::size_t worker, parker& sleeper, time_point real_deadline) noexcept {
-  if (worker != nobody) count_poll();
-  // Taken before parking, or another thread's poll could consume the interrupt that is meant for this one.
-  for (backoff patience; !try_take(); patience.wait()) {
-    if (sleeper.try_consume()) return false;
+poll_result reactor::poll(poller who) noexcept {
+  gate_.count_poll(who);
+  poll_result result;
+  // An operation may be behind the driver's own. A second wake-up shows that the whole queue has gone by.
+  for (int wakeups = 0; wakeups < 2;) {
+    const found kind = run(who, false, never, result);
+    if (kind == found::nothing || kind == found::operation) break;
+    if (kind != found::wakeup) continue;
+    pass_wakeup_on();
+    ++wakeups;
   }
-  std::size_t found = 0;
-  sleeper.park_in([&] { found = driver_->poll(real_deadline); });
-  return give_back(worker, found);
+  if (!result.ran_operation && work_guard_released_.load(relaxed))
+    result.ran_out_of_work = restart_if_stopped();
+  return result;
+}
+
+poll_result reactor::wait(poller who, parker& sleeper, time_point real_deadline) noexcept {
+  gate_.count_poll(who);
+  poll_result result;
+  bool waited = false;
+  found kind = found::nothing;
+  const bool unparked = sleeper.park_in([&] {
+    waited = true;
+    kind = run(who, true, real_deadline, result);
+  });
+  if (!waited) return result;
+  if (unparked) answers_.fetch_add(1);
+  if (kind == found::nothing) result.ran_out_of_work = restart_if_stopped();
+
+  // Waiting again at once would find the same obstacle, or take the wake-up from the thread that needs it.
+  const bool in_the_way = kind == found::wakeup ? pass_wakeup_on() : kind == found::nothing;
+  if (in_the_way && !unparked && !result.ran_out_of_work) step_aside(sleeper, real_deadline);
+  return result;
+}
+
+/// For longer each time that nobody has answered meanwhile, since that thread is then probably stuck.
+void reactor::step_aside(parker& sleeper, time_point real_deadline) const noexcept {
+  constexpr std::chrono::microseconds shortest{100}, longest{1000};
+  struct last_pause {
+    std::int64_t answers = -1;
+    std::chrono::microseconds length{};
+  };
+  last_pause& last = per_thread<last_pause>();
+  const std::int64_t answered = answers();
+  last = {answered, answered == last.answers ? std::min(2 * last.length, longest) : shortest};
+  sleeper.park_punctually(std::min(real_deadline, os::now() + last.length));
+}
+
+reactor::found reactor::run(poller who, bool waits, time_point real_deadline, poll_result& result) noexcept {
+  if (!gate_.try_enter(who)) return found::nothing;
+  bool ran = true;
+  try {
+    ran = waits && set_alarm(real_deadline) ? driver_->run_one() : driver_->poll_one();
+  } catch (...) {
+    result.error = caught_exception();
+  }
+  const found kind = std::exchange(per_thread<running_operation>(), {}).kind;
+  result.ran_operation = ran && kind == found::operation;
+  const std::uint64_t operations = gate_.leave(who, result.ran_operation);
+  // Not after each, or two busy workers would pass its cache line back and forth.
+  if (result.ran_operation && (waits || operations % 32 == 0)) last_poller_.store(who.worker, relaxed);
+  return ran ? kind : found::nothing;
 }
 
 void reactor::interrupt() noexcept {
+  interrupts_.fetch_add(1);
+  post_wakeup();
+}
+
+void reactor::post_wakeup() noexcept {
+  if (wakeup_queued_.exchange(true)) return;
   const std::lock_guard lock(driver_guard_);
-  if (driver_ != nullptr) driver_->interrupt();
+  if (driver_ != nullptr) driver_->post_wakeup();
 }
 
-// Acquire pairs with the release in give_back().
-bool reactor::try_take() noexcept { return !taken_.load(relaxed) && !taken_.exchange(true, acquire); }
-
-bool reactor::give_back(std::size_t worker, std::size_t found) noexcept {
-  if (found != 0) last_poller_.store(worker, relaxed);
-  taken_.store(false, release);
-  return found != 0;
+void reactor::wakeup_arrived() noexcept {
+  per_thread<running_operation>().kind = found::wakeup;
+  wakeup_queued_.store(false);
 }
 
-void reactor::count_poll() noexcept { worker_polls_.store(worker_polls() + 1, relaxed); }
+[[gnu::noinline]] bool reactor::pass_wakeup_on() noexcept {
+  if (!has_unanswered_interrupt()) return false;
+  post_wakeup();
+  return true;
+}
+
+/// An alarm that is set for earlier is left alone, which saves a system call. False if none could be set.
+bool reactor::set_alarm(time_point real_deadline) noexcept {
+  if (real_deadline == never) return true;
+  const std::lock_guard lock(driver_guard_);
+  if (work_guard_released_.load(relaxed) || alarm_ <= real_deadline) return true;
+  try {
+    alarm_ = never;
+    driver_->set_alarm(real_deadline);
+    alarm_ = real_deadline;
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+void reactor::alarm_ended(bool rang) noexcept {
+  per_thread<running_operation>().kind = found::alarm;
+  const std::lock_guard lock(driver_guard_);
+  if (rang) alarm_ = never;
+}
+
+void reactor::release_work_guard() noexcept {
+  const std::lock_guard lock(driver_guard_);
+  if (driver_ == nullptr) return;
+  work_guard_released_.store(true, relaxed);
+  alarm_ = never;
+  driver_->set_alarm(never);
+  driver_->release_work_guard();
+}
+
+[[gnu::noinline]] bool reactor::restart_if_stopped() noexcept {
+  if (!gate_.try_close()) return false;
+  std::unique_lock lock(driver_guard_);
+  const bool restarted = driver_ != nullptr && driver_->restart_if_stopped();
+  if (restarted) work_guard_released_.store(false, relaxed);
+  lock.unlock();
+  gate_.open();
+  return restarted;
+}
 
 }  // namespace millrace::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/poll_gate.hpp"
 #include "sync/parker.hpp"
 
 #include <millrace/detail/io_driver.hpp>
@@ -7,48 +8,84 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 
 namespace millrace::detail {
 
-/// Shares a pool's `io_driver` among its threads, one at a time. Thread-safe.
+struct poll_result {
+  bool ran_operation = false;    ///< Wake-ups and alarms do not count.
+  bool ran_out_of_work = false;  ///< The driver had stopped, and this thread has restarted it.
+  std::exception_ptr error{};    ///< What the operation threw.
+};
+
+/// Shares a pool's `io_driver` among its threads. Thread-safe.
+///
+/// A thread that waits in the driver is interrupted by a wake-up, which is an operation like any other and so
+/// may reach the wrong thread. Whoever gets it therefore posts it again while any interrupt is unanswered.
 class reactor final : public interruptible {
  public:
-  static constexpr std::size_t nobody = SIZE_MAX;
-
   void attach(io_driver& driver) noexcept;
   /// Once no thread of the pool is left to poll. Others may still be about to interrupt.
   void detach() noexcept;
+  [[nodiscard]] bool has_io_objects() const noexcept;
 
-  void start_if_needed() noexcept {
-    if (dormant_.load(relaxed)) driver_->start_if_needed();
-  }
-  void mark_started() noexcept { dormant_.store(false, relaxed); }
+  /// Runs at most one operation, without waiting.
+  poll_result poll(poller who) noexcept;
+  /// The same, but waits for one until `sleeper` is unparked or the deadline passes. May return early.
+  poll_result wait(poller who, parker& sleeper, time_point real_deadline) noexcept;
 
-  /// For a worker between jobs. Does nothing while another thread polls. True if it found operations.
-  bool poll(std::size_t worker) noexcept;
-  /// Polls until there are operations, `sleeper` is unparked or the deadline passes. May return early.
-  /// `worker` may be `nobody`. True if it found operations.
-  bool wait(std::size_t worker, parker& sleeper, time_point real_deadline) noexcept;
+  /// For `parker`, once for each wait that it interrupts.
   void interrupt() noexcept override;
+  /// Whether an interrupted thread has yet to leave wait(). It is waking, or is inside an operation.
+  [[nodiscard]] bool has_unanswered_interrupt() const noexcept {
+    const std::int64_t answered = answers();
+    return interrupts_.load() > answered;
+  }
+  [[nodiscard]] std::int64_t answers() const noexcept { return answers_.load(); }
 
-  /// Changes whenever a worker polls or tries to.
-  [[nodiscard]] std::uint64_t worker_polls() const noexcept { return worker_polls_.load(relaxed); }
-  /// The worker that last found operations.
+  /// Does nothing if one is queued.
+  void post_wakeup() noexcept;
+  /// Once this is false, every operation that the driver had queued before the wake-up has begun.
+  [[nodiscard]] bool has_queued_wakeup() const noexcept { return wakeup_queued_.load(); }
+
+  // For the driver's own operations.
+  void wakeup_arrived() noexcept;
+  void alarm_ended(bool rang) noexcept;
+
+  /// The first poll or wait after the driver has stopped reports `ran_out_of_work`. Until then waits have no
+  /// deadline, since the alarm would count as work.
+  void release_work_guard() noexcept;
+
+  [[nodiscard]] std::uint64_t operations_run() const noexcept { return gate_.operations_run(); }
+  [[nodiscard]] std::uint64_t worker_polls() const noexcept { return gate_.worker_polls(); }
+  /// A worker that has lately run operations.
   [[nodiscard]] std::size_t last_poller() const noexcept { return last_poller_.load(relaxed); }
 
  private:
-  bool try_take() noexcept;
-  bool give_back(std::size_t worker, std::size_t found) noexcept;
-  void count_poll() noexcept;
+  enum class found : std::uint8_t { nothing, operation, wakeup, alarm };
+  /// What the operation that this thread is running has turned out to be.
+  struct running_operation {
+    found kind = found::operation;
+  };
 
-  atomic<bool> dormant_{false};
-  mutex driver_guard_;  // Keeps detach() from overtaking interrupt().
+  found run(poller who, bool waits, time_point real_deadline, poll_result& result) noexcept;
+  bool restart_if_stopped() noexcept;
+  bool set_alarm(time_point real_deadline) noexcept;
+  bool pass_wakeup_on() noexcept;
+  void step_aside(parker& sleeper, time_point real_deadline) const noexcept;
+
+  mutable mutex driver_guard_;  // Guards these three, and every call of the driver but the two that poll.
   io_driver* driver_ = nullptr;
+  time_point alarm_ = never;
+  atomic<bool> work_guard_released_{false};  // Also read without the lock.
 
-  alignas(line_size) atomic<bool> taken_{false};
-  // Hints for who should poll. They order nothing, and a lost update only delays a decision.
-  atomic<std::uint64_t> worker_polls_{0};
-  atomic<std::size_t> last_poller_{nobody};
+  // A thread counts its interrupt and then reads wakeup_queued_, or clears that and then reads the counts. So
+  // no interrupt is left without a wake-up. An answer may be counted a moment before its interrupt.
+  atomic<std::int64_t> interrupts_{0}, answers_{0};
+  atomic<bool> wakeup_queued_{false};
+
+  poll_gate gate_;
+  atomic<std::size_t> last_poller_{poller::no_worker};  // A hint for who should poll, which orders nothing.
 };
 
 }  // namespace millrace::detail

@@ -15,7 +15,7 @@ enum class spawn_cause : std::uint8_t {
   handler_posted,
   backlog,      ///< Work was queued or a worker retired, and the signals had not foreseen it.
   core_raised,  ///< By reconfigure(), or by a worker that blocks.
-  controller,   ///< That of `growth::adaptive`.
+  controller,   ///< That of `growth::adaptive`, or a job has lost the idle worker that it counted on.
   prestart,
   task_due,
   stranded  ///< Work waits in a pool that has failed to start its first worker.
@@ -32,7 +32,7 @@ struct growth_view {
 
 /// The controller's backlog: the jobs that no idle worker is about to take.
 constexpr std::size_t unserved(const growth_view& view) noexcept {
-  return excess(view.waiting.total(), view.workers.idle() - view.idle_for_due_tasks);
+  return excess(view.waiting.total(), excess(view.workers.idle(), view.idle_for_due_tasks));
 }
 
 /// Whether one more thread may begin to leave. One that has left its place lives on until its thread-locals

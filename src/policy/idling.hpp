@@ -1,6 +1,6 @@
 #pragma once
 
-// What a worker does when it has no job, and what the fallback poller does.
+// What a worker does when it has no job.
 
 #include "policy/snapshot.hpp"
 
@@ -24,6 +24,7 @@ struct idle_view {
   bool ran_due_task = false;  ///< The last job was one, so the queues have their turn.
   bool jobs = false;          ///< Some wait, other than lone ones.
   bool lone_jobs = false;     ///< Another worker's own queue holds just the job that it will run next.
+  bool io_ready = false;      ///< The reactor probably has more operations than others are running.
   bool waiters = false;       ///< Producers wait for room, and have not been offered this worker.
 
   bool others_running = false;
@@ -39,6 +40,7 @@ enum class idle_action : std::uint8_t {
   retire,
   run_due_task,
   take_job,
+  serve_io,  ///< Polls without waiting, as a running worker.
   back_off,  ///< The job that it could not take is still on its way into the queue.
   admit_waiters,
   spin,
@@ -64,7 +66,9 @@ constexpr idle_action idle_step(const idle_view& view) noexcept {
   const bool searching = view.status == worker_status::searching;
   const bool looks = view.status != worker_status::parked || view.expired;
   const bool has_job = looks && (view.jobs || (view.lone_jobs && may_take_lone_job(view)));
-  if (view.due_task && !(has_job && view.ran_due_task)) return idle_action::run_due_task;
+  const bool has_io = looks && view.io_ready;
+  if (view.due_task && !((has_job || has_io) && view.ran_due_task)) return idle_action::run_due_task;
+  if (has_io) return idle_action::serve_io;
   if (has_job) return take;
 
   // Only now does it count as room for a waiting producer, or those would starve handlers and due tasks.
@@ -79,29 +83,6 @@ constexpr idle_action idle_step(const idle_view& view) noexcept {
   if (view.needs_poller || (searching && view.others_running)) return idle_action::stand_by;
   const bool stays_standby = view.status == worker_status::standby && (!view.period_over || view.progress);
   return stays_standby ? idle_action::stand_by : idle_action::park;
-}
-
-/// That of the thread that polls when no worker can.
-enum class fallback_status : std::uint8_t {
-  off,
-  watching,  ///< Wakes after a short time, to see whether the workers still poll.
-  polling
-};
-
-struct fallback_view {
-  worker_counts workers{};
-  bool period_over = false;
-  bool workers_polled = false;  ///< During that period, or since it began to poll.
-};
-
-constexpr fallback_status fallback_step(fallback_status status, const fallback_view& view) noexcept {
-  const bool needed = view.workers.responsive() == 0;
-  if (view.workers.live() == 0) return fallback_status::polling;
-  if (status == fallback_status::off) return needed ? fallback_status::watching : fallback_status::off;
-  if (status == fallback_status::watching && !view.period_over) return status;
-  // Going on watching while there is traffic saves the workers from having to wake it for each event.
-  if (view.workers_polled) return fallback_status::watching;
-  return needed ? fallback_status::polling : fallback_status::off;
 }
 
 }  // namespace millrace::detail

@@ -20,9 +20,9 @@ inline constexpr signal_bits surplus = 1U << 5;    ///< More workers live than a
 inline constexpr signal_bits no_worker = 1U << 6;  ///< No worker lives.
 inline constexpr signal_bits in_order = 1U << 7;  ///< Only the shared queues are used, which keeps the order.
 inline constexpr signal_bits io = 1U << 8;        ///< The pool has a reactor.
-inline constexpr signal_bits fallback = 1U << 9;  ///< The fallback poller waits in it.
-inline constexpr signal_bits single = 1U << 10;   ///< `max_threads` is one.
-inline constexpr signal_bits adaptive = 1U << 11;  ///< `grow` is `growth::adaptive`.
+inline constexpr signal_bits runner = 1U << 9;    ///< The caller of `run()` sleeps until a handler is queued.
+inline constexpr signal_bits io_in_order = 1U << 10;  ///< See keeps_io_in_order().
+inline constexpr signal_bits adaptive = 1U << 11;     ///< `grow` is `growth::adaptive`.
 }  // namespace signal
 
 struct signal_view {
@@ -31,10 +31,17 @@ struct signal_view {
   bool has_waiters = false;
   bool destroying = false;
   bool has_io = false;
-  bool fallback_polls = false;
+  bool has_runner = false;
+  bool runner_waits = false;
   bool awaits_backlog = false;  ///< The controller sleeps, and must hear of the next job.
   bool unwanted_workers = false;
 };
+
+/// Whether one thread polls at a time, so that completions are queued in the order in which they became
+/// ready.
+constexpr bool keeps_io_in_order(const pool_limits& limits, bool has_runner) noexcept {
+  return limits.max_threads == 1 && !has_runner;
+}
 
 constexpr signal_bits signals_for(const signal_view& view, const pool_limits& limits) noexcept {
   const worker_counts& workers = view.workers;
@@ -49,8 +56,8 @@ constexpr signal_bits signals_for(const signal_view& view, const pool_limits& li
          when(live > limits.max_threads || view.unwanted_workers, signal::surplus) |
          when(live == 0, signal::no_worker) |
          when(live <= 1 || limits.max_threads == 1 || view.destroying, signal::in_order) |
-         when(view.has_io, signal::io) | when(view.fallback_polls, signal::fallback) |
-         when(limits.max_threads == 1, signal::single) |
+         when(view.has_io, signal::io) | when(view.runner_waits, signal::runner) |
+         when(keeps_io_in_order(limits, view.has_runner), signal::io_in_order) |
          when(limits.grow == growth::adaptive, signal::adaptive);
 }
 

@@ -18,7 +18,7 @@ enum class worker_status : std::uint8_t {
   exiting,   ///< No longer counts.
   running,
   // The rest are idle.
-  preparing,  ///< Will look for work unasked, but is in user code, so nobody relies on it doing so soon.
+  preparing,  ///< Will look for work unasked, but may be in user code, so nobody relies on it doing so soon.
   searching,  ///< Will look for work at once.
   // The rest are asleep.
   standby,  ///< Wakes by itself after a short time.

@@ -13,7 +13,7 @@ struct termination_view {
   bool has_scheduled = false;
   bool has_backlog = false;
   bool runs_handlers = false;  ///< It has had one, so a running job may post more although tasks are refused.
-  bool in_call = false;        ///< A thread is still dropping tasks for a shutdown, or admitting waiters.
+  bool in_call = false;  ///< A thread is dropping tasks, admitting waiters or running handlers in `run()`.
 };
 
 /// Whether work may yet arrive, so that idle workers stay as they would in a running pool.

@@ -42,9 +42,14 @@ class fifo_queue final : public run_queue {
     back_.guard.unlock();
   }
 
+  /// As of a moment ago. It reads the back only when the front has caught up with what it last saw there.
+  [[gnu::always_inline]] bool looks_empty() const noexcept {
+    return removed() == front_.seen_pushed.load(relaxed) && removed() == pushed();
+  }
+
   [[gnu::always_inline]] bool try_pop(task& out) noexcept override {
     // Looking first keeps the workers off the lock of a queue that is not in use.
-    if (removed() == front_.seen_pushed.load(relaxed) && removed() == pushed()) return false;
+    if (looks_empty()) return false;
     block* spent = nullptr;
     front_.guard.lock();
     const bool found = take_first(out, spent);

@@ -61,6 +61,10 @@ class handler_queues {
   [[nodiscard]] std::size_t size_of_local_queue(std::size_t worker) const noexcept {
     return local_[worker % most_local]->size();
   }
+  /// Whether the worker could take one without stealing.
+  [[gnu::always_inline]] bool has_own_jobs(std::size_t worker) const noexcept {
+    return !shared_.looks_empty() || !local(worker).looks_empty();
+  }
   [[nodiscard]] bool has_jobs_for(std::size_t worker) const noexcept {
     return shared_.size() != 0 || find_victim(worker, worker, 2) != most_local;
   }

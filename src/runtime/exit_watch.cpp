@@ -22,6 +22,9 @@ void for_each_busy_worker(pool_core& pool, std::invocable<const worker&> auto vi
       if (status != worker_status::vacant && !is_asleep(status) && &member.waiting != wait_status::own())
         visit(member);
     }
+    const worker& runner = state.runner();
+    const bool busy = state.busy_runner() != nullptr || runner.wakeup.is_interrupted();
+    if (busy && &runner.waiting != wait_status::own()) visit(runner);
   });
 }
 

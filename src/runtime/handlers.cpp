@@ -1,5 +1,6 @@
 // The way in for Asio's own work, which is never refused.
 
+#include "runtime/io_start.hpp"
 #include "runtime/notifying.hpp"
 #include "runtime/preparation.hpp"
 #include "runtime/thread_context.hpp"
@@ -27,14 +28,26 @@ void add_to_own_share(worker& self, std::ptrdiff_t pieces) noexcept {
     handlers.shared().force_push(handler);
   }
 
-  if (const signal_bits bits = pool.signals(); over_limit || (bits & (signal::notify | signal::grow)) != 0) {
-    const bool notify = must_notify(bits, local && pool.queues().local_size(self->index) <= 1);
+  const signal_bits bits = pool.signals();
+  if (over_limit || (bits & (signal::notify | signal::grow | signal::runner)) != 0) {
+    if ((bits & signal::runner) != 0 && !is_runner(pool)) pool.runner().wakeup.unpark();
+    // A worker that is polling decides for itself when its completions are worth a wake-up.
+    const bool lone =
+        local && (this_thread().io == io_phase::polling || handlers.size_of_local_queue(self->index) <= 1);
+    const bool notify = must_notify(bits, lone);
     const bool may_grow = over_limit || (bits & signal::grow) != 0;
     if (notify || may_grow)
       report_job(pool, notify, may_grow ? spawn_cause::handler_posted : spawn_cause::none);
   }
   if (pool.measured()) [[unlikely]]
     pool.handler_posted(local ? handlers.size_of_local_queue(self->index) : handlers.shared().size());
+}
+
+/// Otherwise the scheduler would wake this very worker for the completion.
+void leave_idleness(pool_core& pool, worker& self) noexcept {
+  if (pool.update([&](scheduler& state) { return state.poller_found_work(self); })) {
+    this_thread().io = io_phase::polling;
+  }
 }
 
 void post_from_outside(pool_core& pool, task& handler) {
@@ -57,17 +70,25 @@ void warn_of_work_in_child() noexcept {
 
 void post_handler(pool_core& pool, task&& handler) {
   // The destructor joins the workers, so they need no visit.
-  if (const worker* self = this_worker(pool)) return queue_handler(pool, self, handler);
-  post_from_outside(pool, handler);
+  worker* self = this_worker(pool);
+  if (self == nullptr) return post_from_outside(pool, handler);
+  if (this_thread().io == io_phase::idle_poller) [[unlikely]]
+    leave_idleness(pool, *self);
+  queue_handler(pool, self, handler);
 }
 
 void* owner_of(const pool_core& pool) noexcept { return pool.host().owner; }
 
 bool runs_on_this_thread(const pool_core& pool) noexcept { return this_thread().pool == &pool; }
 
-// An I/O operation's completion is a job of its own, so that it is counted and observed as any handler is.
+bool can_run_handlers_here(const pool_core& pool) noexcept {
+  return runs_on_this_thread(pool) && !pool.signalled(signal::stopping);
+}
+
+// A completion is queued, so that it is counted and observed as any handler is. It then also runs outside
+// Asio's frame, in which Asio would hold back the operations that it starts until it returns.
 bool may_run_inline(const pool_core& pool) noexcept {
-  return runs_on_this_thread(pool) && this_thread().operation == nullptr && !pool.signalled(signal::stopping);
+  return can_run_handlers_here(pool) && this_thread().io == io_phase::outside;
 }
 
 void work_started(pool_core& pool) noexcept {
@@ -81,7 +102,7 @@ void work_started(pool_core& pool) noexcept {
       return;
     }
   }
-  pool.io().start_if_needed();
+  if (pool.demand_for_io().is_undecided()) look_for_io(pool);
 }
 
 void work_finished(pool_core& pool) noexcept {

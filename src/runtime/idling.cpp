@@ -14,25 +14,26 @@ namespace {
 bool try_take(pool_core& pool, worker& self, const idle_plan& plan, job& next) noexcept {
   work_queues& queues = pool.queues();
   if (plan.only_tasks) return queues.try_pop_task(next);
-  if (queues.try_pop(self.index, self.order, io_mode_of(pool.signals()), next)) return true;
-  if (!queues.try_steal(self.index, plan.take_lone, next)) return false;
+  if (!plan.handlers_first && queues.try_pop_task(next)) return true;
+  if (queues.try_pop_handler(self.index, self.shared_first, next)) return true;
+  if (plan.handlers_first && queues.try_pop_task(next)) return true;
+  if (!queues.try_steal_handler(self.index, plan.take_lone, next)) return false;
   notify_of_local_jobs(pool, self);
   return true;
 }
 
-void sleep(pool_core& pool, worker& self, const idle_plan& plan) noexcept {
-  if (plan.action == idle_action::poll) {
-    if (pool.io().wait(self.index, self.wakeup, plan.real_deadline)) notify_fallback(pool);
-    return;
-  }
-  plan.punctual ? self.wakeup.park_punctually(plan.real_deadline)
-                : self.wakeup.park_until(plan.real_deadline);
+bool begin_serving_io(pool_core& pool, job& next) noexcept {
+  next.kind = job_kind::io;
+  notify_of_room(pool);
+  return true;
 }
 
 }  // namespace
 
-bool wait_for_job(pool_core& pool, worker& self, job& next) noexcept {
-  idle_spell spell{.ran_due_task = next.kind == job_kind::due_task, .may_spin = self.searching.allows_spin()};
+bool wait_for_job(pool_core& pool, worker& self, bool must_poll, job& next) noexcept {
+  idle_spell spell{.ran_due_task = next.kind == job_kind::due_task,
+                   .may_spin = self.searching.allows_spin(),
+                   .io_ready = must_poll};
   for (backoff patience;;) {
     const idle_plan plan =
         pool.update([&](scheduler& state) { return state.next_idle_step(self, spell, next); });
@@ -49,6 +50,14 @@ bool wait_for_job(pool_core& pool, worker& self, job& next) noexcept {
         // This may be the worker to which admitting was left. For a task, the caller does it.
         if (next.kind != job_kind::task) notify_of_room(pool);
         return true;
+      case idle_action::serve_io:
+        return begin_serving_io(pool, next);
+      case idle_action::poll: {
+        const io_wait_end end = wait_for_io(pool, self.wakeup, plan.real_deadline);
+        if (end == io_wait_end::running) return begin_serving_io(pool, next);
+        spell.io_ready = end == io_wait_end::operation;
+        break;
+      }
       case idle_action::admit_waiters:
         break;
       case idle_action::back_off:
@@ -58,7 +67,8 @@ bool wait_for_job(pool_core& pool, worker& self, job& next) noexcept {
         self.searching.spin([&] { return pool.queues().has_jobs_for(self.index); });
         break;
       default:
-        sleep(pool, self, plan);
+        plan.punctual ? self.wakeup.park_punctually(plan.real_deadline)
+                      : self.wakeup.park_until(plan.real_deadline);
     }
   }
 }

@@ -1,96 +1,52 @@
 #include "runtime/io.hpp"
 
-#include "runtime/execution.hpp"
-#include "runtime/notifying.hpp"
-#include "runtime/preparation.hpp"
 #include "runtime/thread_context.hpp"
 
 #include <millrace/detail/io_driver.hpp>
-#include <millrace/detail/task_access.hpp>
 
-#include <new>
+#include <algorithm>
+#include <chrono>
+#include <concepts>
+#include <exception>
 #include <utility>
 
 namespace millrace::detail {
 namespace {
 
-constexpr std::size_t longest_batch = 128;  // As many as one poll reports.
-
-/// One turn of the fallback poller while it polls.
-void serve_io(pool_core& pool, parker& sleeper) noexcept {
-  work_queues& queues = pool.queues();
-  std::size_t ran = 0;
-  for (job next; ran < longest_batch && queues.try_pop_ordered_operation(false, next); ++ran) {
-    run_io_operation(pool, next);
-    if (pool.fallback().closed()) return;
-  }
-  const stealable found = queues.operations().synced_stealable(SIZE_MAX);
-  const std::size_t left = found.jobs + found.lone_jobs;
-  if (ran == 0 && left != 0) return os::nap();  // A worker is in the middle of one.
-  // Operations that keep making others ready must not keep the reactor from being read.
-  const time_point deadline = ran == 0 ? never : at_once;
-  // A worker that has come back meanwhile may be asleep, and this thread may not get to what it finds.
-  if (pool.io().wait(reactor::nobody, sleeper, deadline)) notify_after_push(pool, false);
+poller this_poller(const pool_core& pool) noexcept {
+  const worker* self = this_worker(pool);
+  return {self != nullptr ? self->index : poller::no_worker, pool.signalled(signal::io_in_order)};
 }
 
-void run_fallback_poller(pool_core& pool) noexcept {
-  parker& sleeper = pool.fallback().enter();
-  while (!pool.fallback().closed()) {
-    const fallback_plan plan =
-        pool.update_quietly([](scheduler& state) { return state.next_fallback_step(); });
-    if (plan.status == fallback_status::polling) {
-      serve_io(pool, sleeper);
-    } else {
-      sleeper.park_punctually(plan.real_deadline);
-    }
-  }
+[[gnu::noinline]] void report_rare_result(pool_core& pool, const poll_result& result) noexcept {
+  if (result.ran_out_of_work) pool.update([](scheduler& state) { state.context_restarted(); });
+  if (!result.error) return;
+  pool.report(result.error);
+  if (pool.terminates_on_throw()) std::terminate();
 }
 
-/// A completion that passes through no queue starts a worker as a posted handler would.
-void grow_for_completion(pool_core& pool, const worker& self) noexcept {
-  const std::size_t limit = pool.published().local_handler_limit();
-  if (pool.signalled(signal::grow) ||
-      (limit != unbounded && pool.queues().waiting_operations(self.index) > limit)) {
-    report_job(pool, false, spawn_cause::handler_posted);
+/// Returns the phase in which the operation left this thread.
+io_phase leave_reactor(pool_core& pool, const poll_result& result) noexcept {
+  const io_phase phase = std::exchange(this_thread().io, io_phase::outside);
+  if (result.error || result.ran_out_of_work) [[unlikely]]
+    report_rare_result(pool, result);
+  return phase;
+}
+
+/// True if there was one.
+bool interrupt_fallbacks(pool_core& pool) noexcept {
+  const bool io_thread = pool.io_thread().sleeper().unpark_from_other_wait();
+  return pool.runner().wakeup.unpark_from_other_wait() || io_thread;
+}
+
+bool wait_until(time_point real_deadline, std::predicate auto done) noexcept {
+  for (backoff patience; !done(); patience.wait()) {
+    if (os::now() >= real_deadline) return false;
   }
+  return true;
 }
 
 }  // namespace
-
-void set_io_driver(pool_core& pool, io_driver& driver) noexcept { pool.io().attach(driver); }
-
-void start_io(pool_core& pool) {
-  pool.home().settle();
-  pool.fallback().start(pool.name() + "-io", pool.attributes(), [owner = pool.shared_from_this()] {
-    run_in_host_frame(*owner, [&owner] { run_fallback_poller(*owner); });
-  });
-  pool.io().mark_started();
-  pool.update_quietly([](scheduler& state) { state.io_started(); });
-}
-
-void push_io_operation(pool_core& pool, task&& operation) noexcept {
-  handler_queues& operations = pool.queues().operations();
-  const worker* self = this_worker(pool);
-  // Nobody could be told of a failure, and the event would not come again.
-  for (backoff patience;; patience.wait()) {
-    try {
-      if (self == nullptr || pool.signalled(signal::in_order))
-        return operations.shared().force_push(operation);
-      operations.push_local(self->index, operation);
-      return;
-    } catch (const std::bad_alloc&) {
-      // Ignored: running the operations that wait frees their slots.
-    }
-  }
-}
-
-void post_io_operation(pool_core& pool, task&& operation) noexcept {
-  push_io_operation(pool, std::move(operation));
-  if (!pool.signalled(signal::notify | signal::fallback)) return;
-  notify_fallback(pool);
-  const worker* self = this_worker(pool);
-  notify_after_push(pool, self != nullptr && pool.queues().local_size(self->index) <= 1);
-}
 
 void run_in_host_frame(const pool_core& pool, task body) noexcept {
   try {
@@ -101,28 +57,61 @@ void run_in_host_frame(const pool_core& pool, task body) noexcept {
   if (body) body();
 }
 
-bool run_io_operation(pool_core& pool, job& operation) noexcept {
-  running_operation running{std::exchange(operation.ordered, false)};
-  this_thread().operation = &running;
-  pool.reports().guard([&] { task_access::invoke(operation.work); });
-  task_access::reset(operation.work);
-  this_thread().operation = nullptr;
-  if (running.ordered) pool.queues().end_ordered_operation(true);
-  return !running.completion_threw;
+void mark_io_started(pool_core& pool) noexcept {
+  if (!pool.signalled(signal::io)) pool.update_quietly([](scheduler& state) { state.io_started(); });
 }
 
-void dispatch_handler(pool_core& pool, task&& handler) {
-  thread_context& context = this_thread();
-  running_operation* running = context.pool == &pool ? context.operation : nullptr;
-  if (running == nullptr || pool.signalled(signal::stopping)) return post_handler(pool, std::move(handler));
-  stamp_handler(pool, handler);
-  if (std::exchange(running->ordered, false)) pool.queues().end_ordered_operation(false);
-  context.operation = nullptr;
-  grow_for_completion(pool, *context.self);
-  job completion{std::move(handler), job_kind::handler};
-  context.self->order.note(job_kind::handler);
-  if (!run_job(pool, *context.self, completion)) running->completion_threw = true;
-  context.operation = running;
+void wakeup_arrived(pool_core& pool) noexcept { pool.io().wakeup_arrived(); }
+
+void alarm_ended(pool_core& pool, bool rang) noexcept {
+  pool.io().alarm_ended(rang);
+  if (rang) pool.update_quietly([self = this_worker(pool)](scheduler& state) { state.wake_poller(self); });
+}
+
+bool poll_io(pool_core& pool) noexcept {
+  this_thread().io = io_phase::polling;
+  const poll_result result = pool.io().poll(this_poller(pool));
+  leave_reactor(pool, result);
+  return result.ran_operation;
+}
+
+io_wait_end wait_for_io(pool_core& pool, parker& sleeper, time_point real_deadline) noexcept {
+  const io_phase phase = this_worker(pool) != nullptr ? io_phase::idle_poller : io_phase::polling;
+  this_thread().io = phase;
+  const poll_result result = pool.io().wait(this_poller(pool), sleeper, real_deadline);
+  if (leave_reactor(pool, result) != phase) return io_wait_end::running;
+  if (!result.ran_operation) return io_wait_end::nothing;
+  mark_io_started(pool);
+  return io_wait_end::operation;
+}
+
+void recall_fallbacks(pool_core& pool, time_point real_deadline) noexcept {
+  // One that has ignored an earlier interrupt is inside an operation that blocks.
+  if (pool.io().has_unanswered_interrupt() || !interrupt_fallbacks(pool)) return;
+  wait_until(real_deadline, [&] { return !pool.io().has_unanswered_interrupt(); });
+}
+
+bool io_is_idle(pool_core& pool, time_point real_deadline) noexcept {
+  if (!pool.demand_for_io().is_started() && !pool.signalled(signal::io)) return true;
+  const time_point give_up = std::max(real_deadline, os::now() + time_to_answer);
+  reactor& io = pool.io();
+  const auto stopping = [&] { return pool.signalled(signal::stopping); };
+  const auto settle = [&] {
+    return wait_until(
+        give_up, [&] { return stopping() || (!io.has_queued_wakeup() && !io.has_unanswered_interrupt()); });
+  };
+
+  const std::uint64_t operations = io.operations_run();
+  if (stopping() || !settle()) return stopping();
+  // The reactor queues what the kernel has ready behind the first wake-up, and so ahead of the second.
+  for (int round = 0; round < 2; ++round) {
+    io.post_wakeup();
+    if (!settle()) return false;
+  }
+  // Every operation that was ready has now begun. Those on threads that look idle may not have ended.
+  interrupt_fallbacks(pool);
+  pool.update_quietly([](scheduler& state) { state.wake_poller(nullptr); });
+  return settle() && io.operations_run() == operations;
 }
 
 }  // namespace millrace::detail

@@ -11,23 +11,17 @@ inline void report_job(pool_core& pool, bool notify, spawn_cause cause) noexcept
   pool.update([=](scheduler& state) { state.job_queued(notify, cause); });
 }
 
-/// After queueing jobs that start no worker. Runs no user code. See must_notify() for `lone`.
-inline void notify_after_push(pool_core& pool, bool lone) noexcept {
-  if (!must_notify(pool.signals(), lone)) return;
+/// After queueing jobs that start no worker. Runs no user code.
+inline void notify_after_push(pool_core& pool) noexcept {
+  if (!pool.signalled(signal::notify)) return;
   pool.update_quietly([](scheduler& state) { state.job_queued(true, spawn_cause::none); });
 }
 
-/// After queueing I/O operations: the worker that they are meant for may block.
-inline void notify_fallback(pool_core& pool) noexcept {
-  if (pool.signalled(signal::fallback)) pool.fallback().wake();
-}
-
-/// After a worker has polled or stolen, which may have left more in its own queues than it is about to run.
+/// After a worker has stolen, which may have left more in its own queue than it is about to run.
 inline void notify_of_local_jobs(pool_core& pool, const worker& self) noexcept {
-  notify_fallback(pool);
-  work_queues& queues = pool.queues();
-  if (queues.local_size(self.index) + queues.operations().shared().size() != 0)
-    notify_after_push(pool, false);
+  if (pool.queues().handlers().size_of_local_queue(self.index) == 0) return;
+  if (pool.signalled(signal::runner)) pool.runner().wakeup.unpark();
+  notify_after_push(pool);
 }
 
 /// After freeing a place in the task queue.

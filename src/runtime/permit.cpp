@@ -182,7 +182,7 @@ bool permit::send(task& work) {
     notify_of_room(pool);
     throw;
   }
-  notify_after_push(pool, false);
+  notify_after_push(pool);
   if (announced_later) {
     announce_queued(pool, *cancellable);
   } else if (cancellable) {

@@ -36,7 +36,9 @@ class whole_pool final : public pool_core {
  private:
   void run(const effects& wanted) noexcept override {
     if (!wanted.released.empty()) queue_released(*this, wanted.released);
-    if (wanted.wake_fallback) fallback().wake();
+    if (wanted.wake_io_thread) io_thread().sleeper().unpark();
+    if (wanted.wake_runner) runner().wakeup.unpark();
+    if (wanted.release_work_guard) io().release_work_guard();
     if (wanted.arm_watchdog) watchdog_->arm();
     if (wanted.start_sampling) sizer_.start();
     if (wanted.check_growth_at != never) deadlines().request(recurring_check::growth, wanted.check_growth_at);

@@ -3,6 +3,8 @@
 #include "runtime/configuration.hpp"
 #include "runtime/coroutines.hpp"
 #include "runtime/exit_watch.hpp"
+#include "runtime/fallbacks.hpp"
+#include "runtime/io_start.hpp"
 #include "runtime/quiescence.hpp"
 #include "runtime/shutdown.hpp"
 #include "runtime/spawning.hpp"
@@ -29,14 +31,14 @@ pool_core& checked(pool_core& pool) {
 
 void forbid_own_threads(pool_core& pool) {
   pool.home().check();
-  if (runs_on_this_thread(pool) || pool.deadlines().on_own_thread() || pool.fallback().on_own_thread() ||
+  if (runs_on_this_thread(pool) || pool.deadlines().on_own_thread() || pool.io_thread().on_own_thread() ||
       inside_shutdown(pool) || inside_termination(pool)) {
     throw boost::system::system_error(errc::would_deadlock, *pool.describe());
   }
 }
 
 bool await(pool_core& pool, time_point real_deadline) {
-  if (!wait_for_termination(pool, real_deadline)) return false;
+  if (!wait_for_termination(pool, real_deadline) || !wait_for_fallbacks(pool, real_deadline)) return false;
   join_workers(pool);
   pool.wall_waiter().close();
   pool.deadlines().close();
@@ -45,7 +47,7 @@ bool await(pool_core& pool, time_point real_deadline) {
 
 /// A coroutine task runs in a strand, which would use the pool's services after they are gone.
 void forbid_destruction_by_coroutine(pool_core& pool) noexcept {
-  const worker* self = this_worker(pool);
+  const worker* self = is_runner(pool) ? &pool.runner() : this_worker(pool);
   if (self == nullptr) return;
   bool in_coroutine = self->current.info().is_handler &&
                       pool.read([](const scheduler& state) { return state.coroutines().any_started(); });
@@ -66,7 +68,8 @@ time_point next_look_at_exit() noexcept {
 /// For a pool that has stopped. Gives up if the process is exiting, and they never will.
 void wait_for_workers_to_leave(pool_core& pool, exit_watch& watch) noexcept {
   // On a worker, the pool terminates when that one leaves, after the destructor.
-  const auto gone = [on_worker = runs_on_this_thread(pool)](const scheduler& state) {
+  const auto gone = [on_worker = this_worker(pool) != nullptr](const scheduler& state) {
+    if (!state.runner_is_off()) return false;
     return on_worker ? state.workers().counts().threads() <= 1 : state.state() == run_state::terminated;
   };
   if (worker* self = this_worker(pool)) {
@@ -101,13 +104,23 @@ bool wait_for_completions(pool_core& pool, exit_watch& watch) noexcept {
   return true;
 }
 
+/// A child may not take over a pool whose reactor it would share with its parent.
+void settle_pools_with_io_objects() {
+  listed_pool::for_each([](pool_core& pool) {
+    if (pool.home().is_here() && pool.io().has_io_objects()) pool.home().settle();
+  });
+}
+
 /// The thread that forks is no worker in the child, where it must not pass for one of the pool's own.
-void forget_workers_at_fork() {
+void forget_pool_in_child() {
+  this_thread() = {};
+  this_task_context().pool = nullptr;
+}
+
+/// After a pool has been listed, so that a fork calls this before it locks that list.
+void watch_for_forks() {
   [[maybe_unused]] static const bool watching = [] {
-    os::around_fork(nullptr, nullptr, [] {
-      this_thread() = {};
-      this_task_context().pool = nullptr;
-    });
+    os::around_fork(settle_pools_with_io_objects, nullptr, forget_pool_in_child);
     return true;
   }();
 }
@@ -116,14 +129,14 @@ void forget_workers_at_fork() {
 
 pool_base::pool_base(pool_options options, schedule_options scheduling, pool_host host)
     : pool_control(make_pool(std::move(options), scheduling, host)) {
-  forget_workers_at_fork();
+  watch_for_forks();
 }
 
 pool_base::~pool_base() {
   close();
   discard_handlers();
   if (core().left_behind()) return;
-  if (!runs_on_this_thread(core())) core().stay_for_outstanding_work();
+  if (this_worker(core()) == nullptr) core().stay_for_outstanding_work();
   core().completions().close();
 }
 
@@ -159,6 +172,18 @@ void pool_base::join() {
   forbid_own_threads(core());
   shutdown();
   await(core(), never);
+}
+
+void pool_base::run() {
+  forbid_own_threads(core());
+  if (core().completions().on_own_thread())
+    throw boost::system::system_error(errc::would_deadlock, *core().describe());
+  // A handler may destroy this object.
+  const std::shared_ptr<pool_core> pool = core().shared_from_this();
+  const blocking_scope blocked(blocked_in::library);
+  adopt_io_objects(*pool);
+  serve_as_runner(*pool);
+  await(*pool, never);
 }
 
 bool pool_base::shutdown_gracefully(any_duration grace) {
@@ -208,6 +233,7 @@ void pool_base::close() noexcept {
   if (pool.home().in_forked_child()) return pool.leave_behind();
   if (!pool.update([](scheduler& state) { return state.begin_destruction(); })) return;
   forbid_destruction_by_coroutine(pool);
+  if (is_runner(pool)) pool.update([](scheduler& state) { state.runner_left(); });
   shut_down(pool);
   exit_watch watch(pool);
   finish_accepted_work(pool, watch);
@@ -220,7 +246,7 @@ void pool_base::close() noexcept {
   join_workers(pool);
   pool.wall_waiter().close();
   pool.deadlines().close();
-  pool.fallback().close();
+  pool.io_thread().close();
   wait_for_completions(pool, watch);  // While Asio's services, which they may use, still work.
   pool.io().detach();
   pool.queues().tasks().purge();  // Tombstones may hold results that need Asio's services.
@@ -228,16 +254,21 @@ void pool_base::close() noexcept {
 
 bool pool_base::left_behind() const noexcept { return core().left_behind(); }
 
+bool pool_base::inside_io_operation() const noexcept {
+  const bool own_thread = runs_on_this_thread(core()) || core().io_thread().on_own_thread();
+  return own_thread && this_thread().io != io_phase::outside;
+}
+
 void pool_base::discard_handlers() noexcept {
   if (core().left_behind()) return;
   work_queues& queues = core().queues();
   exit_watch watch(core());
   // Dropping a handler may post a completion, which may post a handler or, for ever, another completion.
   for (int rounds_left = 64;; --rounds_left) {
-    for (task left; queues.operations().try_pop_any(left) || queues.handlers().try_pop_any(left);) left = {};
+    for (task left; queues.handlers().try_pop_any(left);) left = {};
     if (rounds_left == 0) return;
     const bool waited = wait_for_completions(core(), watch);
-    if (!waited && queues.handlers().size() + queues.operations().size() == 0) return;
+    if (!waited && queues.handlers().size() == 0) return;
   }
 }
 

@@ -16,10 +16,11 @@ pool_core::pool_core(pool_config config, pool_options& options, schedule_options
       measured_(options.timing || options.watchdog || options.shedding),
       instrumented_(measured_ || reports_.observed() || on_throw_ == after_throw::terminate),
       queues_(queue_maker::make(options.queue, config.max_threads, reports_)),
+      runner_(poller::no_worker, config.timing, io_),
       deadlines_(*this, name_ + "-time", clock_, attributes_.get()),
       completions_(name_ + "-done", attributes_.get()),
       scheduler_(*this, std::move(config), scheduling, options.watchdog.has_value(),
-                 {queues_, io_, clock_, unlocked_, task_deadlines_, options.max_per_key}),
+                 {queues_, io_, runner_, clock_, unlocked_, task_deadlines_, options.max_per_key}),
       shedder_(options.shedding) {}
 
 pool_core::~pool_core() = default;

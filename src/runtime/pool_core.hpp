@@ -1,6 +1,7 @@
 #pragma once
 
-#include "io/fallback_thread.hpp"
+#include "io/io_demand.hpp"
+#include "io/io_thread.hpp"
 #include "io/reactor.hpp"
 #include "metrics/hooks.hpp"
 #include "metrics/run_counts.hpp"
@@ -69,7 +70,10 @@ class pool_core : public task_owner,
   [[nodiscard]] residence& home() const noexcept { return home_; }
   [[nodiscard]] atomic<std::size_t>& completion_visits() noexcept { return completion_visits_; }
   [[nodiscard]] reactor& io() noexcept { return io_; }
-  [[nodiscard]] fallback_thread& fallback() noexcept { return fallback_; }
+  [[nodiscard]] io_demand& demand_for_io() noexcept { return demand_for_io_; }
+  [[nodiscard]] io_thread_handle& io_thread() noexcept { return io_thread_; }
+  /// What the caller of `run()` writes. It is none of the scheduler's workers, and has no queue.
+  [[nodiscard]] worker& runner() noexcept { return runner_; }
   [[nodiscard]] deadline_thread& deadlines() noexcept { return deadlines_; }
   [[nodiscard]] wall_thread& wall_waiter() noexcept { return wall_waiter_; }
   [[nodiscard]] completion_thread& completions() const noexcept { return completions_; }
@@ -142,12 +146,14 @@ class pool_core : public task_owner,
   const after_throw on_throw_;
   const bool measured_, instrumented_;
   mutable residence home_;
+  io_demand demand_for_io_;
   std::stop_source shutdown_requests_, stop_requests_;
 
   unlocked_state unlocked_;
   work_queues queues_;
   reactor io_;
-  fallback_thread fallback_{io_};
+  io_thread_handle io_thread_{io_};
+  worker runner_;
   deadline_set task_deadlines_;
   deadline_thread deadlines_;
   wall_thread wall_waiter_;

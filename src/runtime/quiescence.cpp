@@ -2,6 +2,7 @@
 
 #include "runtime/execution.hpp"
 #include "runtime/exit_watch.hpp"
+#include "runtime/io.hpp"
 #include "runtime/spawning.hpp"
 #include "runtime/thread_context.hpp"
 #include "tasks/task_frame.hpp"
@@ -32,14 +33,23 @@ class last_generations {
                handlers_.size_of_local_queues() == 0 && handlers_.shared().removed() >= posted;
       });
       wait_for_running_jobs();
+      wait_for_runners_job();
     }
   }
 
  private:
-  [[nodiscard]] bool quiet() const noexcept {
+  [[nodiscard]] bool quiet() noexcept {
+    if (!jobs_are_done()) return false;
+    // Operations that are ready run too, but not if one of them blocks.
+    const std::uint64_t operations = pool_.io().operations_run();
+    return (io_is_idle(pool_, time_point::min()) || pool_.io().operations_run() == operations) &&
+           jobs_are_done();
+  }
+
+  [[nodiscard]] bool jobs_are_done() const noexcept {
     return pool_.read([this](const scheduler& state) {
       return state.workers().counts()[worker_status::running] == (self_ != nullptr ? 1 : 0) &&
-             !state.work_waits() && !turns_go_on(state);
+             state.busy_runner() == nullptr && !state.work_waits() && !turns_go_on(state);
     });
   }
 
@@ -79,6 +89,13 @@ class last_generations {
     }
   }
 
+  void wait_for_runners_job() noexcept {
+    const atomic<std::uint64_t>& jobs_run = pool_.runner().jobs_run;
+    wait_for([&, before = jobs_run.load(relaxed)](const scheduler& state) {
+      return state.busy_runner() == nullptr || jobs_run.load(acquire) != before;
+    });
+  }
+
   void wait_for(std::predicate<const scheduler&> auto done) noexcept {
     constexpr std::chrono::milliseconds poll_period{1};
     const auto over = [&](const scheduler& state) { return state.state() >= run_state::stop || done(state); };
@@ -94,12 +111,11 @@ class last_generations {
   bool help() noexcept {
     job next =
         pool_.update([](scheduler& state) { return state.has_due_task() ? state.pop_scheduled() : job{}; });
-    if (!next.work && !pool_.queues().try_pop(self_->index, self_->order, io_mode::none, next)) {
+    if (!next.work && !pool_.queues().try_pop_task(next)) {
       next.kind = job_kind::handler;
       if (!handlers_.try_pop_any(next.work)) return false;
     }
     const wait_status::polling working(false);
-    self_->order.note(next.kind);
     run_job(pool_, *self_, next);
     return true;
   }
@@ -123,7 +139,8 @@ bool wait_until_idle(pool_core& pool, time_point real_deadline) {
     const time_point now = os::now();
     const time_point retry_at = std::min(real_deadline, started ? now : now + retry_period);
     if (pool.wait_until(awaited_change::idleness, retry_at, &scheduler::idle) &&
-        pool.deadlines().wait_until_idle(time_point::min())) {
+        io_is_idle(pool, real_deadline) && pool.deadlines().wait_until_idle(time_point::min()) &&
+        pool.read(&scheduler::idle)) {
       pool.queues().trim();
       return true;
     }
@@ -137,7 +154,7 @@ bool wait_until_quiescent(pool_core& pool, time_point real_deadline) {
   constexpr std::chrono::microseconds poll_period{200};
   for (parker pause; pool.deadlines().wait_until_idle(real_deadline);) {
     const auto mark = pool.read(&scheduler::rest_mark);
-    if (mark && pool.deadlines().wait_until_idle(time_point::min()) &&
+    if (mark && io_is_idle(pool, real_deadline) && pool.deadlines().wait_until_idle(time_point::min()) &&
         pool.read(&scheduler::rest_mark) == mark) {
       return true;
     }

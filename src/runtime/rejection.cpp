@@ -21,7 +21,7 @@ namespace {
 
 /// Whether a thread that blocked for room would be waiting for itself.
 bool must_not_block(const pool_core& pool) noexcept {
-  if (runs_on_this_thread(pool) || this_thread().admitting_to == &pool) return true;
+  if (this_worker(pool) != nullptr || this_thread().admitting_to == &pool) return true;
   // The room may be taken by tasks that wait for the turn of one that its submitter runs here.
   for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
     const task_turn* turn = frame->runs_body ? turn_of(frame->record) : nullptr;

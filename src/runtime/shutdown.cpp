@@ -3,6 +3,7 @@
 #include "runtime/backpressure.hpp"
 #include "runtime/coroutines.hpp"
 #include "runtime/departure.hpp"
+#include "runtime/io_start.hpp"
 #include "runtime/releasing.hpp"
 #include "runtime/spawning.hpp"
 #include "tasks/outcomes.hpp"
@@ -120,6 +121,7 @@ void shut_down(pool_core& pool) noexcept {
   const shutdown_call call(pool, run_state::shutdown);
   abandon_scheduled(pool, delay_queue::condemned, nullptr);
   spawn_for(pool, spawn_cause::stranded);
+  retry_io_thread(pool);
 }
 
 void stop_now(pool_core& pool, std::vector<task>* unstarted) noexcept {

@@ -114,6 +114,10 @@ pool_dump pool_control::dump() const {
       if (workers.status(index) < detail::worker_status::running) continue;
       dump.workers.push_back(detail::snapshot_of(workers, index, now));
     }
+    if (const detail::worker* runner = state.busy_runner()) {
+      dump.workers.push_back(
+          {detail::runner_name(pool), worker_state::running, detail::running_work(runner->current, now)});
+    }
     for (const auto& [ticket, record] : state.timers().series()) {
       dump.periodic_tasks.push_back(detail::snapshot_of(state.timers(), *record, now, wall_now));
     }

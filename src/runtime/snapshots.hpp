@@ -8,6 +8,9 @@
 
 namespace millrace::detail {
 
+/// What dumps and reports call the caller of `run()`.
+inline std::string runner_name(const pool_core& pool) { return pool.name() + "-run"; }
+
 work_snapshot running_work(const activity& current, time_point now);
 
 // The work that has waited longest. A user's queue may run, so the pool's lock must not be held.

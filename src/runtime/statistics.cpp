@@ -9,6 +9,7 @@ namespace {
 
 void for_each_run_counts(const scheduler& state, std::invocable<const run_counts&> auto visit) noexcept {
   for (std::size_t index = 0; index < state.workers().size(); ++index) visit(state.workers()[index].counts);
+  visit(state.runner().counts);
   visit(state.coroutines().counts());
 }
 

@@ -22,8 +22,9 @@ namespace {
 /// The slow end of a push. `awaited` says that the submitter may go on to block on the task.
 void wake_or_spawn(pool_core& pool, signal_bits bits, bool awaited) noexcept {
   const worker* self = this_worker(pool);
-  const bool lone = self != nullptr && !awaited &&
-                    pool.queues().tasks().size() + pool.queues().local_size(self->index) <= 1;
+  const bool lone =
+      self != nullptr && !awaited &&
+      pool.queues().tasks().size() + pool.queues().handlers().size_of_local_queue(self->index) <= 1;
   const bool notify = must_notify(bits, lone);
   const bool may_grow = (bits & signal::grow) != 0;
   if (notify || may_grow) report_job(pool, notify, may_grow ? spawn_cause::backlog : spawn_cause::none);

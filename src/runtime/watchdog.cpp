@@ -36,7 +36,8 @@ void watchdog::handler_posted(std::size_t queue_size) noexcept {
 void watchdog::look() noexcept {
   const time_point now = pool_.clock().now();
   const bool has_work = pool_.read([](const scheduler& state) {
-    return state.workers().counts()[worker_status::running] != 0 || state.work_waits();
+    return state.workers().counts()[worker_status::running] != 0 || state.busy_runner() != nullptr ||
+           state.work_waits();
   });
   if (has_work) pool_.deadlines().request(recurring_check::watchdog, after(now, period_of(options_)));
 
@@ -58,19 +59,28 @@ void watchdog::look() noexcept {
 time_point watchdog::check_workers(time_point now, std::size_t backlog, report_list& found) {
   return pool_.read([&](const scheduler& state) {
     const worker_set& workers = state.workers();
-    reported_runs_.resize(workers.size(), time_point::min());
+    const auto is_newly_long = [&](const activity& current, bool running, time_point& reported) {
+      const time_point since = current.since.get();
+      // An earlier start is that of a parent, back from running the child that was reported.
+      if (!options_.long_task || !running || after(since, *options_.long_task) > now || since <= reported)
+        return false;
+      reported = since;
+      return true;
+    };
+    const auto report = [&](const std::string& thread, const activity& current) {
+      found.push_back({trouble::long_task, pool_.name(), thread, running_work(current, now), backlog});
+    };
+
     time_point last_start = time_point::min();
+    reported_runs_.resize(workers.size(), time_point::min());
     for (std::size_t index = 0; index < workers.size(); ++index) {
       const activity& current = workers[index].current;
       last_start = std::max(last_start, current.last_start.get());
-      const time_point since = current.since.get();
-      if (!options_.long_task || workers.status(index) != worker_status::running) continue;
-      // An earlier start is that of a parent, back from running the child that was reported.
-      if (after(since, *options_.long_task) > now || since <= reported_runs_[index]) continue;
-      reported_runs_[index] = since;
-      found.push_back(
-          {trouble::long_task, pool_.name(), workers.name(index), running_work(current, now), backlog});
+      if (is_newly_long(current, workers.status(index) == worker_status::running, reported_runs_[index]))
+        report(workers.name(index), current);
     }
+    if (is_newly_long(state.runner().current, state.busy_runner() != nullptr, reported_runners_run_))
+      report(runner_name(pool_), state.runner().current);
     return last_start;
   });
 }

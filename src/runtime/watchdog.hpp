@@ -34,6 +34,7 @@ class watchdog {
 
   // These belong to the deadline thread.
   std::vector<time_point> reported_runs_;  // For each worker, when the run last reported began.
+  time_point reported_runners_run_ = time_point::min();
   time_point backlog_since_ = never;
   time_point reported_stall_ = never;  // When the last job before it began.
 

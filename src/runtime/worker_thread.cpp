@@ -2,6 +2,7 @@
 
 #include "runtime/coroutines.hpp"
 #include "runtime/io.hpp"
+#include "runtime/io_start.hpp"
 #include "runtime/spawning.hpp"
 #include "runtime/thread_context.hpp"
 #include "runtime/worker_loop.hpp"
@@ -77,6 +78,7 @@ void run_worker_thread(pool_core& pool, worker& self, std::string_view name, tas
       if (pool.terminates_on_throw()) std::terminate();  // It was caught on its way, as a completion's is.
       if (pool.on_throw() == after_throw::replace_worker && replace_thread(pool, self)) return;
     }
+    retry_io_thread(pool);
     abandon_coroutines_if_stuck(pool);
     leave_pool(pool);
     exit_thread(pool, pool.update([&](scheduler& state) { return state.worker_exited(self); }));

@@ -35,12 +35,24 @@ bool scheduler::has_outstanding_work() const noexcept {
   return outstanding > 0;
 }
 
+void scheduler::finish_outstanding_work() noexcept {
+  unlocked_.outstanding.finish();
+  context_work_ = after_event(context_work_, true);  // The scheduler did not hear of its start.
+}
+
 termination_view scheduler::view_for_termination() const noexcept {
+  termination_view view = view_of_own_work();
+  view.outstanding_work = view.outstanding_work || holds_off_termination(context_work_);
+  return view;
+}
+
+termination_view scheduler::view_of_own_work() const noexcept {
   termination_view view{.state = state(),
                         .workers = counts(),
+                        .outstanding_work = runner_busy_,
                         .has_scheduled = !timers_.empty(),
                         .runs_handlers = queues_.handlers().has_been_used(),
-                        .in_call = life_.in_shutdown_call() || admitting_};
+                        .in_call = life_.in_shutdown_call() || admitting_ || runner_busy_};
   // The rest is costly to read, and matters only otherwise.
   if (state() != run_state::shutdown || expects_work(view)) return view;
 

@@ -13,14 +13,16 @@ namespace millrace::detail {
 /// What must be done, outside the scheduler, because of one event.
 struct effects {
   // The guard does these.
-  std::array<worker*, 2>
-      unpark{};  ///< One for work or I/O, and one for the next due time. Either may be null.
+  /// One for work or I/O, one for the next due time, and the poller. Any may be null.
+  std::array<worker*, 3> unpark{};
   bool unpark_all = false;
   bool may_be_idle = false;     ///< Wake those in `wait_idle()`.
   bool may_have_ended = false;  ///< Wake those who wait for termination too.
 
   // The runtime does these.
-  bool wake_fallback = false;
+  bool wake_io_thread = false;
+  bool wake_runner = false;
+  bool release_work_guard = false;
   bool arm_watchdog = false;
   bool start_sampling = false;  ///< For `growth::adaptive`.
   time_point check_growth_at = never;
@@ -33,8 +35,8 @@ struct effects {
   bool terminate = false;      ///< The state is `tidying`, and this thread ends that.
 
   [[nodiscard]] bool need_runtime() const noexcept {
-    return wake_fallback || arm_watchdog || start_sampling || check_growth_at != never ||
-           check_deadlines_at != never || wake_wall_thread || !released.empty() ||
+    return wake_io_thread || wake_runner || release_work_guard || arm_watchdog || start_sampling ||
+           check_growth_at != never || check_deadlines_at != never || wake_wall_thread || !released.empty() ||
            spawn != spawn_cause::none || admit_waiters || terminate;
   }
 };

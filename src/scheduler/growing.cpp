@@ -11,10 +11,12 @@ namespace millrace::detail {
 
 growth_view scheduler::view_for_growth() const noexcept {
   backlog waiting = synced_backlog();
-  // With no worker, operations are the fallback poller's, and only their completions call for one.
-  if (has_io_ && counts().live() != 0) waiting.handlers += queues_.operations().size();
   if (waiting.tasks == 0) waiting.tasks = producers_left_to_controller();
-  return {state(), counts(), waiting, !timers_.empty(), thread_may_leave(), workers_.idle_for_due_tasks()};
+  worker_counts workers = counts();
+  const std::size_t stuck = stuck_pollers();
+  workers[worker_status::preparing] -= stuck;
+  workers[worker_status::running] += stuck;
+  return {state(), workers, waiting, !timers_.empty(), thread_may_leave(), workers_.idle_for_due_tasks()};
 }
 
 bool scheduler::thread_may_leave() const noexcept {
@@ -35,7 +37,9 @@ idle_view scheduler::keep_to_due_tasks(const worker& self, idle_view view) noexc
     view.ran_due_task = false;
     view.surplus = view.surplus || !view.due_task;
   }
-  if (!extra || idle_step(view) == idle_action::take_job) workers_.set_tenure(self, tenure::ordinary);
+  const idle_action action = idle_step(view);
+  if (!extra || action == idle_action::take_job || action == idle_action::serve_io)
+    workers_.set_tenure(self, tenure::ordinary);
   return view;
 }
 
@@ -77,7 +81,7 @@ spawn_order scheduler::begin_spawn() noexcept {
   constexpr std::chrono::milliseconds longest_start{500};
   if (counts().live() == 0) first_start_overdue_ = os::now() + longest_start;
   try {
-    queues_.add_worker(workers_.next_index());
+    queues_.handlers().add_worker(workers_.next_index());
     worker& member = workers_.vacancy(config_.timing, io_);
     workers_.assign(member, worker_status::starting);
     workers_.set_tenure(member, tenure::ordinary);

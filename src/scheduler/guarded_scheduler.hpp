@@ -15,7 +15,8 @@ enum class awaited_change : bool { termination, idleness };
 
 /// The scheduler inside its lock, which is the pool's lock. The functions passed in run under it.
 ///
-/// Locks nest in this order: a clock's or Asio's, this one, then one of a queue's or a record's.
+/// Locks nest in this order: a clock's, this one, then one of a queue's, a record's or the reactor's, and
+/// then Asio's.
 class guarded_scheduler {
  public:
   guarded_scheduler(effect_runner& runner, pool_config config, schedule_options scheduling, bool has_watchdog,

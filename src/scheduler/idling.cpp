@@ -1,4 +1,4 @@
-// The scheduler's events for workers that have no job, and for who polls.
+// The scheduler's events for workers that have no job.
 
 #include "scheduler/scheduler.hpp"
 
@@ -11,9 +11,6 @@ namespace {
 
 // A blocked worker's sockets wait for at most two of these, and its lone job for one.
 constexpr std::chrono::microseconds standby_period{400};
-// The fallback poller wakes this often for as long as a pool with no idle worker has traffic, so its period
-// doubles while the workers keep polling.
-constexpr std::chrono::milliseconds shortest_fallback_period{2}, longest_fallback_period{8};
 
 constexpr worker_status status_for(idle_action sleep) noexcept {
   if (sleep == idle_action::poll) return worker_status::polling;
@@ -43,7 +40,13 @@ idle_plan scheduler::next_idle_step(worker& self, idle_spell& spell, job& next) 
     case idle_action::take_job:
       unlocked_.takers.begin();
       stop_idling(self, worker_status::running, true);
-      return {.action = action, .only_tasks = view.claimed, .take_lone = may_take_lone_job(view)};
+      return {.action = action,
+              .only_tasks = view.claimed,
+              .handlers_first = view.ran_due_task,
+              .take_lone = may_take_lone_job(view)};
+    case idle_action::serve_io:
+      stop_idling(self, worker_status::running, false);
+      return {action};
     default:
       break;
   }
@@ -102,12 +105,13 @@ idle_view scheduler::view_for_idling(const worker& self, const idle_spell& spell
 
   const std::size_t tasks =
       view.surplus || view.expired ? queues_.tasks().synced_size() : queues_.tasks().size();
-  const stealable found = queues_.synced_stealable(self.index);
+  const stealable found = queues_.handlers().synced_stealable(self.index);
   view.claimed = spell.counted_idle && excess(tasks, queue_limit_) >= counts().idle();
   view.due_task = (status == worker_status::searching || workers_.next_to_wake() == &self) && has_due_task();
   view.ran_due_task = spell.ran_due_task;
   view.jobs = tasks + found.jobs != 0;
   view.lone_jobs = found.lone_jobs != 0;
+  view.io_ready = spell.io_ready || io_backlog_;
   view.waiters = !spell.offered_to_waiters && !waiters_.empty();
 
   const bool polled = view.period_over && io_.worker_polls() != times.polls;
@@ -126,6 +130,7 @@ idle_view scheduler::view_for_idling(const worker& self, const idle_spell& spell
 
 void scheduler::stop_idling(worker& self, worker_status next, bool takes_job) noexcept {
   assign(self, next);
+  io_backlog_ = false;
   left_idleness_ = departure{self.index, takes_job ? 1U : 0U};
 }
 
@@ -172,41 +177,6 @@ void scheduler::cover_retirement() noexcept {
       sleeper_expects_work_ && state() != run_state::running && !expects_work(view_for_termination());
   if (keep_alives_began || work_ended) effects_.unpark_all = true;
   if (effects_.unpark_all) sleeper_ignores_keep_alive_ = sleeper_expects_work_ = false;
-}
-
-void scheduler::cover_io() noexcept {
-  const std::size_t responsive = counts().responsive();
-  if (responsive != 0 && responsive == counts()[worker_status::parked]) {
-    worker& sleeper = *workers_.next_to_wake();
-    assign(sleeper, worker_status::standby);
-    begin_standby_period(sleeper);
-    effects_.unpark[0] = &sleeper;
-  }
-  if (fallback_ == (responsive == 0 ? fallback_status::off : fallback_status::polling)) {
-    fallback_ = fallback_status::watching;
-    begin_fallback_period(shortest_fallback_period);
-    effects_.wake_fallback = true;
-  }
-}
-
-fallback_plan scheduler::next_fallback_step() noexcept {
-  if (!has_io_) return {fallback_status::off};
-  const fallback_view view{.workers = counts(),
-                           .period_over = os::now() >= fallback_period_ends_,
-                           .workers_polled = io_.worker_polls() != fallback_polls_seen_};
-  const bool renew_period = fallback_ != fallback_status::watching || view.period_over;
-  fallback_ = fallback_step(fallback_, view);
-  if (renew_period) {
-    begin_fallback_period(view.workers_polled ? std::min(2 * fallback_period_, longest_fallback_period)
-                                              : shortest_fallback_period);
-  }
-  return {fallback_, fallback_ == fallback_status::watching ? fallback_period_ends_ : never};
-}
-
-void scheduler::begin_fallback_period(std::chrono::milliseconds length) noexcept {
-  fallback_period_ = length;
-  fallback_period_ends_ = os::now() + length;
-  fallback_polls_seen_ = io_.worker_polls();
 }
 
 }  // namespace millrace::detail

@@ -18,7 +18,12 @@ class life_cycle {
   using callbacks = std::map<std::uint64_t, std::shared_ptr<completion_callback>>;  // By ticket.
 
   [[nodiscard]] run_state state() const noexcept { return state_; }
-  void advance_to(run_state next) noexcept { state_ = std::max(state_, next); }
+  void advance_to(run_state next) noexcept {
+    state_ = std::max(state_, next);
+    was_stopped_ = was_stopped_ || next == run_state::stop;
+  }
+  /// Even if that came after its termination.
+  [[nodiscard]] bool was_stopped() const noexcept { return was_stopped_; }
 
   /// A shutdown call holds off termination until it has dropped what it must.
   [[nodiscard]] bool in_shutdown_call() const noexcept { return shutdown_calls_ != 0; }
@@ -39,6 +44,7 @@ class life_cycle {
  private:
   run_state state_ = run_state::running;
   std::size_t shutdown_calls_ = 0;
+  bool was_stopped_ = false;
   bool destroying_ = false;
   callbacks callbacks_;
   std::uint64_t tickets_ = 0;

@@ -9,14 +9,13 @@
 namespace millrace::detail {
 
 std::optional<std::uint64_t> scheduler::rest_mark() const noexcept {
-  // Read before the workers: one that is then found at rest, twice, has queued nothing in between.
-  if (has_io_ && state() < run_state::stop && queues_.has_operations()) return std::nullopt;
   if (has_due_wall_task()) return std::nullopt;  // The wall thread is about to hand it over.
   const bool jobs_wait = work_waits();
   const bool handlers_wait = jobs_wait && synced_backlog().handlers != 0;
+  if (runner_busy_ || (runner_.present && handlers_wait)) return std::nullopt;
   const time_point now = clock_.now();
   std::size_t resting = 0;
-  std::uint64_t mark = 0;
+  std::uint64_t mark = runner_thread_.jobs_run.load(relaxed);
   for (std::size_t index = 0; index < workers_.size(); ++index) {
     mark += workers_[index].jobs_run.load(acquire);  // Pairs with the release in run_jobs().
     if (workers_.status(index) != worker_status::running) continue;

@@ -22,6 +22,7 @@ scheduler::scheduler(pool_config config, schedule_options scheduling, bool has_w
                      scheduler_context context)
     : queues_(context.queues),
       io_(context.io),
+      runner_thread_(context.runner),
       clock_(context.clock),
       unlocked_(context.unlocked),
       task_deadlines_(context.task_deadlines),
@@ -41,13 +42,14 @@ effects scheduler::end_event(bool may_run_user_code) noexcept {
     admissions_owed_ = waiters_.size();
     admitting_ = effects_.admit_waiters = !waiters_.empty();
   }
+  if (context_work_ != context_work::unshared && state() == run_state::shutdown) cover_context();
   if (may_run_user_code && state() != run_state::running && counts().threads() == 0 &&
       may_terminate(view_for_termination())) {
     life_.advance_to(run_state::tidying);
     effects_.terminate = true;
   }
   if (std::exchange(wants_notify_, false)) notify_one();
-  if (has_io_) cover_io();
+  cover_io();
 
   const signal_bits before = publish();
   const signal_bits now = unlocked_.published.signals_.load(relaxed);
@@ -75,7 +77,8 @@ signal_bits scheduler::publish() noexcept {
                          .has_waiters = !waiters_.empty(),
                          .destroying = life_.destroying(),
                          .has_io = has_io_,
-                         .fallback_polls = fallback_ == fallback_status::polling,
+                         .has_runner = runner_.present,
+                         .runner_waits = runner_.status == fallback_status::serving && !runner_busy_,
                          .awaits_backlog = awaits_backlog(),
                          .unwanted_workers = has_unwanted_workers()};
   const signal_bits before = store_if_changed(published.signals_, signals_for(view, limits()));
@@ -95,7 +98,7 @@ signal_bits scheduler::publish() noexcept {
 void scheduler::notify_if_jobs_wait() noexcept {
   if (state() >= run_state::stop) return;
   const departure taker = left_idleness_.value_or(departure{SIZE_MAX, 0});
-  const stealable found = queues_.synced_stealable(taker.worker);
+  const stealable found = queues_.handlers().synced_stealable(taker.worker);
   const std::size_t lone_jobs = counts()[worker_status::standby] == 0 ? found.lone_jobs : 0;
   if (queues_.tasks().synced_size() + found.jobs + lone_jobs <= taker.jobs_taken) return;
   notify_one();
@@ -105,7 +108,9 @@ void scheduler::notify_if_jobs_wait() noexcept {
 void scheduler::notify_one() noexcept {
   worker* sleeper = workers_.next_to_wake();
   if (sleeper == nullptr || counts()[worker_status::searching] != 0) return;
-  assign(*sleeper, worker_status::searching);
+  // The poller may have found an operation that blocks, so other jobs must still wake other workers.
+  const bool is_poller = workers_.status(sleeper->index) == worker_status::polling;
+  assign(*sleeper, is_poller ? worker_status::preparing : worker_status::searching);
   effects_.unpark[0] = sleeper;
 }
 
@@ -126,14 +131,11 @@ backlog scheduler::synced_backlog() const noexcept {
 }
 
 bool scheduler::work_waits() const noexcept {
-  return state() < run_state::stop &&
-         (synced_backlog().total() != 0 || queues_.operations().size() != 0 || has_due_task());
+  return state() < run_state::stop && (synced_backlog().total() != 0 || has_due_task());
 }
 
 bool scheduler::idle() const noexcept {
-  // Operations first, since each ends by queueing a handler.
-  if (has_io_ && state() < run_state::stop && queues_.has_operations()) return false;
-  if (counts().asleep() != counts().threads() || work_waits()) return false;
+  if (counts().asleep() != counts().threads() || runner_busy_ || work_waits()) return false;
   if (has_due_wall_task()) return false;
   if (!waiters_.empty() || admitting_ || coroutines_.any_started() || held_.size() != 0) return false;
   return !worker_about_to_retire();

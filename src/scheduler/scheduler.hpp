@@ -4,6 +4,7 @@
 #include "policy/admission.hpp"
 #include "policy/growth.hpp"
 #include "policy/idling.hpp"
+#include "policy/polling.hpp"
 #include "policy/signals.hpp"
 #include "policy/termination.hpp"
 #include "queues/work_queues.hpp"
@@ -73,6 +74,7 @@ struct admission_result {
 struct idle_spell {
   bool ran_due_task = false;
   bool may_spin = false;
+  bool io_ready = false;      ///< It has run an operation, which more may follow, or its poll is overdue.
   bool counted_idle = false;  ///< Others have been able to see it idle, and so to count on it.
   bool offered_to_waiters = false;
   bool slept = false;
@@ -81,22 +83,25 @@ struct idle_spell {
 
 struct idle_plan {
   idle_action action;
-  bool only_tasks = false, take_lone = false;  ///< For `take_job`.
+  bool only_tasks = false, handlers_first = false, take_lone = false;  ///< For `take_job`.
   // For sleeping.
   time_point real_deadline = never;
   bool punctual = false;  ///< A scheduled task is due then.
   bool pool_is_idle = false;
 };
 
+enum class fallback_action : std::uint8_t { sleep, wait_for_io, run_handlers, leave };
+
 struct fallback_plan {
-  fallback_status status;
-  time_point real_deadline = never;
+  fallback_action action;
+  time_point real_deadline = never;  ///< For `sleep`.
 };
 
 /// The parts of a pool that are safe to use from any thread.
 struct scheduler_context {
   work_queues& queues;
   reactor& io;
+  const worker& runner;
   const pool_clock& clock;
   unlocked_state& unlocked;
   deadline_set& task_deadlines;
@@ -227,13 +232,41 @@ class scheduler {
   void sampling_failed() noexcept;
   [[nodiscard]] const sizing_decision& last_sizing() const noexcept { return sizing_.decision; }
 
-  // Idling and I/O.
+  // Idling.
 
   /// Fills `next` for `run_due_task`. After `take_job` the worker is a taker, until it has a job or calls
   /// again.
   idle_plan next_idle_step(worker& self, idle_spell& spell, job& next) noexcept;
+
+  // I/O.
+
   void io_started() noexcept { has_io_ = true; }
-  fallback_plan next_fallback_step() noexcept;
+  /// A running worker has more operations ready than it should run alone.
+  void io_backlog_found() noexcept { io_backlog_ = wants_notify_ = true; }
+  /// For a poller whose operation is about to queue a handler. True if it now counts as running.
+  bool poller_found_work(worker& self) noexcept;
+  /// Has it take its next idle step, unless it is `except`.
+  void wake_poller(const worker* except) noexcept;
+  fallback_plan next_io_thread_step() noexcept;
+  /// Whether the I/O thread has left the reactor for good, if the pool has been stopped.
+  [[nodiscard]] bool io_thread_has_stopped() const noexcept {
+    return !life_.was_stopped() || io_thread_.status == fallback_status::off;
+  }
+  void context_shared() noexcept;
+  void context_restarted() noexcept { context_work_ = after_restart(context_work_); }
+
+  // The runner, which is the caller of `run()`.
+
+  /// False if there is one already.
+  bool runner_arrived() noexcept;
+  void runner_left() noexcept;
+  fallback_plan next_runner_step() noexcept;
+  /// Null unless it is running handlers.
+  [[nodiscard]] const worker* busy_runner() const noexcept {
+    return runner_busy_ ? &runner_thread_ : nullptr;
+  }
+  [[nodiscard]] const worker& runner() const noexcept { return runner_thread_; }
+  [[nodiscard]] bool runner_is_off() const noexcept { return runner_.status == fallback_status::off; }
 
   // Scheduled tasks.
 
@@ -281,7 +314,7 @@ class scheduler {
   bool begin_destruction() noexcept { return life_.begin_destruction(); }
   void end_destruction() noexcept { unlocked_.published.destroyed_.store(true); }
   /// For what `outstanding_work::try_finish()` would not do.
-  void finish_outstanding_work() noexcept { unlocked_.outstanding.finish(); }
+  void finish_outstanding_work() noexcept;
   [[nodiscard]] bool has_outstanding_work() const noexcept;
   /// Zero if the pool has terminated.
   std::uint64_t add_termination_callback(const std::shared_ptr<completion_callback>& terminated);
@@ -293,6 +326,15 @@ class scheduler {
  private:
   friend class guarded_scheduler;
 
+  /// The I/O thread or the runner.
+  struct fallback {
+    bool present = false;
+    fallback_status status = fallback_status::off;  // Only the thread itself sets `off`, outside the reactor.
+    std::chrono::milliseconds period{1};
+    time_point period_ends{};
+    std::uint64_t service_seen = 0;
+  };
+
   /// Publishes the signals, and says what the state now calls for. Without `may_run_user_code`, it leaves
   /// termination to the thread that brought it about.
   effects end_event(bool may_run_user_code) noexcept;
@@ -301,6 +343,8 @@ class scheduler {
   void notify_if_jobs_wait() noexcept;
   void notify_one() noexcept;
   void cover_io() noexcept;
+  bool cover_fallback(fallback& thread, const fallback_view& view) noexcept;
+  void cover_context() noexcept;
   void cover_timers() noexcept;
   void cover_retirement() noexcept;
   void cover_backlog() noexcept;
@@ -310,6 +354,11 @@ class scheduler {
   [[nodiscard]] backlog synced_backlog() const noexcept;
   [[nodiscard]] growth_view view_for_growth() const noexcept;
   [[nodiscard]] termination_view view_for_termination() const noexcept;
+  /// The same without the work of a shared `io_context`.
+  [[nodiscard]] termination_view view_of_own_work() const noexcept;
+  [[nodiscard]] fallback_view view_for_io_thread() const noexcept;
+  [[nodiscard]] fallback_view view_for_runner() const noexcept;
+  [[nodiscard]] std::uint64_t service_by_others(const fallback& thread) const noexcept;
   [[nodiscard]] idle_view view_for_idling(const worker& self, const idle_spell& spell) const noexcept;
   [[nodiscard]] bool has_spare_workers() const noexcept;
   [[nodiscard]] bool has_unwanted_workers() const noexcept;
@@ -353,7 +402,10 @@ class scheduler {
   void stop_idling(worker& self, worker_status next, bool takes_job) noexcept;
   idle_plan fall_asleep(worker& self, idle_action how, bool renew_period) noexcept;
   void begin_standby_period(const worker& member) noexcept;
-  void begin_fallback_period(std::chrono::milliseconds length) noexcept;
+  void begin_fallback_period(fallback& thread, std::chrono::milliseconds length) noexcept;
+  fallback_plan step_fallback(fallback& thread, fallback_view view) noexcept;
+  void cover_stuck_pollers() noexcept;
+  [[nodiscard]] std::size_t stuck_pollers() const noexcept;
 
   [[nodiscard]] bool has_due_wall_task() const noexcept;
   void push_on_wall_clock(task_record& record, wall_time due) noexcept;
@@ -363,6 +415,7 @@ class scheduler {
 
   work_queues& queues_;
   reactor& io_;
+  const worker& runner_thread_;
   const pool_clock& clock_;
   unlocked_state& unlocked_;
   deadline_set& task_deadlines_;
@@ -402,10 +455,14 @@ class scheduler {
 
   // I/O.
   bool has_io_ = false;
-  fallback_status fallback_ = fallback_status::off;
-  std::chrono::milliseconds fallback_period_{1};
-  time_point fallback_period_ends_{};
-  std::uint64_t fallback_polls_seen_ = 0;
+  bool io_backlog_ = false;  // Until a worker stops being idle.
+  fallback io_thread_, runner_;
+  bool runner_busy_ = false;
+  context_work context_work_ = context_work::unshared;
+  // When an interrupted poller is taken to be stuck, unless there has been an answer meanwhile.
+  time_point answer_overdue_ = never;
+  std::int64_t answers_seen_ = 0;
+  std::size_t stuck_pollers_ = 0;  // As of that count of answers.
 
   // One thread at a time admits waiters, which keeps their order.
   bool admitting_ = false;

@@ -2,7 +2,6 @@
 
 #include "metrics/activity.hpp"
 #include "metrics/run_counts.hpp"
-#include "queues/job.hpp"
 #include "sync/parker.hpp"
 #include "sync/spin_governor.hpp"
 #include "tasks/resting.hpp"
@@ -25,7 +24,7 @@ struct alignas(line_size) worker {
   alignas(line_size) atomic<std::uint64_t> jobs_run{0};
   /// Its share of `outstanding_work`, which may be negative.
   atomic<std::ptrdiff_t> outstanding{0};
-  turns order;
+  bool shared_first = false;  ///< See work_queues::try_pop_handler().
   spin_governor searching;
   activity current;
   run_counts counts;

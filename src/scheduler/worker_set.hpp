@@ -58,6 +58,7 @@ class worker_set {
   /// Vacant ones included.
   [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
   [[nodiscard]] const worker& operator[](std::size_t index) const noexcept { return *entries_[index].member; }
+  [[nodiscard]] worker& operator[](std::size_t index) noexcept { return *entries_[index].member; }
   [[nodiscard]] worker_status status(std::size_t index) const noexcept { return entries_[index].status; }
   [[nodiscard]] const std::string& name(std::size_t index) const noexcept { return entries_[index].name; }
   [[nodiscard]] const idle_times& times(const worker& member) const noexcept {

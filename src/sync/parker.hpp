@@ -11,7 +11,7 @@ namespace millrace::detail {
 /// Something other than a futex that a thread can wait in.
 class interruptible {
  public:
-  /// Ends the wait in progress or, if there is none, the next.
+  /// Called once for each park_in() that is unparked. It may have returned by then.
   virtual void interrupt() noexcept = 0;
 
  protected:
@@ -54,11 +54,24 @@ class parker {
   }
 
   /// As park_until(), where `wait` blocks in the `interruptible`.
-  bool park_in(std::invocable auto wait) noexcept { return sleep(in_other_wait, wait); }
+  bool park_in(std::invocable auto wait) noexcept {
+    return sleep(in_other_wait, [&] {
+      in_park_in_.store(true, relaxed);
+      wait();
+      in_park_in_.store(false, relaxed);
+    });
+  }
 
-  /// True if it consumed an unpark().
-  bool try_consume() noexcept {
-    return word_.load(relaxed) == notified && word_.exchange(empty, acquire) == notified;
+  /// Whether park_in() has been unparked, and has yet to return.
+  [[nodiscard]] bool is_interrupted() const noexcept {
+    return in_park_in_.load(relaxed) && word_.load(relaxed) == notified;
+  }
+
+  /// Unparks only a thread that is in park_in(), and returns whether there was one.
+  bool unpark_from_other_wait() noexcept {
+    if (word_.load() != in_other_wait) return false;
+    unpark();
+    return true;
   }
 
   /// Whether a thread is in park_until(), and has not been unparked.
@@ -84,6 +97,7 @@ class parker {
   }
 
   atomic<std::uint32_t> word_{empty};
+  atomic<bool> in_park_in_{false};
   interruptible* const other_wait_ = nullptr;
 };
 

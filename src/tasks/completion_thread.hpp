@@ -43,6 +43,7 @@ class completion_thread {
 
   /// Whether another thread is running one, and is not blocked inside the library past that time.
   [[nodiscard]] bool is_active_before(time_point real_time) noexcept;
+  [[nodiscard]] bool on_own_thread() const noexcept;
   [[nodiscard]] const wait_status& status() const noexcept { return status_; }
 
   /// Refuses more. Joins the thread or, if some have yet to finish, detaches it.
@@ -50,7 +51,6 @@ class completion_thread {
 
  private:
   void run(const task_owner* owner, bool own_thread) noexcept;
-  [[nodiscard]] bool on_own_thread() const noexcept;
   [[nodiscard]] bool has_finished(std::uint64_t count) const noexcept;
 
   const std::string name_;

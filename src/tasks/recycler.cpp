@@ -2,6 +2,7 @@
 // flow back from the workers to the producers.
 
 #include "os/thread_exit.hpp"
+#include "sync/prefetch.hpp"
 
 #include <millrace/detail/recycler.hpp>
 #include <millrace/detail/spin_lock.hpp>
@@ -133,7 +134,7 @@ void* allocate_cell(std::size_t size) {
   }
   --cells.count;
   void* cell = std::exchange(cells.loose, cells.loose->next);
-  __builtin_prefetch(cells.loose, 1);
+  prefetch_hint(cells.loose);
   return cell;
 }
 

@@ -11,7 +11,10 @@ endif()
 
 millrace_test_program(asio_cross_tests bounds_test.cpp cross/cross_test.cpp process_test.cpp PRECOMPILED asio)
 
-set(io_sources io_test.cpp polling_test.cpp)
+set(io_sources io_context_test.cpp io_test.cpp polling_test.cpp run_test.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(APPEND io_sources linux_io_test.cpp)
+endif()
 millrace_test_program(asio_io_tests ${io_sources} PRECOMPILED asio)
 
 # The same tests on Asio's other reactors. Their macros change Asio's types, so no precompiled header fits.
@@ -56,7 +59,7 @@ function(millrace_compile_test name)
   set_tests_properties(${name} PROPERTIES LABELS static)
 endfunction()
 
-# The order of Asio's private headers matters, and <millrace/millrace.hpp> can hide a wrong one.
+# <millrace/millrace.hpp> can hide a missing #include.
 foreach(header bounded_strand scheduled_thread_pool_executor thread_pool_executor)
   millrace_compile_test(header_alone.${header} -include millrace/${header}.hpp -x c++ /dev/null)
 endforeach()

@@ -1,5 +1,4 @@
-// Sockets, timers, resolvers and signals built on the pool. All of this holds whichever thread runs Asio's
-// reactor.
+// Sockets, timers, resolvers and signals built on the pool.
 
 #include "asio/harness.hpp"
 #include "asio/new_entries.hpp"

@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/use_future.hpp>
 #include <deque>
 #include <vector>
@@ -145,9 +146,6 @@ TEST(Polling, PoolOfOneKeepsTheOrderOfPostedAndInlineCompletions) {
   }
 }
 
-// The pool knows nothing of what Asio's own thread is doing.
-#if defined(BOOST_ASIO_HAS_EPOLL) && !defined(MILLRACE_DISABLE_POLLING)
-
 TEST(Polling, CompletionThatNeedsNoWorkerCannotJoinThePool) {
   thread_pool_executor pool(1);
   asio::steady_timer timer(pool, 0s);
@@ -177,7 +175,33 @@ TEST(Polling, CompletionThatBlocksWithoutAWorkerIsWorkButHoldsUpNoOther) {
   pool.join();
 }
 
-#endif
+// A step that was left for the next turn would show in the count of tasks. The task's sleep is only a lower
+// bound on the turn, and is long enough for the I/O thread to have taken over the reactor.
+TEST(Polling, AWholeExchangeIsServedBetweenTwoLongTasks) {
+  for (const std::size_t workers : {1U, 2U}) {
+    thread_pool_executor pool(workers);
+    socket_pair pair(pool);
+    const blocker others(pool, workers - 1);
+    std::atomic<int> tasks = 0;
+    const auto exchange = [&]() -> asio::awaitable<int> {
+      for (int step = 0; step < 20; ++step) {
+        co_await pair.receive(asio::use_awaitable);
+        co_await asio::async_write(pair.sender, asio::buffer("x", 1), asio::use_awaitable);
+        co_await asio::post(pool, asio::use_awaitable);
+      }
+      co_return tasks;
+    };
+    auto tasks_at_end = asio::co_spawn(asio::make_strand(pool), exchange(), asio::use_future);
+    pool.submit([&] {
+          for (int count = 0; count < 30; ++count) pool.execute([&] { ++tasks; });
+          pair.send();
+          this_task::sleep_for(500ms);
+        })
+        .get();
+    EXPECT_EQ(value_of(std::move(tasks_at_end)), 0);
+    EXPECT_TRUE(eventually([&] { return tasks == 30; }));
+  }
+}
 
 TEST(Polling, OperationIsNotStarvedWhenThePoolShrinksToOne) {
   thread_pool_executor pool(2);

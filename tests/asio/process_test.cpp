@@ -5,8 +5,11 @@
 
 #include <millrace/millrace.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <boost/asio/bind_executor.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -86,6 +89,42 @@ TEST_F(AsioProcess, APoolWithATimerAndNoWorkerIsStillItsParents) {
         });
       },
       "will never complete in the child");
+}
+
+TEST_F(AsioProcess, ADaemonMayMakeItsFirstTimerInTheChild) {
+  if (!forked_child_may_start_threads) GTEST_SKIP() << "this sanitizer does not allow it";
+  expect_success([] {
+    thread_pool_executor pool(2);
+    const auto guard = boost::asio::make_work_guard(pool);
+    return holds_after_fork([&] {
+      std::promise<void> fired;
+      boost::asio::steady_timer timer(pool, std::chrono::milliseconds(1));
+      timer.async_wait([&](boost::system::error_code /*outcome*/) { fired.set_value(); });
+      fired.get_future().wait();
+      return pool.wait_idle(std::chrono::seconds(seconds_to_live));
+    });
+  });
+}
+
+// In a child process, since the services of such a pool are leaked.
+TEST_F(AsioProcess, AHandlerOfThePoolsIoContextMayDestroyThePool) {
+  expect_success([] {
+    for (const int workers : {0, 1, 2}) {
+      auto pool = std::make_unique<thread_pool_executor>(std::max(workers, 1));
+      if (workers != 0) pool->prestart_core_threads();
+      gate posted;
+      gate destroyed;
+      boost::asio::post(pool->get_io_context(), [&, wait = posted.waiter()] {
+        wait();
+        pool.reset();
+        destroyed.open();
+      });
+      posted.open();
+      destroyed.waiter()();
+    }
+    ::_exit(0);
+    return false;
+  });
 }
 
 /// Waits for a callback that runs on the completion thread of `pool`.

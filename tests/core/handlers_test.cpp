@@ -112,35 +112,52 @@ TEST(Handlers, OnePostedByAStuckWorkerWakesAnother) {
   EXPECT_TRUE(held.await_arrivals(2));
 }
 
-TEST(Fairness, AtMostEightOfOneKindRunWhileTheOtherWaits) {
+TEST(Fairness, EachTaskIsFollowedByAHandlerThatWaits) {
   std::string order;
   test_pool pool(one_worker());
   blocker busy(pool);
   for (int count = 0; count < 100; ++count) {
-    pool.execute([&] { order += 't'; });
-    pool.post([&] { order += 'h'; });
+    pool.execute([&] {
+      order += 't';
+      pool.post([&] { order += 'h'; });
+    });
   }
   busy.open();
   pool.join();
   ASSERT_EQ(order.size(), 200U);
-  const std::string while_both_waited = order.substr(0, std::min(order.rfind('t'), order.rfind('h')));
-  EXPECT_EQ(while_both_waited.find(std::string(9, 't')), std::string::npos) << order;
-  EXPECT_EQ(while_both_waited.find(std::string(9, 'h')), std::string::npos) << order;
+  EXPECT_EQ(order.find("tt"), std::string::npos) << order;
+}
+
+// The sleep is only a lower bound on the handlers' turn. TimeShare.* test its exact length.
+TEST(Fairness, AChainOfHandlersRunsToItsEndAfterALongTaskOrADueOne) {
+  for (const bool due : {false, true}) {
+    int steps = 0;
+    std::function<void()> step;
+    scheduled_test_pool pool(one_worker());
+    step = [&] {
+      if (++steps < 100) pool.post(step);
+    };
+    const auto long_task = [&] {
+      pool.post(step);
+      auto next = pool.submit([&] { return steps; });
+      this_task::sleep_for(300ms);
+      return next;
+    };
+    EXPECT_EQ((due ? pool.schedule(0s, long_task) : pool.submit(long_task)).get().get(), 100);
+  }
 }
 
 TEST(Fairness, AHandlerThatRepostsItselfStarvesNoTask) {
-  int reposts = 0;
-  int reposts_before_task = -1;
+  int tasks = 0;
   std::function<void()> repost;
-  test_pool pool(one_worker());
+  scheduled_test_pool pool(one_worker());
   repost = [&] {
-    if (++reposts == 50) pool.execute([&] { reposts_before_task = reposts - 50; });
-    if (reposts < 100) pool.post(repost);
+    if (tasks < 100) pool.post(repost);
   };
   pool.post(repost);
-  ASSERT_TRUE(pool.wait_idle(patience));
-  EXPECT_GE(reposts_before_task, 0);
-  EXPECT_LE(reposts_before_task, 8);
+  const scoped_periodic overdue = pool.schedule_at_fixed_rate(0s, 1ns, nothing);
+  for (int count = 0; count < 99; ++count) pool.execute([&] { ++tasks; });
+  EXPECT_TRUE(pool.submit([&] { ++tasks; }).wait_for(patience));
 }
 
 TEST(TrackedWork, DelaysTerminationAndKeepsTheWorkers) {

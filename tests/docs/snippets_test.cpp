@@ -13,6 +13,7 @@
 #include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
@@ -52,6 +53,31 @@ TEST(TasksPage, CoroutineTask) {
   });
 
   EXPECT_EQ(result.get(), 42);
+}
+
+asio::awaitable<void> serve(millrace::thread_pool_executor& pool) {
+  co_await pool.submit(answer, asio::use_awaitable);
+}
+
+TEST(SocketsPage, Run) {
+  millrace::thread_pool_executor pool({.core_threads = 4, .queue_capacity = 100});
+  asio::co_spawn(asio::make_strand(pool), serve(pool),
+                 [&](const std::exception_ptr& error) { error ? pool.stop() : pool.shutdown(); });
+  pool.run();  // Returns when the pool has terminated.
+
+  EXPECT_EQ(pool.stats().completed, 1U);
+}
+
+TEST(SocketsPage, IoContext) {
+  millrace::thread_pool_executor pool(1);
+  bool fired = false;
+
+  asio::io_context& io = pool.get_io_context();
+  asio::steady_timer timer(io, 1ms);
+  timer.async_wait([&](boost::system::error_code /*outcome*/) { fired = true; });
+  pool.join();  // Waits for the timer.
+
+  EXPECT_TRUE(fired);
 }
 
 TEST(SizingPage, APoolThatFindsItsSize) {

@@ -298,22 +298,24 @@ TEST_F(Delay, PassesAStuckWorkerOnceThreadsCanStartAgain) {
   }));
 }
 
-TEST_F(Delay, DueTasksCountTowardTheEightThatMayRunBeforeAHandler) {
+TEST_F(Delay, ADueTaskIsFollowedByAHandlerThatWaitsAsAnyTaskIs) {
   journal<char> order;
   scheduled_test_pool pool(wired());
+  const auto note_and_post = [&] {
+    order.add('t');
+    pool.post(order.adder('h'));
+  };
   blocker busy(pool);
   for (int each = 0; each < 100; ++each) {
-    pool.schedule(0s, order.adder('t'));
-    pool.execute(order.adder('t'));
-    pool.post(order.adder('h'));
+    pool.schedule(0s, note_and_post);
+    pool.execute(note_and_post);
   }
   busy.open();
   advance(pool, 0s);
   const auto entries = order.entries();
-  std::string both_waiting(entries.begin(), entries.end());
-  both_waiting.resize(std::min(both_waiting.rfind('t'), both_waiting.rfind('h')));
-  EXPECT_FALSE(mentions(both_waiting, std::string(9, 't'))) << both_waiting;
-  EXPECT_FALSE(mentions(both_waiting, std::string(9, 'h'))) << both_waiting;
+  const std::string sequence(entries.begin(), entries.end());
+  EXPECT_EQ(sequence.size(), 400U);
+  EXPECT_FALSE(mentions(sequence, "tt")) << sequence;
 }
 
 TEST_F(Delay, ABusyQueueDoesNotStarveADueTask) {

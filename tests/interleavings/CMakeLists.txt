@@ -24,6 +24,7 @@ add_executable(millrace_interleavings
   polling.cpp
   resizing.cpp
   rig.cpp
+  runner.cpp
   simulation/driver.cpp
   simulation/machine.cpp
   simulation/os.cpp

@@ -117,11 +117,44 @@ void alarm_wakes_the_fallback_poller() {
   pool.finish();
 }
 
+// The operation blocks on whichever thread finds it, until a job and another operation have run.
+void operation_blocks_unannounced() {
+  io_rig pool(fixed_pool(2, 4));
+  pool->prestart_core_threads();
+  pool.share_context();
+  await_rest();
+  gate began;
+  gate job_ran;
+  io_operation& other = pool.start_inline_operation();
+  pool.complete(pool.start_inline_operation([&] {
+    began.open();
+    job_ran.pass();
+    other.done.pass();
+  }));
+  began.pass();
+  pool.race({[&] { pool.execute(pool.add([&] { job_ran.open(); })); }, [&] { pool.complete(other); }});
+  pool.check_all_completed();
+  pool.finish();
+}
+
+void pool_of_one_polls_on_one_thread() {
+  gate hold;
+  io_rig pool(fixed_pool(1, 4));
+  pool.start_io();
+  pool.occupy_worker(hold);
+  pool.race({[&] { hold.open(); }, [&] { pool.complete(pool.start_operation()); }});
+  pool.check_all_completed();
+  check(pool.most_threads_polling() == 1, "a pool of one polls on one thread at a time");
+  pool.finish();
+}
+
 const scenario_group fallback_scenarios("Fallback", resizing::left_out,
                                         {{"EveryWorkerIsStuck", completion_with_every_worker_stuck},
                                          {"NoWorkerExists", completion_with_no_worker},
                                          {"JobWaitsForItsOwnOperation", job_waits_for_its_own_operation},
                                          {"AgainstAPollBetweenJobs", fallback_against_a_poll_between_jobs},
+                                         {"OperationBlocksUnannounced", operation_blocks_unannounced},
+                                         {"PoolOfOneKeepsOrder", pool_of_one_polls_on_one_thread},
                                          {"WakesForADeadline", alarm_wakes_the_fallback_poller}});
 
 const scenario_group takeover_scenarios("Fallback", resizing::also,

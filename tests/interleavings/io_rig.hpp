@@ -11,6 +11,7 @@ namespace millrace::interleavings {
 struct io_operation {
   errand* handler = nullptr;  ///< Null if it completes inline.
   test::tracked_work work;
+  action inside;  ///< What an inline completion does.
   int runs = 0;
   gate done;  ///< Opened by an inline completion.
 };
@@ -23,12 +24,16 @@ class io_rig : public rig {
   io_rig& operator=(const io_rig&) = delete;
   ~io_rig();
 
-  void start_io() { driver_.start(); }
+  /// What the first operation does.
+  void start_io();
+  /// What `get_io_context()` does.
+  void share_context();
+  [[nodiscard]] int most_threads_polling() const noexcept { return driver_.most_threads_inside(); }
 
-  /// Starts an operation that is outstanding work until it has posted or dispatched `handler`.
+  /// Starts an operation that is outstanding work until it has posted `handler`.
   io_operation& start_operation(action handler = {});
-  /// Starts one that needs no worker to complete, as with `use_future`.
-  io_operation& start_inline_operation();
+  /// Starts one that needs no worker to complete, as with `use_future` or the context's own executor.
+  io_operation& start_inline_operation(action inside = {});
 
   /// Its event happens, for a poll to find.
   void make_ready(io_operation& operation);
@@ -43,6 +48,7 @@ class io_rig : public rig {
   task task_for(io_operation& operation);
 
   simulation::driver driver_;
+  bool shared_ = false;
   std::list<io_operation> operations_;
 };
 

@@ -141,6 +141,19 @@ void flood_of_jobs_starves_no_event() {
   pool.finish();
 }
 
+void hand_off_to_a_slow_poller() {
+  io_rig pool(fixed_pool(between(1, 2), handoff));
+  pool->prestart_core_threads();
+  pool.start_io();
+  await_rest();
+  pool.race({[&] { pool.offer(pool.add()); }, [&] { pool.complete(pool.start_operation()); }}, [&] {
+    for (int look = 0; look < 3; ++look)
+      check(pool->stats().queue_size == 0, "a task that is handed off does not wait");
+  });
+  pool.check_all_completed();
+  pool.finish();
+}
+
 const scenario_group event_scenarios("Poller", resizing::also,
                                      {{"EventAgainstParkingAndRetiring", event_against_parking_and_retiring},
                                       {"EventAgainstShutdown", event_against_shutdown},
@@ -154,6 +167,7 @@ const scenario_group poller_scenarios("Poller", resizing::left_out,
                                        {"BlockedHandlerStrandsNoOperation",
                                         blocked_handler_strands_no_operation},
                                        {"BatchReachesEveryWorker", batch_of_events_reaches_every_worker},
+                                       {"HandOffToASlowPoller", hand_off_to_a_slow_poller},
                                        {"FloodStarvesNoEvent", flood_of_jobs_starves_no_event}});
 
 }  // namespace

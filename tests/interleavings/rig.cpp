@@ -176,12 +176,6 @@ void rig::post(errand& work) {
   work.accepted = true;
 }
 
-void rig::dispatch(errand& work) {
-  work.is_handler = true;
-  work.accepted = true;  // First, since it may run here and block.
-  detail::dispatch_handler(pool_->core(), body_of(work));
-}
-
 void rig::reconfigure(pool_update update) {
   most_threads_ = std::max(most_threads_, update.max_threads.value_or(0));
   pool_->reconfigure(std::move(update));

@@ -89,8 +89,6 @@ class rig {
   void submit(errand& work, task_options options = {});
   void schedule(errand& work, std::chrono::nanoseconds delay);
   void post(errand& work);
-  /// As an I/O operation passes on its completion handler.
-  void dispatch(errand& work);
   /// Any other way in. `submission` throws its refusal or stores it in `work`.
   void attempt(errand& work, const action& submission);
 

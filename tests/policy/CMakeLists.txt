@@ -5,10 +5,11 @@ if(build_single_threaded)
     growth_test.cpp
     holding_test.cpp
     idling_test.cpp
+    polling_test.cpp
     shedding_test.cpp
     signals_test.cpp
     termination_test.cpp
-    turns_test.cpp
+    time_share_test.cpp
     PRECOMPILED standard PREFIX policy.)
   target_include_directories(millrace_policy_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endif()

@@ -11,25 +11,14 @@ from pathlib import Path
 LAYERS = ("os", "sync", "text", "policy", "time", "tasks", "metrics", "queues", "io", "scheduler", "runtime")
 
 # What src/policy may include besides itself. Nothing here offers a lock, a thread or a clock of its own.
-VALUE_HEADERS = {"millrace/options.hpp", "millrace/stats.hpp", "algorithm", "array", "cstddef", "cstdint"}
-
-DRIVER = "include/millrace/detail/asio_driver.hpp"
-PRIVATE_ASIO_NAME = re.compile(r"\basio(?:::|/)detail\b(?:(?:::|/)\w+)?")
-# The private names that have nothing to do with the reactor.
-OTHER_PRIVATE_NAMES = {
-    "include/millrace/detail/completion.hpp": {
-        "asio::detail", "asio::detail::promise_executor", "asio::detail::promise_handler",
-        "asio::detail::as_tuple_handler",
-    },
-    "include/millrace/detail/timer_thread.hpp": {
-        "asio/detail/timed_cancel_op", "asio::detail::timed_cancel_op_handler",
-    },
-    "include/millrace/detail/executor_base.hpp": {
-        "asio/detail/bind_handler", "asio::detail::binder0",
-        "asio/detail/executor_function", "asio::detail::executor_function",
-    },
-    "include/millrace/detail/intermediate_handler.hpp": {"asio/detail/bind_handler", "asio::detail::binder0"},
+VALUE_HEADERS = {
+    "millrace/duration.hpp", "millrace/options.hpp", "millrace/stats.hpp", "algorithm", "array", "cstddef", "cstdint",
 }
+
+# The table on this page has a row for each file that names anything in asio::detail.
+DETAIL_LIST = "docs/design.md"
+DETAIL_NAME = re.compile(r"\basio(?:::|/)detail\b(?:::(\w+))?")
+DETAIL_ROW = re.compile(r"^\| \[`\w+\.hpp`\]\(\.\./(\S+)\) \|(.*)$", re.MULTILINE)
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">]+)[">]', re.MULTILINE)
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -44,6 +33,8 @@ class Tree:
             for top in ("src", "include", "adapters", "examples")
             for path in sorted((root / top).rglob("*.[ch]pp"))
         }
+        page = root / DETAIL_LIST
+        self.detail_list = page.read_text(encoding="utf-8") if page.exists() else ""
         self.core = [file for file in self.code if file.startswith("src/")]
 
     def includes(self, file: str) -> Iterator[str]:
@@ -116,10 +107,13 @@ def asio_in_core(tree: Tree) -> Iterator[str]:
 
 
 def stray_private_names(tree: Tree) -> Iterator[str]:
+    listed: dict[str, str] = {}
+    for file, row in DETAIL_ROW.findall(tree.detail_list):
+        listed[file] = listed.get(file, "") + row
     for file, code in tree.code.items():
-        if file != DRIVER:
-            for name in sorted(set(PRIVATE_ASIO_NAME.findall(code)) - OTHER_PRIVATE_NAMES.get(file, set())):
-                yield f"{file} uses {name}, which belongs in {DRIVER}"
+        for name in sorted(set(DETAIL_NAME.findall(code))):
+            if file not in listed or (name and f"`{name}`" not in listed[file]):
+                yield f"{file} uses asio::detail::{name}, which {DETAIL_LIST} does not list for it"
 
 
 def faults_in(root: Path) -> list[str]:

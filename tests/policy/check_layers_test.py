@@ -10,8 +10,7 @@ import check_layers
 
 SOUND_TREE = {
     "include/millrace/options.hpp": "#include <cstddef>",
-    "include/millrace/pool.hpp": "#include <millrace/detail/asio_driver.hpp>",
-    check_layers.DRIVER: "#include <boost/asio/detail/reactor.hpp>\nasio::detail::reactor* reactor;",
+    "include/millrace/pool.hpp": "#include <boost/asio/post.hpp>",
     "src/os/os.hpp": "",
     "src/policy/rule.hpp": "#include <millrace/options.hpp>",
     "src/runtime/a.hpp": '#include "policy/rule.hpp"',
@@ -73,11 +72,14 @@ class PlantedFaults(unittest.TestCase):
             with self.subTest(name):
                 self.assert_caught("src/runtime/c.cpp", f"#include {name}", "the core includes Asio")
 
-    def test_a_private_name_outside_the_driver(self) -> None:
+    def test_a_detail_name_that_the_design_page_does_not_list(self) -> None:
         for text in ("asio::detail::scheduler* s;", "#include <boost/asio/detail/reactor.hpp>"):
-            for file in ("include/millrace/new.hpp", *check_layers.OTHER_PRIVATE_NAMES):
-                with self.subTest(file=file, text=text):
-                    self.assert_caught(file, text, "which belongs in")
+            with self.subTest(text):
+                self.assert_caught("include/millrace/new.hpp", text, "does not list")
+        row = "| [`new.hpp`](../include/millrace/new.hpp) | `reactor` | A reason |"
+        for name, status in (("reactor", 0), ("scheduler", 1)):
+            files = {"docs/design.md": row, "include/millrace/new.hpp": f"asio::detail::{name}* s;"}
+            self.assertEqual(check({**SOUND_TREE, **files}).returncode, status)
 
 
 if __name__ == "__main__":

@@ -266,66 +266,15 @@ TEST(IdleStep, AnIdlePoolStopsWakingWithinOnePeriod) {
       [](const idler& one) { return one.is(worker_status::standby) && !one.view.period_over; }));
 }
 
-struct fallback_case {
-  fallback_status status = fallback_status::off;
-  fallback_view view;
-
-  [[nodiscard]] fallback_status next() const { return fallback_step(status, view); }
-  /// After one whole period in which no worker polled or changed its status.
-  [[nodiscard]] fallback_status settled() const {
-    return fallback_step(next(), {.workers = view.workers, .period_over = true});
-  }
-
-  friend std::ostream& operator<<(std::ostream& out, const fallback_case& one) {
-    print(out, one.view.workers);
-    return print(out, {{"fallback_watching", one.status == fallback_status::watching},
-                       {"fallback_polling", one.status == fallback_status::polling},
-                       {"period_over", one.view.period_over},
-                       {"workers_polled", one.view.workers_polled}});
-  }
-};
-
-std::vector<fallback_case> fallback_cases() {
-  using enum fallback_status;
-  std::vector<fallback_case> cases(1);
-  vary(cases, std::array{off, watching, polling}, [](fallback_case& one) -> auto& { return one.status; });
-  vary(cases, every_worker_set(), [](fallback_case& one) -> auto& { return one.view.workers; });
-  vary_flags(cases, {&fallback_view::period_over, &fallback_view::workers_polled});
-  return cases;
-}
-
-bool all_in_user_code(const fallback_case& one) {
-  const worker_counts& workers = one.view.workers;
-  return workers.live() == workers[worker_status::running] + workers[worker_status::preparing];
-}
-
-TEST(FallbackStep, PollsAtOnceWhenThereIsNoWorker) {
+TEST(IdleStep, ServesIoThatIsReadyUnlessADueTaskHasItsTurn) {
+  std::vector<idler> cases = idlers();
+  for (idler& one : cases) one.view.io_ready = true;
   EXPECT_TRUE(implies(
-      fallback_cases(), [](const fallback_case& one) { return one.view.workers.live() == 0; },
-      [](const fallback_case& one) { return one.next() == fallback_status::polling; }));
-}
-
-TEST(FallbackStep, PollsWithinOnePeriodWhenEveryWorkerIsStuck) {
-  EXPECT_TRUE(implies(fallback_cases(), all_in_user_code, [](const fallback_case& one) {
-    return one.next() != fallback_status::off && one.settled() == fallback_status::polling;
-  }));
-}
-
-TEST(FallbackStep, LeavesTheReactorToAnIdleWorkerAndStopsWakingWithinOnePeriod) {
-  EXPECT_TRUE(implies(fallback_cases(), std::not_fn(all_in_user_code), [](const fallback_case& one) {
-    return one.next() != fallback_status::polling && one.settled() == fallback_status::off;
-  }));
-}
-
-TEST(FallbackStep, GivesBusyWorkersAWholePeriodToPoll) {
-  EXPECT_TRUE(implies(
-      fallback_cases(),
-      [](const fallback_case& one) {
-        return one.view.workers.live() != 0 && one.next() == fallback_status::polling;
-      },
-      [](const fallback_case& one) {
-        const bool waited = one.status == fallback_status::watching && one.view.period_over;
-        return !one.view.workers_polled && (waited || one.status == fallback_status::polling);
+      cases,
+      [](const idler& one) { return one.wanted() && !one.view.claimed && !one.is(worker_status::parked); },
+      [](const idler& one) {
+        return one.does(one.view.due_task && !one.view.ran_due_task ? idle_action::run_due_task
+                                                                    : idle_action::serve_io);
       }));
 }
 

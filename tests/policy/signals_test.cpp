@@ -20,7 +20,8 @@ struct signalling_pool {
     return print(out, {{"has_waiters", one.view.has_waiters},
                        {"destroying", one.view.destroying},
                        {"has_io", one.view.has_io},
-                       {"fallback_polls", one.view.fallback_polls}});
+                       {"has_runner", one.view.has_runner},
+                       {"runner_waits", one.view.runner_waits}});
   }
 };
 
@@ -87,18 +88,18 @@ TEST(Signals, WithoutGrowNoJobWithinTheCapacityCallsForAWorker) {
 
 TEST(Signals, WorkersOfAPoolOfOneOrOfOneBeingDestroyedPostInOrder) {
   auto cases = pools<signalling_pool>(every_worker_set(), every_limit({handoff}));
-  vary_flags(cases, {&signal_view::destroying});
+  vary_flags(cases, {&signal_view::destroying, &signal_view::has_runner});
   EXPECT_TRUE(always(cases, [](const signalling_pool& one) {
     const bool parallel = one.view.workers.live() > 1 && one.limits.max_threads > 1;
     return one.raises(signal::in_order) == (!parallel || one.view.destroying) &&
-           one.raises(signal::single) == (one.limits.max_threads == 1);
+           one.raises(signal::io_in_order) == (one.limits.max_threads == 1 && !one.view.has_runner);
   }));
 }
 
 TEST(Signals, EachPlainFactHasABitOfItsOwn) {
   auto cases = pools<signalling_pool>(plain_worker_sets(), every_limit({handoff}));
   vary_state(cases);
-  vary_flags(cases, {&signal_view::has_waiters, &signal_view::has_io, &signal_view::fallback_polls});
+  vary_flags(cases, {&signal_view::has_waiters, &signal_view::has_io, &signal_view::runner_waits});
   EXPECT_TRUE(always(cases, [](const signalling_pool& one) {
     const signal_view& view = one.view;
     const bool open = view.state == run_state::running;
@@ -106,7 +107,7 @@ TEST(Signals, EachPlainFactHasABitOfItsOwn) {
            one.raises(signal::surplus) == (view.workers.live() > one.limits.max_threads) &&
            one.raises(signal::no_worker) == (view.workers.live() == 0) &&
            one.raises(signal::waiters) == view.has_waiters && one.raises(signal::io) == view.has_io &&
-           one.raises(signal::fallback) == view.fallback_polls;
+           one.raises(signal::runner) == view.runner_waits;
   }));
 }
 

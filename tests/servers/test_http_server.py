@@ -63,11 +63,21 @@ class Requests(HttpTest):
 
 class Overload(HttpTest):
     def test_with_no_room_work_gets_503_and_the_cheap_route_is_served(self) -> None:
-        # The only thread is the one that submits, so a task never finds a place.
+        # The only worker is the thread that submits, so a task finds a place only if main() had to stand in for it.
         client = self.start("--threads=1", "--queue=0").connect()
-        response = client.ask(primes(10))
+        response = max((client.ask(primes(10)) for _ in range(5)), key=lambda answer: answer.status)
         self.assertEqual((response.status, response.fields["Retry-After"]), (503, "1"))
         self.assert_ok(client.ask(HEALTH), b"ok\n")
+
+    def test_new_clients_are_refused_however_long_the_tasks_are(self) -> None:
+        server = self.start("--threads=1", "--queue=4", NO_TIMEOUT)
+        with server.paused():
+            clients = [server.connect().send(primes(1_000_000)) for _ in range(60)]
+        self.assert_ok(server.ask(HEALTH), b"ok\n")
+        # Clients that waited in the kernel for their turn would all have found room.
+        statuses = [client.response().status for client in clients]
+        self.assertGreaterEqual(statuses.count(503), 40)
+        self.assertGreaterEqual(statuses.count(200), 4)
 
     def test_a_burst_is_partly_refused_and_then_it_serves_again(self) -> None:
         server = self.start("--threads=1", "--queue=2", NO_TIMEOUT)

@@ -33,8 +33,7 @@ class blocking_call {
 
     if (!pool.is_shutdown() || !has_stopped(*control)) {
       const auto call = std::make_shared<blocking_call>();
-      // Inside an I/O operation this thread is a worker, and must not wait for one.
-      dispatch_handler(core, task([call, &function] { call->run(function); }, std::source_location()));
+      post_handler(core, task([call, &function] { call->run(function); }, std::source_location()));
       if (call->wait(*control, shutdown)) return;
     }
     throw rejected_execution(errc::shut_down, control->name());

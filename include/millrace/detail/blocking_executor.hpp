@@ -35,7 +35,7 @@ class blocking_executor : public context_executor<blocking_executor> {
   template <nullary_handler F>
   void execute(F&& handler) const {
     auto function = [&handler] { run_inline(std::forward<F>(handler)); };
-    if (may_run_inline(core())) return function();
+    if (can_run_handlers_here(core())) return function();
     blocking_call<decltype(function)>::make(base_of(owner()), core(), function);
   }
 

@@ -2,6 +2,7 @@
 
 #include <millrace/detail/core_api.hpp>
 #include <millrace/detail/executor_base.hpp>
+#include <millrace/detail/io_driver.hpp>
 #include <millrace/detail/pool_base.hpp>
 #include <millrace/detail/recycler.hpp>
 
@@ -51,6 +52,7 @@ class context_executor : public executor_base<Executor> {
   }
 
   [[nodiscard]] thread_pool_executor& query(asio::execution::context_t /*property*/) const noexcept {
+    expose_context(this->core());
     return owner();
   }
 
@@ -65,7 +67,7 @@ class context_executor : public executor_base<Executor> {
 
 #ifndef BOOST_ASIO_NO_TS_EXECUTORS
   // The Networking TS's members. As on Asio's executors, the `blocking` property does not affect them.
-  [[nodiscard]] thread_pool_executor& context() const noexcept { return owner(); }
+  [[nodiscard]] thread_pool_executor& context() const noexcept { return query(asio::execution::context); }
   void on_work_started() const noexcept { work_started(this->core()); }
   void on_work_finished() const noexcept { work_finished(this->core()); }
 
@@ -100,8 +102,7 @@ class context_executor : public executor_base<Executor> {
   void submit_handler(F&& handler, bool may_run_here) const {
     pool_core& target = this->core();
     if (may_run_here && may_run_inline(target)) return run_inline(std::forward<F>(handler));
-    (may_run_here ? dispatch_handler : post_handler)(target,
-                                                     task(std::forward<F>(handler), std::source_location()));
+    post_handler(target, task(std::forward<F>(handler), std::source_location()));
   }
 };
 

@@ -89,10 +89,10 @@ void log_uncaught_completion(const std::exception_ptr& error) noexcept;
 // Handlers.
 void* owner_of(const pool_core& pool) noexcept;
 void post_handler(pool_core& pool, task&& handler);
-/// For one that may_run_inline() has refused. A worker runs it at once if it is an I/O operation's
-/// completion.
-void dispatch_handler(pool_core& pool, task&& handler);
 bool runs_on_this_thread(const pool_core& pool) noexcept;
+/// The same, unless the pool has stopped.
+bool can_run_handlers_here(const pool_core& pool) noexcept;
+/// The same, unless this thread is inside an I/O operation.
 bool may_run_inline(const pool_core& pool) noexcept;
 void work_started(pool_core& pool) noexcept;
 void work_finished(pool_core& pool) noexcept;

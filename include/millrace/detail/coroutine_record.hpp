@@ -55,7 +55,8 @@ class coroutine_record final : public function_record<T, F> {
   void invoke() override {
     pool_core* host = coroutine_host(*this);
     const bool shares_strand = strand_.has_value();
-    if (host != nullptr && !shares_strand) use_strand(strand_type(handler_executor(tagged_pool(*host))));
+    if (host != nullptr && !shares_strand)
+      use_strand(strand_type(asio::strand<unexposed_executor>(unexposed_executor(tagged_pool(*host)))));
     if (strand_) {
       start_on(*strand_, steps_for(*this, shares_strand));
     } else {

@@ -1,46 +1,51 @@
 #pragma once
 
-// How the core reaches a reactor without knowing Asio.
+// How the core runs an `io_context` without knowing Asio.
 
 #include <millrace/duration.hpp>
-#include <millrace/task.hpp>
-
-#include <cstddef>
 
 namespace millrace::detail {
 
 class pool_core;
 
-/// A source of I/O operations. An operation is a task that finishes one read, write or wait, and hands its
-/// completion to the handler's executor.
+/// A first-in, first-out queue of operations that a reactor feeds. An operation finishes one read, write or
+/// wait. It then hands its completion to an executor, or calls user code itself, which may block or throw.
 class io_driver {
  public:
-  /// Waits for events until the deadline or interrupt(), and gives each operation that is ready to
-  /// push_io_operation(). Returns how many. May return early. One thread calls it at a time.
-  virtual std::size_t poll(time_point real_deadline) noexcept = 0;
-  /// Ends the poll() in progress or, if there is none, the next.
-  virtual void interrupt() noexcept = 0;
+  // Any number of threads may be inside these two at once. Each returns whether it ran an operation.
 
-  /// Called for each new piece of outstanding work until start_io(), in case that work needs it.
-  virtual void start_if_needed() noexcept = 0;
+  /// Does not wait. It finds nothing new while another thread is in the reactor.
+  virtual bool poll_one() = 0;
+  /// Waits for an operation, unless the driver has stopped.
+  virtual bool run_one() = 0;
+
+  // The core makes one of the remaining calls at a time.
+
+  /// Whether a socket, timer or other I/O object has been made.
+  [[nodiscard]] virtual bool has_io_objects() const noexcept = 0;
+  /// Queues an operation that calls wakeup_arrived(). It is not called again before then.
+  virtual void post_wakeup() noexcept = 0;
+  /// Replaces the alarm, an operation that calls alarm_ended(). `never` only cancels it.
+  virtual void set_alarm(time_point real_time) = 0;
+
+  /// From now on the driver stops as soon as no operation or other work is left.
+  virtual void release_work_guard() noexcept = 0;
+  /// If it has stopped, undoes that and release_work_guard(), and returns true. Nobody may be polling.
+  virtual bool restart_if_stopped() noexcept = 0;
 
  protected:
   ~io_driver() = default;
 };
 
-/// The deadline of a poll that does not wait.
-inline constexpr time_point at_once = time_point::min();
-
 /// Before the pool is used. The pool lets go of `driver` when it is closed.
 void set_io_driver(pool_core& pool, io_driver& driver) noexcept;
 
-// None of these runs user code, so a driver may hold its own locks.
+/// The user has the pool's context or an executor, and so may make I/O objects.
+void expose_context(pool_core& pool) noexcept;
+/// The user has the `io_context` itself. Throws `std::system_error` if the I/O thread cannot start.
+void share_context(pool_core& pool);
 
-/// The driver can be polled from now on. Throws `std::system_error` if the fallback poller cannot start.
-void start_io(pool_core& pool);
-/// From inside poll().
-void push_io_operation(pool_core& pool, task&& operation) noexcept;
-/// For one that became ready elsewhere: it succeeded at once, or was cancelled.
-void post_io_operation(pool_core& pool, task&& operation) noexcept;
+void wakeup_arrived(pool_core& pool) noexcept;
+void alarm_ended(pool_core& pool, bool rang) noexcept;
 
 }  // namespace millrace::detail

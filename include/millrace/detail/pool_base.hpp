@@ -36,11 +36,15 @@ class pool_base : public pool_control {
   /// `shutdown_now()`, failing the unstarted tasks with `errc::shut_down`.
   void stop();
 
-  /// True once terminated. This and the next four throw `errc::would_deadlock` on a thread of the pool.
+  /// True once terminated. This and the next five throw `errc::would_deadlock` on a thread of the pool.
   bool await_termination(any_duration timeout);
 
   /// `shutdown()`, then waits for termination.
   void join();
+
+  /// Returns when the pool has terminated, which it does not bring about. Meanwhile this thread serves I/O
+  /// and handlers whenever the workers do not. It takes no task.
+  void run();
 
   /// `shutdown()`, then waits. At the deadline it calls `stop()` and returns false without waiting longer.
   bool shutdown_gracefully(any_duration grace);
@@ -71,7 +75,9 @@ class pool_base : public pool_control {
   void close() noexcept;
   /// After close(): this is a forked child, and the pool's threads are the parent's.
   [[nodiscard]] bool left_behind() const noexcept;
-  /// Destroys the handlers and I/O operations that never ran, and those that their destructors post. Waits
+  /// Whether this thread will return into the reactor.
+  [[nodiscard]] bool inside_io_operation() const noexcept;
+  /// Destroys the handlers that never ran, and those that their destructors post. Waits
   /// for the completions that this causes.
   void discard_handlers() noexcept;
 };

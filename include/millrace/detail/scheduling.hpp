@@ -48,9 +48,9 @@ class scheduling : public Base {
   /// Runs `function` no earlier than `due`. Ties run in submission order.
   template <task_function F>
   future<task_result_t<F>> schedule(any_due_time due, F&& function, location origin = location::current()) {
-    task work = make_recorded_task<task_result_t<F>>(std::forward<F>(function), origin);
-    auto result = make_future<task_result_t<F>>(work);
-    schedule_task(this->core(), std::move(work), due.get(), submit_mode::blocking);
+    task delayed = make_recorded_task<task_result_t<F>>(std::forward<F>(function), origin);
+    auto result = make_future<task_result_t<F>>(delayed);
+    schedule_task(this->core(), std::move(delayed), due.get(), submit_mode::blocking);
     return result;
   }
 
@@ -59,9 +59,9 @@ class scheduling : public Base {
   template <std::convertible_to<task_options> Options, task_function F>
   future<task_result_t<F>> schedule(Options&& options, any_due_time due, F&& function,
                                     location origin = location::current()) {
-    task work = make_scheduled(std::forward<Options>(options), std::forward<F>(function), origin);
-    auto result = make_future<task_result_t<F>>(work);
-    schedule_task(this->core(), std::move(work), due.get(), submit_mode::blocking);
+    task delayed = make_scheduled(std::forward<Options>(options), std::forward<F>(function), origin);
+    auto result = make_future<task_result_t<F>>(delayed);
+    schedule_task(this->core(), std::move(delayed), due.get(), submit_mode::blocking);
     return result;
   }
 

@@ -26,6 +26,9 @@ class thread_pool_executor : public boost::asio::thread_pool {
  public:
   explicit thread_pool_executor(pool_options options) : thread_pool(options.core_threads) {}
 
+  void run() { join(); }
+  void shutdown() {}  // join() returns when no work is left.
+
   /// The least that a user of Asio could write: two posts, with no exceptions and no cancellation.
   template <class F, class Token>
   auto submit(F function, const Token& token) {

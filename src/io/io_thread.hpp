@@ -12,11 +12,12 @@
 
 namespace millrace::detail {
 
-/// The thread that polls when no worker can. It is not the deadline thread, because a completion that needs
-/// no worker runs on it, and must not hold up deadlines. Thread-safe.
-class fallback_thread {
+/// The I/O thread, which waits in the reactor whenever the workers do not keep polling. It is not the
+/// deadline thread, because a completion that needs no worker runs on it, and must not hold up deadlines.
+/// Thread-safe.
+class io_thread_handle {
  public:
-  explicit fallback_thread(interruptible& reactor) noexcept : sleeper_(reactor) {}
+  explicit io_thread_handle(interruptible& reactor) noexcept : sleeper_(reactor) {}
 
   /// Unless it runs or is closed. `body` returns once closed(). Throws `std::system_error`.
   void start(const std::string& name, const os::inherited_attributes* attributes, task body) {
@@ -25,13 +26,10 @@ class fallback_thread {
   }
 
   /// For the thread itself, which calls this first.
-  [[nodiscard]] parker& enter() noexcept {
-    per_thread<const fallback_thread*>() = this;
-    return sleeper_;
-  }
-  [[nodiscard]] bool on_own_thread() const noexcept { return per_thread<const fallback_thread*>() == this; }
+  void enter() noexcept { per_thread<const io_thread_handle*>() = this; }
+  [[nodiscard]] bool on_own_thread() const noexcept { return per_thread<const io_thread_handle*>() == this; }
 
-  void wake() noexcept { sleeper_.unpark(); }
+  [[nodiscard]] parker& sleeper() noexcept { return sleeper_; }
   [[nodiscard]] bool closed() const noexcept { return closed_.load(); }
 
   /// Joins the thread or, on that thread, detaches it.
@@ -41,7 +39,7 @@ class fallback_thread {
     thread_handle thread = std::move(thread_);
     lock.unlock();
     if (!thread) return;
-    wake();
+    sleeper_.unpark();
     on_own_thread() ? thread.detach() : thread.join();
   }
 

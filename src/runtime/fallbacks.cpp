@@ -1,0 +1,102 @@
+#include "runtime/fallbacks.hpp"
+
+#include "runtime/execution.hpp"
+#include "runtime/io.hpp"
+#include "runtime/thread_context.hpp"
+#include "tasks/task_frame.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+namespace millrace::detail {
+namespace {
+
+/// Makes this one of the pool's threads but none of its workers, so that no wait of a handler runs a task.
+class runner_scope {
+ public:
+  explicit runner_scope(pool_core& pool) noexcept
+      : thread_(std::exchange(this_thread(), {.pool = &pool})),
+        task_(std::exchange(this_task_context(), {})),
+        waiting_(std::exchange(wait_status::own(), &pool.runner().waiting)) {}
+  runner_scope(const runner_scope&) = delete;
+  runner_scope& operator=(const runner_scope&) = delete;
+  ~runner_scope() {
+    this_thread() = thread_;
+    this_task_context() = task_;
+    wait_status::own() = waiting_;
+  }
+
+ private:
+  thread_context thread_;
+  task_context task_;
+  wait_status* waiting_;
+};
+
+void count_job(worker& self) noexcept { self.jobs_run.store(self.jobs_run.load(relaxed) + 1, release); }
+
+bool run_one_handler(pool_core& pool) noexcept {
+  job next{.work = {}, .kind = job_kind::handler};
+  if (!pool.queues().handlers().try_pop_any(next.work)) return false;
+  if (pool.signalled(signal::stopping)) return false;
+  const locals_frame no_values(local_values{});
+  if (!run_job(pool, pool.runner(), next) && pool.terminates_on_throw()) std::terminate();
+  return true;
+}
+
+/// A short batch, after which the scheduler sees whether the workers have come back.
+void run_handlers(pool_core& pool) noexcept {
+  constexpr int longest_batch = 16;
+  for (int count = 0; count < longest_batch; ++count) {
+    const bool ran_handler = run_one_handler(pool);
+    // After a stop, the handler may even have destroyed the pool.
+    if (pool.signalled(signal::stopping)) return;
+    const bool ran_operation = pool.signalled(signal::io) && poll_io(pool);
+    count_job(pool.runner());
+    if (!ran_handler && !ran_operation) return;
+  }
+}
+
+void follow(pool_core& pool, const fallback_plan& plan, parker& sleeper) noexcept {
+  if (plan.action == fallback_action::run_handlers) return run_handlers(pool);
+  if (plan.action == fallback_action::wait_for_io) {
+    wait_for_io(pool, sleeper, never);
+  } else {
+    sleeper.park_punctually(plan.real_deadline);
+  }
+}
+
+}  // namespace
+
+void run_io_thread(pool_core& pool) noexcept {
+  pool.io_thread().enter();
+  for (;;) {
+    const fallback_plan plan = pool.update([](scheduler& state) { return state.next_io_thread_step(); });
+    if (pool.io_thread().closed()) return;
+    follow(pool, plan, pool.io_thread().sleeper());
+  }
+}
+
+void serve_as_runner(pool_core& pool) noexcept {
+  if (!pool.update([](scheduler& state) { return state.runner_arrived(); })) return;
+  const runner_scope scope(pool);
+  const task_frame no_task(nullptr, &pool);
+  const locals_frame no_values(local_values{});
+  run_in_host_frame(pool, [&pool] {
+    for (;;) {
+      const fallback_plan plan = pool.update([](scheduler& state) { return state.next_runner_step(); });
+      if (plan.action == fallback_action::leave) return;
+      follow(pool, plan, pool.runner().wakeup);
+    }
+  });
+}
+
+bool wait_for_fallbacks(pool_core& pool, time_point real_deadline) {
+  const auto have_left = [](const scheduler& state) {
+    return state.io_thread_has_stopped() && state.runner_is_off();
+  };
+  return pool.wait_until(awaited_change::termination, std::max(real_deadline, os::now() + time_to_answer),
+                         have_left);
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,122 @@
+#include "runtime/job_finder.hpp"
+
+#include "runtime/io.hpp"
+#include "runtime/notifying.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace millrace::detail {
+
+void job_finder::begin_with(job& next) noexcept {
+  const time_point now = os::now();
+  last_look_ = now;
+  effort_ = 0;
+  if (!ran_due_task_) {
+    // The worker has been idle, and somebody has been polling meanwhile.
+    share_.handlers_ran_out();
+    last_poll_ = now;
+    poll_overdue_ = false;
+  }
+  if (next.kind == job_kind::task || next.kind == job_kind::due_task) {
+    share_.task_began(now);
+    ran_due_task_ = false;
+  } else if (next.kind == job_kind::io) {
+    has_io_ = true;
+    polled_in_vain_ = false;
+    if (!take_own_handler(next)) poll_for_job(next);
+  }
+}
+
+/// A due task may have put its series back, and the scheduler must see that somebody wakes for it.
+bool job_finder::end_due_task() noexcept {
+  const time_point now = os::now();
+  share_.task_ended(now);
+  ran_due_task_ = true;
+  poll_overdue_ = has_io_ && (poll_overdue_ || now - last_poll_ >= period);
+  return false;
+}
+
+/// Reads the clock, and returns a job unless it is the tasks' turn.
+bool job_finder::take_stock(bool after_task, job& next) noexcept {
+  const time_point now = os::now();
+  after_task ? share_.task_ended(now) : share_.handler_ended(now);
+  if ((effort_ >= stride_ || (after_task && has_io_)) && look_around(now, next)) return true;
+  if (share_.is_handlers_turn()) {
+    if (continue_handlers_turn(after_task, next)) return true;
+    share_.handlers_ran_out();
+  }
+  share_.task_began(now);
+  return false;
+}
+
+/// Sees that a flood of jobs does not starve I/O, and takes over the queue of a worker that is blocked.
+bool job_finder::look_around(time_point now, job& next) noexcept {
+  // A job that takes longer than this is worth a thread's wake-up.
+  constexpr std::chrono::microseconds slow_job{25};
+  const auto elapsed = now - std::exchange(last_look_, now);
+  const bool jobs_are_slow = elapsed >= std::exchange(effort_, 0) * slow_job;
+  stride_ = elapsed < period ? std::min(2 * stride_, has_io_ ? longest_stride_with_io : longest_stride) : 1;
+  if (has_io_ && now - last_poll_ >= period) poll_overdue_ = true;
+
+  if (now < next_probe_) return false;
+  next_probe_ = now + period;
+  if (has_io_) share_io_backlog(now, jobs_are_slow);
+  next.kind = job_kind::handler;
+  if (!queues_.handlers().try_steal_stalled(self_.index, probe_, next.work)) return false;
+  notify_of_local_jobs(pool_, self_);
+  return true;
+}
+
+/// Asio does not show how many operations are ready, so this runs some ahead of their completions. Another
+/// worker is woken if there are enough, and slow ones become a backlog for which the pool can grow.
+void job_finder::share_io_backlog(time_point now, bool jobs_are_slow) noexcept {
+  if (!pool_.signalled(signal::notify) && (!jobs_are_slow || queues_.tasks().size() != 0)) return;
+  const unsigned enough = jobs_are_slow ? 2 : 6;
+  unsigned found = 0;
+  while ((found < enough || (jobs_are_slow && os::now() < now + period)) && poll()) ++found;
+  if (found >= enough && pool_.signalled(signal::notify)) {
+    pool_.update_quietly([](scheduler& state) { state.io_backlog_found(); });
+  }
+}
+
+bool job_finder::continue_handlers_turn(bool after_task, job& next) noexcept {
+  if (take_own_handler(next)) return true;
+  const bool tasks_are_long = share_.last_task_took() >= period;
+  if (tasks_are_long && steal(true, next)) return true;
+  // Tasks that are short poll only when that is overdue, but a handler may have started an operation.
+  if (after_task || !has_io_) return false;
+  if (poll_for_job(next)) return true;
+  if (!tasks_are_long || queues_.tasks().size() == 0) return false;
+
+  // A fallback may have that operation, and its completion would then wait for the whole of the next task.
+  constexpr std::chrono::milliseconds longest_recall{20};
+  recall_fallbacks(pool_, std::min(share_.turn_ends(), os::now() + longest_recall));
+  polled_in_vain_ = false;
+  return poll_for_job(next);
+}
+
+/// Handlers have their turn even if they wait with another worker.
+bool job_finder::take_others_handler(job& next) noexcept {
+  tasks_in_a_row_ = 0;
+  return steal(true, next);
+}
+
+bool job_finder::steal(bool take_lone, job& next) noexcept {
+  if (!queues_.try_steal_handler(self_.index, take_lone, next)) return false;
+  notify_of_local_jobs(pool_, self_);
+  return true;
+}
+
+// One frame, because the processor mispredicts every return that follows a system call.
+[[gnu::flatten]] bool job_finder::poll() noexcept {
+  // An operation may have stopped the pool.
+  const bool found = !pool_.signalled(signal::stopping) && poll_io(pool_);
+  last_poll_ = last_look_;
+  polled_in_vain_ = !found;
+  poll_overdue_ = poll_overdue_ && found;
+  if (found) self_.current.show({}, true);
+  return found;
+}
+
+}  // namespace millrace::detail

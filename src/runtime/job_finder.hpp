@@ -1,0 +1,98 @@
+#pragma once
+
+#include "policy/time_share.hpp"
+#include "runtime/pool_core.hpp"
+
+#include <chrono>
+
+namespace millrace::detail {
+
+/// Finds a running worker's next job without the pool's lock, sharing its time between tasks and handlers.
+class job_finder {
+ public:
+  job_finder(pool_core& pool, worker& self) noexcept : pool_(pool), queues_(pool.queues()), self_(self) {}
+
+  /// For a job that did not come from find(). If it is of the kind `io`, this may replace it with a handler.
+  void begin_with(job& next) noexcept;
+
+  /// `next` is empty, and still has the kind of the last job. False if the worker must ask the scheduler.
+  [[gnu::always_inline]] bool find(job& next) noexcept {
+    const signal_bits bits = pool_.signals();
+    if ((bits & (signal::stopping | signal::surplus)) != 0) return false;
+    has_io_ = (bits & signal::io) != 0;
+    polled_in_vain_ = false;
+    if (next.kind == job_kind::due_task) return end_due_task();
+
+    const bool after_task = next.kind == job_kind::task;
+    tasks_in_a_row_ = after_task ? tasks_in_a_row_ + 1 : 0;
+    effort_ += after_task ? task_effort : 1;
+    const bool turn_may_change =
+        after_task ? has_io_ || queues_.handlers().has_own_jobs(self_.index) : share_.is_handlers_turn();
+    const bool reads_clock = turn_may_change || effort_ >= stride_;
+    if (reads_clock && take_stock(after_task, next)) return true;
+    if (tasks_in_a_row_ >= longest_run_of_tasks && take_others_handler(next)) return true;
+
+    // Due tasks and queued ones take turns.
+    const bool is_due = pool_.has_due_task();
+    if ((std::exchange(ran_due_task_, false) || !is_due) && queues_.try_pop_task(next)) {
+      if (!after_task && !reads_clock) share_.task_began(os::now());
+      return true;
+    }
+    // Stealing comes last, since even a look takes cache lines from a worker that is busy with its own I/O.
+    return !is_due && (take_own_handler(next) || (has_io_ && poll_for_job(next)) || steal(false, next));
+  }
+
+  /// Whether this worker has gone too long without polling.
+  [[nodiscard]] bool is_poll_overdue() const noexcept { return poll_overdue_; }
+
+ private:
+  // A worker that never runs out of jobs looks around this often. To save readings of the clock, it skips
+  // more jobs between them while those prove short. With I/O, it never skips a task.
+  static constexpr std::chrono::microseconds period{controlled ? 0 : 200};
+  static constexpr unsigned task_effort = 2;
+  static constexpr unsigned longest_stride_with_io = controlled ? 1 : 8;
+  static constexpr unsigned longest_stride = controlled ? 1 : 32;
+  static constexpr unsigned longest_run_of_tasks = 7;
+
+  [[gnu::always_inline]] bool take_own_handler(job& next) noexcept {
+    const bool ran_operation = poll_overdue_ && poll();
+    return queues_.try_pop_handler(self_.index, self_.shared_first, next) || as_job(ran_operation, next);
+  }
+
+  [[gnu::always_inline]] bool poll_for_job(job& next) noexcept {
+    const bool ran_operation = !polled_in_vain_ && poll();
+    return queues_.try_pop_handler(self_.index, self_.shared_first, next) || as_job(ran_operation, next);
+  }
+
+  bool end_due_task() noexcept;
+  bool take_stock(bool after_task, job& next) noexcept;
+  bool look_around(time_point now, job& next) noexcept;
+  void share_io_backlog(time_point now, bool jobs_are_slow) noexcept;
+  bool continue_handlers_turn(bool after_task, job& next) noexcept;
+  bool take_others_handler(job& next) noexcept;
+  bool steal(bool take_lone, job& next) noexcept;
+  bool poll() noexcept;
+
+  /// An operation that queued no handler still took time, and may be followed by more.
+  static bool as_job(bool ran_operation, job& next) noexcept {
+    next.kind = job_kind::io;
+    return ran_operation;
+  }
+
+  pool_core& pool_;
+  work_queues& queues_;
+  worker& self_;
+  time_share share_;
+  unsigned effort_ = 0, stride_ = 1;
+  unsigned tasks_in_a_row_ = 0;
+  bool ran_due_task_ = false;
+  time_point last_look_{}, next_probe_{};
+  stall_probe probe_;
+
+  bool has_io_ = false;
+  bool polled_in_vain_ = false;  // During this call of find().
+  bool poll_overdue_ = false;    // Until a poll finds nothing, it polls before each handler.
+  time_point last_poll_{};
+};
+
+}  // namespace millrace::detail
