@@ -39,6 +39,9 @@ foreach(name asio shared sharded)
   add_contestant(${name} Boost::headers ${Boost_VERSION})
 endforeach()
 
+add_contestant(select millrace::millrace ${Boost_VERSION})
+target_compile_definitions(bench_select PRIVATE BOOST_ASIO_DISABLE_EPOLL)
+
 add_executable(bench_sizing sizing/main.cpp)
 target_link_libraries(bench_sizing PRIVATE millrace::millrace CLI11::CLI11)
 millrace_own_target(bench_sizing)
@@ -64,6 +67,8 @@ else()
 endif()
 add_http_server(asio Boost::headers)
 target_include_directories(bench_http_asio PRIVATE http/on_asio)
+add_http_server(without_run millrace::millrace)
+target_include_directories(bench_http_without_run BEFORE PRIVATE http/without_run)
 
 if(TBB_FOUND)
   add_contestant(tbb TBB::tbb ${TBB_VERSION})

@@ -6,12 +6,13 @@ import platform
 import re
 import shutil
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from .model import PROGRAMS, Entrant, Work
 
 HTTP_SAMPLER = Path(__file__).resolve().parents[1] / "http" / "sample.py"
+HTTP_OVERLOAD_SAMPLER = HTTP_SAMPLER.with_name("overload.py")
 
 
 class BuildError(Exception):
@@ -47,7 +48,12 @@ class Build:
         if entrant.program == "openjdk":
             # This collector has the best throughput, and no thread that runs during another's turn.
             return [section["java"], "-XX:+UseParallelGC", "-Xms256m", "-jar", section["program"]]
-        if (work := entrant.work).is_http():
+        if (work := entrant.work).workload == "server-overload":
+            return [sys.executable, str(HTTP_OVERLOAD_SAMPLER), self._manifest["http"][work.feature or entrant.program],
+                    f"--task-ms={(work.work_ns or 0) / 1e6:g}", f"--seconds={work.seconds}"]
+        if work.workload == "select":
+            section, entrant = self._manifest["select"], replace(entrant, work=replace(work, workload=entrant.program))
+        if work.is_http():
             return [sys.executable, str(HTTP_SAMPLER), self._manifest["http"][entrant.program], work.workload,
                     f"--workers={work.workers}", f"--connections={work.connections}", f"--seconds={work.seconds}"]
         if work.workload.startswith("sizing-"):

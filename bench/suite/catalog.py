@@ -30,12 +30,16 @@ def sockets_table() -> Table:
         return Row(f"sockets/{workers}-{connections}{suffix}", title, race(work, SOCKET_HOSTS), min_ratio=min_ratio)
 
     rows = (
-        row(1, 1, 0.9),
+        row(1, 1, 0.95),
         row(1, 64, 0.95),
-        row(2, 1, 1.8),
+        one_of_two := row(2, 1, 1),
+        replace(one_of_two, key="sockets/2-1-sharded", title="The same, with the ratio to Sharded", min_ratio=0.9,
+                race=race(one_of_two.race.entrants[0].work, ("millrace", "sharded"))),
         row(2, 64, 1),
         row(2, 64, 1, "-strand", ", a strand for each socket"),
         *(row(1, connections, 0.95, "-client", ", the client on another thread") for connections in (1, 64)),
+        Row("sockets/select", "Workers: 1, connections: 1, CPU time on select",
+            race(Work("select", 1, tasks=2_000, seconds=0.2, connections=1), CONTEXTS), "cpu_ns", min_ratio=1 / 1.15),
     )
     notes = (
         "Coroutines bounce 64 bytes over loopback TCP with no_delay, on sockets built on the pool. A time is for "
@@ -79,6 +83,29 @@ def http_table() -> Table:
         "posts in Asio. A sample fails if any request is refused or lost.",
     )
     return Table("http", "An HTTP server under wrk", notes, rows, beside=SOCKET_COSTS)
+
+
+def server_overload_table() -> Table:
+    def row(task_ms: int) -> Row:
+        work = Work("server-overload", seconds=3, work_ns=task_ms * 1_000_000)
+        entrants = (
+            Entrant("Millrace", "millrace", work),
+            Entrant("Millrace without run()", "millrace", replace(work, feature="without_run")),
+            Entrant("asio::thread_pool", "asio", work),
+        )
+        return Row(f"server/{task_ms}", f"Tasks of {task_ms} ms", Race(entrants, 3), "health_p99_ns", max_value=20e6)
+
+    notes = (
+        "examples/http_server.cpp with --threads 2 --queue 8. For three seconds, 100 new clients a second each ask "
+        "for one task, and 100 more for /health. They run on the same cores, and latency counts from when a request "
+        "was due. A sample fails unless each gets the right answer or 503. The task is sized on the idle server.",
+        "SIGTERM is sent as the last client arrives, and is noticed when the server refuses a connection.",
+    )
+    columns = (("task_ns", "A task alone"), ("served_per_second", "Served, a second"), ("refused_percent", "503"),
+               ("worst_ns", "Slowest answer"), ("health_p99_ns", "/health, p99"),
+               ("health_worst_ns", "/health, slowest"), ("signal_ns", "SIGTERM"))
+    return Table("server", "An HTTP server with more clients than it can serve", notes, tuple(map(row, (5, 25, 100))),
+                 columns)
 
 
 def scaling_table() -> Table:
@@ -324,6 +351,7 @@ def all_tables() -> tuple[Table, ...]:
         sockets_table(),
         mixed_table(),
         http_table(),
+        server_overload_table(),
         scaling_table(),
         main,
         requests_table(),
