@@ -67,7 +67,7 @@ void reactor::step_aside(parker& sleeper, time_point real_deadline) const noexce
     std::chrono::microseconds length{};
   };
   last_pause& last = per_thread<last_pause>();
-  const std::int64_t answered = answers();
+  const std::int64_t answered = answers_.load();
   last = {answered, answered == last.answers ? std::min(2 * last.length, longest) : shortest};
   sleeper.park_punctually(std::min(real_deadline, os::now() + last.length));
 }

@@ -38,10 +38,9 @@ class reactor final : public interruptible {
   void interrupt() noexcept override;
   /// Whether an interrupted thread has yet to leave wait(). It is waking, or is inside an operation.
   [[nodiscard]] bool has_unanswered_interrupt() const noexcept {
-    const std::int64_t answered = answers();
+    const std::int64_t answered = answers_.load();
     return interrupts_.load() > answered;
   }
-  [[nodiscard]] std::int64_t answers() const noexcept { return answers_.load(); }
 
   /// Does nothing if one is queued.
   void post_wakeup() noexcept;

@@ -24,7 +24,7 @@ void job_finder::begin_with(job& next) noexcept {
   } else if (next.kind == job_kind::io) {
     has_io_ = true;
     polled_in_vain_ = false;
-    if (!take_own_handler(next)) poll_for_job(next);
+    if (!take_handler(next)) poll_for_job(next);
   }
 }
 
@@ -41,7 +41,7 @@ bool job_finder::end_due_task() noexcept {
 bool job_finder::take_stock(bool after_task, job& next) noexcept {
   const time_point now = os::now();
   after_task ? share_.task_ended(now) : share_.handler_ended(now);
-  if ((effort_ >= stride_ || (after_task && has_io_)) && look_around(now, next)) return true;
+  if (effort_ >= stride_ || (after_task && has_io_)) look_around(now);
   if (share_.is_handlers_turn()) {
     if (continue_handlers_turn(after_task, next)) return true;
     share_.handlers_ran_out();
@@ -50,8 +50,8 @@ bool job_finder::take_stock(bool after_task, job& next) noexcept {
   return false;
 }
 
-/// Sees that a flood of jobs does not starve I/O, and takes over the queue of a worker that is blocked.
-bool job_finder::look_around(time_point now, job& next) noexcept {
+/// Sees that a flood of jobs does not starve I/O, or the queue of a worker that is blocked.
+void job_finder::look_around(time_point now) noexcept {
   // A job that takes longer than this is worth a thread's wake-up.
   constexpr std::chrono::microseconds slow_job{25};
   const auto elapsed = now - std::exchange(last_look_, now);
@@ -59,13 +59,19 @@ bool job_finder::look_around(time_point now, job& next) noexcept {
   stride_ = elapsed < period ? std::min(2 * stride_, has_io_ ? longest_stride_with_io : longest_stride) : 1;
   if (has_io_ && now - last_poll_ >= period) poll_overdue_ = true;
 
-  if (now < next_probe_) return false;
+  if (now < next_probe_) return;
   next_probe_ = now + period;
+  probe_is_due_ = true;
   if (has_io_) share_io_backlog(now, jobs_are_slow);
+}
+
+/// Never twice in a row, or a task that keeps posting would starve this worker's other handlers.
+bool job_finder::take_stalled_handler(job& next) noexcept {
+  probe_is_due_ = false;
   next.kind = job_kind::handler;
-  if (!queues_.handlers().try_steal_stalled(self_.index, probe_, next.work)) return false;
-  notify_of_local_jobs(pool_, self_);
-  return true;
+  took_stalled_ = !took_stalled_ && queues_.handlers().try_steal_stalled(self_.index, probe_, next.work);
+  if (took_stalled_) notify_of_local_jobs(pool_, self_);
+  return took_stalled_;
 }
 
 /// Asio does not show how many operations are ready, so this runs some ahead of their completions. Another
@@ -81,7 +87,7 @@ void job_finder::share_io_backlog(time_point now, bool jobs_are_slow) noexcept {
 }
 
 bool job_finder::continue_handlers_turn(bool after_task, job& next) noexcept {
-  if (take_own_handler(next)) return true;
+  if (take_handler(next)) return true;
   const bool tasks_are_long = share_.last_task_took() >= period;
   if (tasks_are_long && steal(true, next)) return true;
   // Tasks that are short poll only when that is overdue, but a handler may have started an operation.
@@ -94,12 +100,6 @@ bool job_finder::continue_handlers_turn(bool after_task, job& next) noexcept {
   recall_fallbacks(pool_, std::min(share_.turn_ends(), os::now() + longest_recall));
   polled_in_vain_ = false;
   return poll_for_job(next);
-}
-
-/// Handlers have their turn even if they wait with another worker.
-bool job_finder::take_others_handler(job& next) noexcept {
-  tasks_in_a_row_ = 0;
-  return steal(true, next);
 }
 
 bool job_finder::steal(bool take_lone, job& next) noexcept {

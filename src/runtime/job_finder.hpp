@@ -10,7 +10,8 @@ namespace millrace::detail {
 /// Finds a running worker's next job without the pool's lock, sharing its time between tasks and handlers.
 class job_finder {
  public:
-  job_finder(pool_core& pool, worker& self) noexcept : pool_(pool), queues_(pool.queues()), self_(self) {}
+  job_finder(pool_core& pool, worker& self) noexcept
+      : pool_(pool), queues_(pool.queues()), self_(self), share_(self.share) {}
 
   /// For a job that did not come from find(). If it is of the kind `io`, this may replace it with a handler.
   void begin_with(job& next) noexcept;
@@ -24,13 +25,11 @@ class job_finder {
     if (next.kind == job_kind::due_task) return end_due_task();
 
     const bool after_task = next.kind == job_kind::task;
-    tasks_in_a_row_ = after_task ? tasks_in_a_row_ + 1 : 0;
     effort_ += after_task ? task_effort : 1;
     const bool turn_may_change =
         after_task ? has_io_ || queues_.handlers().has_own_jobs(self_.index) : share_.is_handlers_turn();
     const bool reads_clock = turn_may_change || effort_ >= stride_;
     if (reads_clock && take_stock(after_task, next)) return true;
-    if (tasks_in_a_row_ >= longest_run_of_tasks && take_others_handler(next)) return true;
 
     // Due tasks and queued ones take turns.
     const bool is_due = pool_.has_due_task();
@@ -39,7 +38,7 @@ class job_finder {
       return true;
     }
     // Stealing comes last, since even a look takes cache lines from a worker that is busy with its own I/O.
-    return !is_due && (take_own_handler(next) || (has_io_ && poll_for_job(next)) || steal(false, next));
+    return !is_due && (take_handler(next) || (has_io_ && poll_for_job(next)) || steal(false, next));
   }
 
   /// Whether this worker has gone too long without polling.
@@ -52,9 +51,10 @@ class job_finder {
   static constexpr unsigned task_effort = 2;
   static constexpr unsigned longest_stride_with_io = controlled ? 1 : 8;
   static constexpr unsigned longest_stride = controlled ? 1 : 32;
-  static constexpr unsigned longest_run_of_tasks = 7;
 
-  [[gnu::always_inline]] bool take_own_handler(job& next) noexcept {
+  [[gnu::always_inline]] bool take_handler(job& next) noexcept {
+    if (probe_is_due_ && take_stalled_handler(next)) [[unlikely]]
+      return true;
     const bool ran_operation = poll_overdue_ && poll();
     return queues_.try_pop_handler(self_.index, self_.shared_first, next) || as_job(ran_operation, next);
   }
@@ -66,10 +66,10 @@ class job_finder {
 
   bool end_due_task() noexcept;
   bool take_stock(bool after_task, job& next) noexcept;
-  bool look_around(time_point now, job& next) noexcept;
+  void look_around(time_point now) noexcept;
   void share_io_backlog(time_point now, bool jobs_are_slow) noexcept;
   bool continue_handlers_turn(bool after_task, job& next) noexcept;
-  bool take_others_handler(job& next) noexcept;
+  bool take_stalled_handler(job& next) noexcept;
   bool steal(bool take_lone, job& next) noexcept;
   bool poll() noexcept;
 
@@ -82,12 +82,12 @@ class job_finder {
   pool_core& pool_;
   work_queues& queues_;
   worker& self_;
-  time_share share_;
+  time_share& share_;
   unsigned effort_ = 0, stride_ = 1;
-  unsigned tasks_in_a_row_ = 0;
   bool ran_due_task_ = false;
   time_point last_look_{}, next_probe_{};
   stall_probe probe_;
+  bool probe_is_due_ = false, took_stalled_ = false;
 
   bool has_io_ = false;
   bool polled_in_vain_ = false;  // During this call of find().

@@ -48,7 +48,9 @@ class last_generations {
 
   [[nodiscard]] bool jobs_are_done() const noexcept {
     return pool_.read([this](const scheduler& state) {
-      return state.workers().counts()[worker_status::running] == (self_ != nullptr ? 1 : 0) &&
+      const bool counts_itself =
+          self_ != nullptr && state.workers().status(self_->index) == worker_status::running;
+      return state.workers().counts()[worker_status::running] == (counts_itself ? 1 : 0) &&
              state.busy_runner() == nullptr && !state.work_waits() && !turns_go_on(state);
     });
   }

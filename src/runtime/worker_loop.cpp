@@ -5,6 +5,7 @@
 #include "runtime/job_finder.hpp"
 #include "runtime/notifying.hpp"
 
+#include <optional>
 #include <utility>
 
 namespace millrace::detail {
@@ -12,17 +13,24 @@ namespace millrace::detail {
 loop_end run_jobs(pool_core& pool, worker& self, task first) noexcept {
   job next{.work = std::move(first)};
   job_finder finder(pool, self);
-  // One that was started idle must pass through the scheduler to stop being so.
-  if (!next.work && !wait_for_job(pool, self, false, next)) return loop_end::retired;
-  for (finder.begin_with(next);;) {
+  if (const auto kind = std::exchange(self.last_job_threw, std::nullopt)) {
+    next.kind = *kind;  // An empty job stands for that one, so that the turns go on.
+  } else {
+    // One that was started idle must pass through the scheduler to stop being so.
+    if (!next.work && !wait_for_job(pool, self, false, next)) return loop_end::retired;
+    finder.begin_with(next);
+  }
+  for (;;) {
     if (pool.signalled(signal::waiters | signal::stopping)) [[unlikely]] {
       if (next.kind == job_kind::task) notify_of_room(pool);
       if (next.kind == job_kind::handler && pool.signalled(signal::stopping)) next.work = {};
     }
     const bool returned = !next.work || run_job(pool, self, next);
     self.jobs_run.store(self.jobs_run.load(relaxed) + 1, release);
-    if (!returned) [[unlikely]]
+    if (!returned) [[unlikely]] {
+      self.last_job_threw = next.kind;
       return loop_end::job_threw;
+    }
 
     if (finder.find(next)) [[likely]]
       continue;

@@ -137,6 +137,7 @@ void scheduler::stop_idling(worker& self, worker_status next, bool takes_job) no
 idle_plan scheduler::fall_asleep(worker& self, idle_action how, bool renew_period) noexcept {
   assign(self, status_for(how));
   idle_times& times = workers_.times(self);
+  times.answer_due = never;
   times.wakes_for = workers_.next_to_wake() == &self ? timers_.queue().next_due() : never;
   sleeper_ignores_keep_alive_ = sleeper_ignores_keep_alive_ || !has_spare_workers();
   sleeper_expects_work_ = true;

@@ -83,23 +83,19 @@ fallback_plan scheduler::next_io_thread_step() noexcept {
 /// A poller that does not answer has probably found an operation that blocks, so the pool grows as if it were
 /// running. It stays idle for the bounds, which are exact: it may only have been kept from a processor.
 void scheduler::cover_stuck_pollers() noexcept {
-  stuck_pollers_ = 0;
-  if (!io_.has_unanswered_interrupt()) {
-    answer_overdue_ = never;
-    return;
-  }
+  has_stuck_poller_ = false;
+  if (!io_.has_unanswered_interrupt()) return;
   const time_point now = os::now();
-  const std::int64_t answers = io_.answers();
-  if (std::exchange(answers_seen_, answers) != answers || answer_overdue_ == never) {
-    answer_overdue_ = now + shortest_fallback_period;
-  }
-  if (now < answer_overdue_) return;
   for (std::size_t index = 0; index < workers_.size(); ++index) {
-    if (!is_idle(workers_.status(index)) || !workers_[index].wakeup.is_interrupted()) continue;
-    assign(workers_[index], worker_status::preparing);
-    ++stuck_pollers_;
+    worker& member = workers_[index];
+    if (!is_idle(workers_.status(index)) || !member.wakeup.is_interrupted()) continue;
+    time_point& answer_due = workers_.times(member).answer_due;
+    answer_due = std::min(answer_due, now + shortest_fallback_period);
+    if (now < answer_due) continue;
+    assign(member, worker_status::preparing);
+    has_stuck_poller_ = true;
   }
-  if (stuck_pollers_ == 0) return;
+  if (!has_stuck_poller_) return;
   const growth_view view = view_for_growth();
   const bool handed_off = excess(view.waiting.tasks, queue_limit_) > view.workers.idle();
   spawn_if_wanted(has_due_task() ? spawn_cause::task_due : spawn_cause::none);
@@ -107,8 +103,15 @@ void scheduler::cover_stuck_pollers() noexcept {
 }
 
 std::size_t scheduler::stuck_pollers() const noexcept {
-  if (stuck_pollers_ == 0 || io_.answers() != answers_seen_) return 0;
-  return std::min(stuck_pollers_, counts()[worker_status::preparing]);
+  if (!has_stuck_poller_) return 0;
+  const time_point now = os::now();
+  std::size_t stuck = 0;
+  for (std::size_t index = 0; index < workers_.size(); ++index) {
+    const worker& member = workers_[index];
+    const bool overdue = member.wakeup.is_interrupted() && workers_.times(member).answer_due <= now;
+    if (overdue && workers_.status(index) == worker_status::preparing) ++stuck;
+  }
+  return stuck;
 }
 
 bool scheduler::poller_found_work(worker& self) noexcept {

@@ -40,7 +40,7 @@ bool scheduler::is_stuck(const task_owner& owner) const noexcept {
     if (workers_.status(index) == worker_status::running && !workers_[index].rest.waits_inside(owner))
       return false;
   }
-  return !abandoning_;
+  return !abandoning_ && (!runner_busy_ || runner_thread_.rest.waits_inside(owner));
 }
 
 record_ptr<> scheduler::begin_abandoning(std::vector<record_ptr<>>& candidates, const task_owner& owner,
@@ -50,7 +50,7 @@ record_ptr<> scheduler::begin_abandoning(std::vector<record_ptr<>>& candidates, 
     for (std::size_t index = 0; index < workers_.size(); ++index) {
       if (workers_[index].rest.waits_for(*coroutine)) return true;
     }
-    return caller != nullptr && caller->include(*coroutine);
+    return runner_thread_.rest.waits_for(*coroutine) || (caller != nullptr && caller->include(*coroutine));
   };
   // In this order: once all are stuck, none changes what it waits for.
   if (!is_stuck(owner)) return {};

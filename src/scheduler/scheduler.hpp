@@ -459,10 +459,7 @@ class scheduler {
   fallback io_thread_, runner_;
   bool runner_busy_ = false;
   context_work context_work_ = context_work::unshared;
-  // When an interrupted poller is taken to be stuck, unless there has been an answer meanwhile.
-  time_point answer_overdue_ = never;
-  std::int64_t answers_seen_ = 0;
-  std::size_t stuck_pollers_ = 0;  // As of that count of answers.
+  bool has_stuck_poller_ = false;  // When the I/O thread last looked.
 
   // One thread at a time admits waiters, which keeps their order.
   bool admitting_ = false;

@@ -2,12 +2,15 @@
 
 #include "metrics/activity.hpp"
 #include "metrics/run_counts.hpp"
+#include "policy/time_share.hpp"
+#include "queues/job.hpp"
 #include "sync/parker.hpp"
 #include "sync/spin_governor.hpp"
 #include "tasks/resting.hpp"
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace millrace::detail {
 
@@ -25,6 +28,8 @@ struct alignas(line_size) worker {
   /// Its share of `outstanding_work`, which may be negative.
   atomic<std::ptrdiff_t> outstanding{0};
   bool shared_first = false;  ///< See work_queues::try_pop_handler().
+  time_share share;
+  std::optional<job_kind> last_job_threw;  ///< Until it goes on, perhaps on a new thread.
   spin_governor searching;
   activity current;
   run_counts counts;

@@ -16,8 +16,9 @@ namespace millrace::detail {
 
 /// What an idle worker is waiting for.
 struct idle_times {
-  time_point since{};            ///< By the pool's clock, as is the next.
-  time_point wakes_for = never;  ///< The due time at which it will wake by itself.
+  time_point since{};             ///< By the pool's clock, as is the next.
+  time_point wakes_for = never;   ///< The due time at which it will wake by itself.
+  time_point answer_due = never;  ///< In real time: when a poller that has been interrupted counts as stuck.
 
   // While it is the standby: when its period ends in real time, and what it saw at the start.
   time_point period_ends{};

@@ -46,6 +46,7 @@ class rest_status {
   static bool park(parker& sleeper, time_point real_deadline, rest_terms terms) noexcept {
     rest_status* own = per_thread<rest_status*>();
     task_owner* pool = this_task_context().pool;
+    if (pool == nullptr) pool = task_frame::enclosing_pool();  // The caller of `run()` has only a frame.
     if (own == nullptr || pool == nullptr) return sleeper.park_until(real_deadline);
     // Shown first, so that the last of two workers, or of a worker and stop(), sees the other. Shown again
     // after an observer has run, since that may have rested too.

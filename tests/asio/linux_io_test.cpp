@@ -16,8 +16,8 @@
 #include <string>
 #include <utility>
 
-#if BOOST_VERSION >= 108600
 #define BOOST_PROCESS_USE_STD_FS
+#if BOOST_VERSION >= 108600
 #include <boost/process/v1/args.hpp>
 #include <boost/process/v1/async.hpp>
 #include <boost/process/v1/async_pipe.hpp>
@@ -25,7 +25,6 @@
 #include <boost/process/v1/io.hpp>
 namespace process_v1 = boost::process::v1;
 #else
-#define BOOST_PROCESS_USE_STD_FS
 #include <boost/process/args.hpp>
 #include <boost/process/async.hpp>
 #include <boost/process/async_pipe.hpp>
@@ -37,12 +36,12 @@ namespace process_v1 = boost::process;
 namespace millrace::test {
 namespace {
 
-/// A shell that prints its number, and exits with it.
+/// A shell that waits for a line, prints its number, and exits with it.
 struct numbered_child {
   numbered_child(asio::io_context& io, int number)
       : pipe(io),
-        child("/bin/sh", "-c", "echo child $0; exit $0", std::to_string(number), process_v1::std_out > pipe,
-              io,
+        child("/bin/sh", "-c", "read line; echo child $0; exit $0", std::to_string(number),
+              process_v1::std_in<input, process_v1::std_out> pipe, io,
               process_v1::on_exit([this](int code, const std::error_code& /*error*/) { status = code; })) {
     asio::async_read(pipe, asio::dynamic_buffer(output),
                      [this](error_code code, std::size_t /*size*/) { end = code; });
@@ -51,6 +50,7 @@ struct numbered_child {
   std::string output;
   error_code end;
   int status = -1;
+  process_v1::pipe input;
   process_v1::async_pipe pipe;
   process_v1::child child;
 };
@@ -62,6 +62,9 @@ TEST(BoostProcess, RunsChildrenAndReadsTheirPipesOnThePool) {
         for (int number = 0; number < 8; ++number) children.emplace_back(pool.get_io_context(), number);
       })
       .get();
+  // In newer Boost, starting a child races with the exit of another on any context that is running.
+  ASSERT_TRUE(pool.wait_idle(patience));
+  for (numbered_child& each : children) each.input.write("\n", 1);
   pool.join();
   int number = 0;
   for (const numbered_child& each : children) {

@@ -161,6 +161,50 @@ TEST(Run, ItsHandlerHearsOfStopAndItsExceptionGoesToOnUncaught) {
   EXPECT_TRUE(log.await_size(2));
 }
 
+asio::awaitable<void> never_end() {
+  co_await asio::this_coro::reset_cancellation_state(asio::disable_cancellation());
+  co_await pause(1h);
+}
+
+TEST(Run, StopEndsItsWaitForASuspendedCoroutineTask) {
+  thread_pool_executor pool(1);
+  auto suspended = pool.submit(never_end);
+  const runner caller(pool);
+  blocker stuck(pool);
+  gate began;
+  const probe ended;
+  asio::post(pool, [&] {
+    began.open();
+    ended(error_thrown_by([&] { suspended.get(); }));
+  });
+  began.waiter()();
+  stuck.open();
+  pool.stop();
+  EXPECT_EQ(ended.result().code, operation_aborted());
+}
+
+TEST(Run, StopTellsNoWaiterWhileItIsInsideAStepOfTheirCoroutine) {
+  thread_pool_executor pool(1);
+  const runner caller(pool);
+  gate step;
+  std::atomic<bool> worker_is_busy = false;
+  const auto body = [&]() -> asio::awaitable<void> {
+    co_await until([&] { return worker_is_busy.load(); });
+    step.waiter()();
+    co_await never_end();
+  };
+  auto coroutine = pool.submit(body);
+  auto waiter = pool.submit([&] {
+    worker_is_busy = true;
+    coroutine.wait();
+  });
+  ASSERT_TRUE(step.await_arrivals());
+  pool.stop();
+  EXPECT_FALSE(waiter.wait_for(20ms));
+  step.open();
+  EXPECT_TRUE(pool.await_termination(patience));
+}
+
 TEST(Run, ThrowsOnEachOfThePoolsOwnThreads) {
   thread_pool_executor pool(1);
   const auto refusal = [&] { return error_thrown_by([&] { pool.run(); }); };

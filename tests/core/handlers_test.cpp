@@ -128,6 +128,25 @@ TEST(Fairness, EachTaskIsFollowedByAHandlerThatWaits) {
   EXPECT_EQ(order.find("tt"), std::string::npos) << order;
 }
 
+TEST(Fairness, SoIsATaskThatThrows) {
+  for (const after_throw policy : {after_throw::replace_worker, after_throw::keep_worker}) {
+    std::string order;
+    test_pool pool(
+        {.max_threads = 1, .on_uncaught = [](const std::exception_ptr& /*error*/) {}, .on_throw = policy});
+    blocker busy(pool);
+    for (int count = 0; count < 3; ++count) {
+      pool.execute([&] {
+        order += 't';
+        pool.post([&] { order += 'h'; });
+        throw std::runtime_error("the task failed");
+      });
+    }
+    busy.open();
+    pool.join();
+    EXPECT_EQ(order, "ththth");
+  }
+}
+
 // The sleep is only a lower bound on the handlers' turn. TimeShare.* test its exact length.
 TEST(Fairness, AChainOfHandlersRunsToItsEndAfterALongTaskOrADueOne) {
   for (const bool due : {false, true}) {

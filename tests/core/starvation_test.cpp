@@ -93,6 +93,26 @@ TEST(BlockedWorkersHandler, WaitsForOnlyAFewLongHandlersOfAnotherWorker) {
   EXPECT_LE(steps_at_run - steps_at_post, 16);
 }
 
+TEST(BlockedWorkersHandler, StarvesNothingElseHoweverManyFollowIt) {
+  std::atomic<bool> ending = false;
+  test_pool pool({.core_threads = 2});
+  pool.prestart_core_threads();
+  pool.execute([&] {
+    while (!ending) {
+      pool.post([&] {
+        if (!ending) this_task::sleep_for(2ms);
+      });
+      this_task::sleep_for(200us);
+    }
+  });
+  EXPECT_TRUE(eventually([&] { return pool.stats().handlers_completed > 10; }));
+  std::atomic<bool> handler_ran = false;
+  pool.post([&] { handler_ran = true; });
+  EXPECT_TRUE(pool.submit(nothing).wait_for(patience));
+  EXPECT_TRUE(eventually([&] { return handler_ran.load(); }));
+  ending = true;
+}
+
 TEST(SpareWorker, StepsInWhenAStreamOfTinyJobsMeetsOneThatBlocks) {
   test_pool pool({.core_threads = 3, .max_threads = 3, .queue_capacity = unbounded});
   pool.prestart_core_threads();

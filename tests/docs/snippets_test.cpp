@@ -61,8 +61,11 @@ asio::awaitable<void> serve(millrace::thread_pool_executor& pool) {
 
 TEST(SocketsPage, Run) {
   millrace::thread_pool_executor pool({.core_threads = 4, .queue_capacity = 100});
-  asio::co_spawn(asio::make_strand(pool), serve(pool),
-                 [&](const std::exception_ptr& error) { error ? pool.stop() : pool.shutdown(); });
+  asio::co_spawn(asio::make_strand(pool), serve(pool), [&](const std::exception_ptr& error) {
+    // This rejects new tasks, so it must wait until the last request has been answered.
+    pool.shutdown();
+    if (error) std::rethrow_exception(error);
+  });
   pool.run();  // Returns when the pool has terminated.
 
   EXPECT_EQ(pool.stats().completed, 1U);
