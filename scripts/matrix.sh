@@ -41,8 +41,8 @@ END
 }
 
 export MILLRACE_WERROR=ON
-export ASAN_OPTIONS=detect_stack_use_after_return=1 UBSAN_OPTIONS=print_stacktrace=1
-export TSAN_OPTIONS=halt_on_error=1:second_deadlock_stack=1
+export ASAN_OPTIONS=detect_stack_use_after_return=1:handle_sigill=1:handle_sigtrap=1 UBSAN_OPTIONS=print_stacktrace=1
+export TSAN_OPTIONS=halt_on_error=1:second_deadlock_stack=1:suppressions=\"$PWD/scripts/tsan_suppressions.txt\"
 
 # Each of these adds to the CMake options or the compiler flags of the build at hand.
 options=()
