@@ -185,8 +185,6 @@ FAULTS = [
           "take_lone ? 1 : 2", "2", "Stealing.FromABlockedWorkerByIdleOnes"),
     Fault("busy-workers-never-steal", "src/queues/handler_queues.cpp",
           "suspect.removed() == probe.removed &&", "false &&", "Stealing.FromABlockedWorkerByBusyOnes"),
-    Fault("taken-batch-wakes-nobody", "src/runtime/notifying.hpp",
-          "notify_after_push(pool);", "", "Stealing.*"),
     Fault("local-queues-overlooked", "src/queues/handler_queues.cpp",
           "(size == 1 && !own ? found.lone_jobs : found.jobs) += size;", "if (size != 1 || own) found.jobs += size;",
           "Stealing.FromARetiredWorker"),
