@@ -37,8 +37,6 @@ class runner_scope {
   rest_status* rest_;
 };
 
-void count_job(worker& self) noexcept { self.jobs_run.store(self.jobs_run.load(relaxed) + 1, release); }
-
 bool run_one_handler(pool_core& pool) noexcept {
   job next{.work = {}, .kind = job_kind::handler};
   handler_queues& handlers = pool.queues().handlers();
@@ -61,7 +59,7 @@ void run_handlers(pool_core& pool) noexcept {
     // After a stop, the handler may even have destroyed the pool.
     if (pool.signalled(signal::stopping)) return;
     const bool ran_operation = pool.signalled(signal::io) && poll_io(pool);
-    count_job(pool.runner());
+    pool.runner().count_job();
     if (!ran_handler && !ran_operation) return;
   }
 }

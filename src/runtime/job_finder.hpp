@@ -55,13 +55,11 @@ class job_finder {
   [[gnu::always_inline]] bool take_handler(job& next) noexcept {
     if (probe_is_due_ && take_stalled_handler(next)) [[unlikely]]
       return true;
-    const bool ran_operation = poll_overdue_ && poll();
-    return queues_.try_pop_handler(self_.index, self_.shared_first, next) || as_job(ran_operation, next);
+    return take_after_poll(poll_overdue_ && poll(), next);
   }
 
   [[gnu::always_inline]] bool poll_for_job(job& next) noexcept {
-    const bool ran_operation = !polled_in_vain_ && poll();
-    return queues_.try_pop_handler(self_.index, self_.shared_first, next) || as_job(ran_operation, next);
+    return take_after_poll(!polled_in_vain_ && poll(), next);
   }
 
   bool end_due_task() noexcept;
@@ -74,7 +72,8 @@ class job_finder {
   bool poll() noexcept;
 
   /// An operation that queued no handler still took time, and may be followed by more.
-  static bool as_job(bool ran_operation, job& next) noexcept {
+  [[gnu::always_inline]] bool take_after_poll(bool ran_operation, job& next) noexcept {
+    if (queues_.try_pop_handler(self_.index, self_.shared_first, next)) return true;
     next.kind = job_kind::io;
     return ran_operation;
   }

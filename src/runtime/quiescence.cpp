@@ -83,7 +83,7 @@ class last_generations {
           const worker& member = state.workers()[first + done];
           const bool running =
               &member != self_ && state.workers().status(member.index) == worker_status::running;
-          // Acquire pairs with the release in run_jobs(), and shows what the job posted.
+          // Acquire pairs with the release in count_job(), and shows what the job posted.
           if (running && member.jobs_run.load(acquire) == jobs_run[done]) return false;
         }
         return true;

@@ -26,7 +26,7 @@ loop_end run_jobs(pool_core& pool, worker& self, task first) noexcept {
       if (next.kind == job_kind::handler && pool.signalled(signal::stopping)) next.work = {};
     }
     const bool returned = !next.work || run_job(pool, self, next);
-    self.jobs_run.store(self.jobs_run.load(relaxed) + 1, release);
+    self.count_job();
     if (!returned) [[unlikely]] {
       self.last_job_threw = next.kind;
       return loop_end::job_threw;

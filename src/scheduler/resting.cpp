@@ -17,7 +17,7 @@ std::optional<std::uint64_t> scheduler::rest_mark() const noexcept {
   std::size_t resting = 0;
   std::uint64_t mark = runner_thread_.jobs_run.load(relaxed);
   for (std::size_t index = 0; index < workers_.size(); ++index) {
-    mark += workers_[index].jobs_run.load(acquire);  // Pairs with the release in run_jobs().
+    mark += workers_[index].jobs_run.load(acquire);  // Pairs with the release in count_job().
     if (workers_.status(index) != worker_status::running) continue;
     const std::optional<rest_status::rest> rest = workers_[index].rest.current(now);
     if (!rest || (rest->terms.takes_handlers && handlers_wait) ||

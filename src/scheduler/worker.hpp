@@ -20,6 +20,8 @@ struct alignas(line_size) worker {
   worker(std::size_t number, bool timing, interruptible& reactor)
       : index(number), wakeup(reactor), counts(timing) {}
 
+  void count_job() noexcept { jobs_run.store(jobs_run.load(relaxed) + 1, release); }
+
   const std::size_t index;
   parker wakeup;
 
