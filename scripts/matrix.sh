@@ -146,7 +146,7 @@ matrix_boost183() {
   need_packages "${library_packages[@]}" "${gtest_packages[@]}"
   need_conda boost183 libboost-headers=1.83
   configure_tests build-matrix/boost183 -DBoost_NO_BOOST_CMAKE=ON -DBoost_INCLUDE_DIR="$prefix/include" \
-    -DMILLRACE_BUILD_{EXAMPLES,LOCKFREE,PROMETHEUS,ADMIN,CRON}=OFF -DMILLRACE_TEST_SUITES='asio;context;requests;calendar'
+    -DMILLRACE_BUILD_{EXAMPLES,LOCKFREE,PROMETHEUS,ADMIN,CRON}=OFF -DMILLRACE_TEST_SUITES='asio;context;requests;wait;calendar'
   build_and_test build-matrix/boost183
 }
 

@@ -2,7 +2,7 @@
 # The rows of the matrix for other processors, systems and standard libraries. Sourced by matrix.sh.
 
 port_packages=("${library_packages[@]}" googletest python3)
-port_programs=(millrace_{policy,core,process,allocation,feature,request,request_memory}_tests asio_{request,io}_tests)
+port_programs=(millrace_{policy,core,process,allocation,feature,request,request_memory,wait}_tests asio_{request,io,wait}_tests)
 
 # cross_compile_for SYSTEM PROCESSOR COMPILER
 cross_compile_for() {
@@ -32,7 +32,7 @@ configure_port() {
   # With no precompiled header, a missing #include shows.
   configure_tests "$dir" "${options[@]}" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
     -DGTest_DIR="$dir/deps/lib/cmake/GTest" -DBoost_INCLUDE_DIR="$dir/deps/include" \
-    -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON}=OFF -DMILLRACE_TEST_SUITES='policy;core;features;requests;asio' "${@:2}"
+    -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON}=OFF -DMILLRACE_TEST_SUITES='policy;core;features;requests;wait;asio' "${@:2}"
 }
 
 # build_port NAME OPTION...

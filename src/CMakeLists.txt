@@ -10,9 +10,11 @@ set(core_sources
   queues/handler_queues.cpp
   queues/priority_queue.cpp
   queues/stealing_queue.cpp
+  runtime/awaited.cpp
   runtime/backpressure.cpp
   runtime/batch.cpp
   runtime/blocking.cpp
+  runtime/blocking_call.cpp
   runtime/calendar.cpp
   runtime/completion_visit.cpp
   runtime/completions.cpp
@@ -24,12 +26,11 @@ set(core_sources
   runtime/fallbacks.cpp
   runtime/group_base.cpp
   runtime/handlers.cpp
-  runtime/helping.cpp
   runtime/idling.cpp
   runtime/io.cpp
   runtime/io_start.cpp
   runtime/job_finder.cpp
-  runtime/joining.cpp
+  runtime/last_work.cpp
   runtime/native_threads.cpp
   runtime/permit.cpp
   runtime/pool.cpp
@@ -47,9 +48,12 @@ set(core_sources
   runtime/shutdown.cpp
   runtime/sizer.cpp
   runtime/snapshots.cpp
+  runtime/spares.cpp
   runtime/spawning.cpp
   runtime/statistics.cpp
   runtime/strand_bound.cpp
+  runtime/strand_coroutine.cpp
+  runtime/strand_state.cpp
   runtime/submission.cpp
   runtime/termination.cpp
   runtime/turns.cpp
@@ -57,29 +61,31 @@ set(core_sources
   runtime/worker_loop.cpp
   runtime/worker_thread.cpp
   scheduler/admitting.cpp
+  scheduler/awaiting.cpp
   scheduler/closing.cpp
   scheduler/growing.cpp
   scheduler/guarded_scheduler.cpp
   scheduler/held_tasks.cpp
-  scheduler/helping.cpp
   scheduler/holding.cpp
   scheduler/idling.cpp
   scheduler/polling.cpp
   scheduler/resting.cpp
   scheduler/scheduler.cpp
   scheduler/sizing.cpp
+  scheduler/spares.cpp
   scheduler/timing.cpp
+  scheduler/unwinding.cpp
   scheduler/wall_timing.cpp
   scheduler/worker_set.cpp
   sync/spin_lock.cpp
   sync/visitors.cpp
   tasks/blocking_scope.cpp
   tasks/completion_thread.cpp
-  tasks/coroutine_steps.cpp
   tasks/group_state.cpp
   tasks/local_store.cpp
   tasks/nesting.cpp
   tasks/outcomes.cpp
+  tasks/record_watching.cpp
   tasks/recycler.cpp
   tasks/running.cpp
   tasks/stop_link.cpp
@@ -88,14 +94,24 @@ set(core_sources
   tasks/task_record.cpp
   tasks/this_task.cpp
   tasks/uncaught.cpp
-  tasks/waiting.cpp
   text/escaping.cpp
   text/wording.cpp
   time/deadline_set.cpp
   time/deadline_thread.cpp
   time/delay_queue.cpp
   time/pool_clock.cpp
-  time/wall_thread.cpp)
+  time/wall_thread.cpp
+  wait/batch_wait.cpp
+  wait/baton.cpp
+  wait/deadlock_errors.cpp
+  wait/group_wait.cpp
+  wait/registry.cpp
+  wait/review.cpp
+  wait/sleeping.cpp
+  wait/task_wait.cpp
+  wait/wait_graph.cpp
+  wait/wait_survey.cpp
+  wait/waiting.cpp)
 list(TRANSFORM core_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
 add_library(millrace ${core_sources} os/common.cpp os/process.cpp)
@@ -120,7 +136,7 @@ endif()
 target_compile_features(millrace PUBLIC cxx_std_20)
 millrace_library(millrace ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(millrace PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-millrace_link_boost(millrace PUBLIC asio system)
+millrace_link_boost(millrace PUBLIC asio smart_ptr system)
 target_link_libraries(millrace PUBLIC Threads::Threads)
 
 # The files are many and small, and share their headers: together they compile in a fraction of the time, and

@@ -1,5 +1,5 @@
 # One more suite, ecosystem, needs a newer Boost and a Redis server, and is built only when it is named.
-set(suites policy core features requests calendar sizing asio context servers adapters interleavings contention
+set(suites policy core features requests wait calendar sizing asio context servers adapters interleavings contention
     stress compatibility docs package)
 set(MILLRACE_TEST_SUITES "" CACHE STRING "The directories of tests/ to build, as a list; empty for all")
 if(MILLRACE_TEST_SUITES)

@@ -9,7 +9,9 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <latch>
 #include <memory>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -161,11 +163,43 @@ figures fork_join(const settings& given) {
   });
 }
 
+/// Every worker makes its share of calls of `step`, which waits.
+figures on_every_worker(const settings& given,
+                        const std::invocable<millrace::thread_pool_executor&> auto& step) {
+  millrace_pool pool(given);
+  return time_rounds(given, [&](std::size_t count) {
+    std::latch ended(static_cast<std::ptrdiff_t>(given.workers));
+    for (std::size_t worker = 0; worker < given.workers; ++worker) {
+      pool.post([&, share = share_of(count, given.workers, worker)] {
+        for (std::size_t left = share; left != 0; --left) step(pool.context);
+        ended.count_down();
+      });
+    }
+    ended.wait();
+  });
+}
+
+figures wait_under_a_key(const settings& given) {
+  const working_task task(given);
+  return on_every_worker(given, [&](auto& pool) { pool.submit({.key = "one"}, task).get(); });
+}
+
+figures wait_for_a_mutex(const settings& given) {
+  const working_task task(given);
+  std::mutex guard;
+  return on_every_worker(given, [&](auto& /*pool*/) {
+    const std::lock_guard lock(guard);
+    task();
+  });
+}
+
 }  // namespace
 
 workload_table workloads() {
   workload_table table = asio_workloads<millrace_pool, millrace_timers>();
   table.insert({{"fork-join", fork_join},
+                {"wait-key", wait_under_a_key},
+                {"wait-mutex", wait_for_a_mutex},
                 {"serial", flood<pool_with_keys, working_task>},
                 {"tenants", flood<pool_with_tenants, working_task>},
                 {"fan-out", fan_out<millrace_pool, &millrace_pool::fan_out>},

@@ -206,6 +206,22 @@ def main_table() -> Table:
     return Table("main", "Millrace and its peers", notes, rows)
 
 
+def strands_table() -> Table:
+    def row(key: str, title: str, workers: int, min_ratio: float) -> Row:
+        work = Work(f"lines-{key}", workers=workers, tasks=640_000, chains=64)
+        return Row(f"strands/{key}-{workers}", f"{title}, workers: {workers}", race(work, CONTEXTS),
+                   min_ratio=min_ratio)
+
+    rows = (
+        row("strand", "A post to its own strand", 1, 2.5),
+        row("strand", "A post to its own strand", 2, 8),
+        row("coroutine-strand", "co_await post on its own strand", 1, 1.5),
+        row("coroutine-strand", "co_await post on its own strand", 2, 3),
+    )
+    notes = ("64 independent lines of work, each on a strand from asio::make_strand. A time is for one step.",)
+    return Table("strands", "Strands", notes, rows)
+
+
 def requests_table() -> Table:
     def row(key: str, title: str, own: Work, program: str, other: Work, min_ratio: float | None) -> Row:
         entrants = (Entrant("Millrace", "millrace", own), Entrant("Peer", program, other))
@@ -214,12 +230,15 @@ def requests_table() -> Table:
     keys = replace(MICROSECOND, workload="serial", tasks=200_000, clients=100_000)
     tenants = replace(MICROSECOND, workload="tenants", clients=1_000, queue="fair")
     fan_out = replace(MICROSECOND, workload="fan-out", tasks=12_800)
+    one_key = Work("wait-key", workers=100, tasks=2_000, work_ns=50_000)
     rows = (
         row("keys", "100,000 keys, against an asio::strand for each", keys, "asio", keys, 1),
         row("tenants", "fair() with 1,000 tenants, against fifo()", tenants, "millrace", MICROSECOND, 0.5),
         row("fan-out", "A group of 64, against parallel_group of co_spawn", fan_out, "asio", fan_out, 2),
         row("fan-out-posts", "A group of 64, against parallel_group of bare posts", fan_out, "asio",
             replace(fan_out, workload="fan-out-posts"), None),
+        row("one-key", "100 workers get() 50 µs under one key, against a mutex", one_key, "millrace",
+            replace(one_key, workload="wait-mutex"), 0.8),
     )
     notes = (
         "Tasks of 1 µs, two workers and one producer, unbounded. A time is for one task. Tasks go to the keys, "
@@ -353,6 +372,7 @@ def all_tables() -> tuple[Table, ...]:
         http_table(),
         server_overload_table(),
         scaling_table(),
+        strands_table(),
         main,
         requests_table(),
         features_table(),

@@ -39,6 +39,15 @@ class separate_pools {
   std::deque<padded> pools_;
 };
 
+template <bool OnStrands, class Pool>
+auto executor_of_line(separate_pools<Pool>& pools, std::size_t line) {
+  if constexpr (OnStrands) {
+    return asio::make_strand(pools.executor_for(line));
+  } else {
+    return pools.executor_for(line);
+  }
+}
+
 /// What a line's steps read. None of them writes it.
 template <class Executor, class Task>
 struct line_of_handlers {
@@ -58,16 +67,10 @@ struct line_of_handlers {
 template <class Pool, class Task, bool OnStrands = false>
 figures handler_lines(const settings& given) {
   separate_pools<Pool> pools(given);
-  const auto executor_for = [&](std::size_t line) {
-    if constexpr (OnStrands) {
-      return asio::make_strand(pools.executor_for(line));
-    } else {
-      return pools.executor_for(line);
-    }
-  };
-  std::vector<line_of_handlers<decltype(executor_for(0)), Task>> lines;
+  std::vector<line_of_handlers<decltype(executor_of_line<OnStrands>(pools, 0)), Task>> lines;
   lines.reserve(given.chains);
-  while (lines.size() < given.chains) lines.push_back({executor_for(lines.size()), Task(given)});
+  while (lines.size() < given.chains)
+    lines.push_back({executor_of_line<OnStrands>(pools, lines.size()), Task(given)});
 
   return time_rounds(given, [&](std::size_t count) {
     std::latch ended(static_cast<std::ptrdiff_t>(lines.size()));
@@ -87,13 +90,14 @@ inline asio::awaitable<void> post_repeatedly(std::size_t count) {
 }
 
 /// `chains` coroutines, which each await a post to their own executor.
-template <class Pool>
+template <class Pool, bool OnStrands = false>
 figures coroutine_lines(const settings& given) {
   separate_pools<Pool> pools(given);
   return time_rounds(given, [&](std::size_t count) {
     coroutine_group lines(given.chains);
     for (std::size_t line = 0; line < given.chains; ++line) {
-      lines.spawn(pools.executor_for(line), post_repeatedly(share_of(count, given.chains, line)));
+      lines.spawn(executor_of_line<OnStrands>(pools, line),
+                  post_repeatedly(share_of(count, given.chains, line)));
     }
     lines.wait();
   });
@@ -104,7 +108,8 @@ workload_table scaling_workloads() {
   return {{"lines-empty", handler_lines<Pool, empty_task>},
           {"lines-work", handler_lines<Pool, working_task>},
           {"lines-strand", handler_lines<Pool, empty_task, true>},
-          {"lines-coroutine", coroutine_lines<Pool>}};
+          {"lines-coroutine", coroutine_lines<Pool>},
+          {"lines-coroutine-strand", coroutine_lines<Pool, true>}};
 }
 
 }  // namespace bench

@@ -82,11 +82,11 @@ void deadlock() {
 
   orders.execute({.name = "place order"}, [&] {
     both_started.arrive_and_wait();
-    stock.submit({.name = "reserve item"}, [] {}).wait();
+    stock.submit({.name = "reserve item"}, [] {}, boost::asio::use_future).wait();
   });
   stock.execute({.name = "restock"}, [&] {
     both_started.arrive_and_wait();
-    orders.submit({.name = "list back orders"}, [] {}).wait();
+    orders.submit({.name = "list back orders"}, [] {}, boost::asio::use_future).wait();
   });
 
   wait_for_reports(4);

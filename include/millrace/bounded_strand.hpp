@@ -7,7 +7,6 @@
 #include <millrace/thread_pool_executor.hpp>
 
 #include <boost/asio/post.hpp>
-#include <boost/asio/strand.hpp>
 #include <cstddef>
 #include <exception>
 #include <memory>
@@ -17,9 +16,9 @@
 
 namespace millrace {
 
-/// Serialized work with a bound of its own, on a real `asio::strand`. To the pool its functions are handlers,
-/// and its refusals count as `rejected`. A coroutine gives up its place, and the strand, when it first
-/// suspends.
+/// Serialized work with a bound of its own, on one of the pool's strands. To the pool its functions are
+/// handlers, and its refusals count as `rejected`. A coroutine gives up its place, and the strand, when it
+/// first suspends.
 ///
 /// Thread-safe; copies share the bound. Like `bounded_executor_type`, it does not answer the context query.
 class bounded_strand : public detail::executor_base<bounded_strand> {
@@ -56,7 +55,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
     if (place.refusal()) return place.refusal();
     task work = detail::make_task(std::forward<F>(function), {});
     lend_strand<void, F>(work);
-    enqueue<F>(strand_, bound_, std::move(place), std::move(work));
+    enqueue(strand_, bound_, std::move(place), std::move(work));
     return {};
   }
 
@@ -74,7 +73,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
           place.free_when_ended(ready);
           detail::complete_when_ready<result>(ready, std::move(handler), home);
           if (place.refusal()) return detail::fail_unrun(std::move(ready), bound->describe(place.refusal()));
-          enqueue<F>(strand, bound, std::move(place), std::move(ready));
+          enqueue(strand, bound, std::move(place), std::move(ready));
         },
         std::move(work));
   }
@@ -106,16 +105,15 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
     return strand.get_inner_executor().require(boost::asio::execution::outstanding_work_t::tracked);
   }
 
-  // A template, so that a file that does not use it does not compile Asio's strand.
-  template <class F, class Entry = detail::strand_entry>
   static void enqueue(const strand_type& strand, const std::shared_ptr<detail::strand_bound>& bound,
                       detail::strand_permit place, task work) {
     detail::inherit_locals(work);
-    Entry entry(std::move(place), std::move(work));
+    detail::strand_entry entry(std::move(place), std::move(work));
     if (!bound->overflows()) return boost::asio::post(strand, std::move(entry));
     if (!bound->hold(std::move(entry))) return;
     boost::asio::post(strand, [strand, overflow = detail::strand_overflow(bound)]() mutable {
-      while (std::optional<Entry> next = overflow.take()) boost::asio::post(strand, std::move(*next));
+      while (std::optional<detail::strand_entry> next = overflow.take())
+        boost::asio::post(strand, std::move(*next));
     });
   }
 
@@ -130,7 +128,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
     if constexpr (detail::coroutine_function<F>) {
       auto& record = *static_cast<detail::record_for<T, F>*>(detail::task_access::record(work));
       record.extras();  // Now, while no cancellation can race with it.
-      record.use_strand(strand_);
+      record.share(strand_);
     }
   }
 

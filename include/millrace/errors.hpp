@@ -15,7 +15,7 @@ enum class errc {
   no_thread,      ///< No worker exists and none could be started.
   evicted,        ///< `rejection::discard_oldest()` gave its place to a newer task.
   expired,        ///< It waited past its `max_wait`, or was shed.
-  would_deadlock  ///< A worker asked to wait for its own pool.
+  would_deadlock  ///< A wait could never end.
 };
 
 const boost::system::error_category& error_category() noexcept;

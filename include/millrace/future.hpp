@@ -27,6 +27,7 @@ struct future_access {
   static future<T> of(task_record& record) noexcept {
     return future<T>(static_cast<result_record<T>&>(record));
   }
+
   template <class T>
   static result_record<T>& record(const future<T>& result) {
     return result.record();
@@ -66,8 +67,8 @@ class future {
     return state.take_value();
   }
 
-  /// On a worker of the pool in whose queue the task waits, runs the task here. If waits are nested too
-  /// deeply for the stack, it cancels the task and throws `errc::would_deadlock`.
+  /// A worker of the task's pool runs the task itself if it can. Throws `errc::would_deadlock` if the wait
+  /// could never end, having cancelled the task unless that has started.
   void wait() const { record().wait(); }
 
   /// True when ready. Waits in real time, and never takes the task from a queue.

@@ -11,24 +11,16 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <source_location>
 #include <type_traits>
 #include <utility>
 
 namespace millrace {
 namespace detail {
 
-struct core_access {
-  static pool_core& of(const pool_control& pool) noexcept { return pool.core(); }
-  static pool_core& of(const executor_base<bounded_executor>& executor) noexcept { return executor.core(); }
-};
-
 template <class T>
 concept group_host = std::derived_from<std::remove_reference_t<T>, thread_pool_executor> ||
                      std::same_as<std::remove_cvref_t<T>, bounded_executor>;
-
-/// Initialized at start-up, in a program that has code that makes a group.
-template <class Host>
-inline const bool groups_announced = announce_groups();
 
 /// Completes a `void(std::exception_ptr)` handler.
 template <class Handler>
@@ -70,14 +62,13 @@ class task_group : public detail::async_submission<detail::group_base> {
   /// Throws `rejected_execution` with `errc::shut_down` if the pool is closed, unless the caller is a member
   /// of an open group. A bad option throws `std::invalid_argument` naming the field.
   template <detail::group_host Host, std::convertible_to<group_options> Options>
-  task_group(Host&& pool, Options&& options)
-      : async_submission(detail::core_access::of(pool), std::forward<Options>(options)) {
-    static_cast<void>(detail::groups_announced<Host>);
-  }
+  task_group(Host&& pool, Options&& options, std::source_location origin = std::source_location::current())
+      : async_submission(detail::core_access::of(pool), std::forward<Options>(options), origin) {}
 
   template <detail::group_host Host>
-  explicit task_group(Host&& pool, detail::braced_group_options options = {})
-      : task_group(std::forward<Host>(pool), options.own()) {}
+  explicit task_group(Host&& pool, detail::braced_group_options options = {},
+                      std::source_location origin = std::source_location::current())
+      : task_group(std::forward<Host>(pool), options.own(), origin) {}
 
   /// `join()` without blocking. Completes with `void(std::exception_ptr)`. Cancelling it cancels the group,
   /// and it still waits for the members.

@@ -43,13 +43,8 @@ class task_local {
 
   /// Hides any earlier value until the scope ends.
   [[nodiscard]] scope set(T value) const {
-    static_cast<void>(announced);
     return scope({this, std::make_shared<const T>(std::move(value))});
   }
-
- private:
-  // Initialized as the program starts, and so before a coroutine that will call set() is launched.
-  static inline const bool announced = detail::announce_task_locals();
 };
 
 }  // namespace millrace

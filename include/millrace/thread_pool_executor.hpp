@@ -7,6 +7,7 @@
 #include <millrace/detail/completion.hpp>
 #include <millrace/detail/handler_executor.hpp>
 #include <millrace/detail/pool_base.hpp>
+#include <millrace/detail/pool_strand.hpp>
 #include <millrace/options.hpp>
 
 #include <boost/asio/execution_context.hpp>

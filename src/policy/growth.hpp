@@ -18,7 +18,8 @@ enum class spawn_cause : std::uint8_t {
   controller,   ///< That of `growth::adaptive`, or a job has lost the idle worker that it counted on.
   prestart,
   task_due,
-  stranded  ///< Work waits in a pool that has failed to start its first worker.
+  unwinding,  ///< A pool that has stopped has coroutine tasks to resume.
+  stranded    ///< Work waits in a pool that has failed to start its first worker.
 };
 
 struct growth_view {
@@ -28,6 +29,7 @@ struct growth_view {
   bool has_scheduled = false;
   bool may_leave = true;               ///< See may_leave().
   std::size_t idle_for_due_tasks = 0;  ///< Idle workers that would leave rather than take a queued task.
+  bool is_unwinding = false;
 };
 
 /// The controller's backlog: the jobs that no idle worker is about to take.
@@ -49,6 +51,7 @@ constexpr bool is_stranded(const growth_view& view) noexcept {
 
 constexpr bool wants_worker(spawn_cause cause, const growth_view& view, const pool_limits& limits) noexcept {
   const std::size_t counted = view.workers.counted();
+  if (cause == spawn_cause::unwinding) return view.is_unwinding && counted == 0;
   if (view.state >= run_state::stop || counted >= limits.max_threads) return false;
   const std::size_t idle = view.workers.idle();
   const bool open = view.state == run_state::running;
@@ -56,6 +59,7 @@ constexpr bool wants_worker(spawn_cause cause, const growth_view& view, const po
 
   switch (cause) {
     case spawn_cause::none:
+    case spawn_cause::unwinding:
       return false;
     case spawn_cause::handler_posted:
       if (open && below_core) return true;

@@ -23,6 +23,9 @@ inline constexpr signal_bits io = 1U << 8;        ///< The pool has a reactor.
 inline constexpr signal_bits runner = 1U << 9;    ///< The caller of `run()` sleeps until a handler is queued.
 inline constexpr signal_bits io_in_order = 1U << 10;  ///< See keeps_io_in_order().
 inline constexpr signal_bits adaptive = 1U << 11;     ///< `grow` is `growth::adaptive`.
+inline constexpr signal_bits spares = 1U << 12;  ///< A worker that ends a job must say so, for their sake.
+inline constexpr signal_bits baton = 1U << 13;  ///< Only the thread that has the pool's `baton` may run jobs.
+inline constexpr signal_bits handler_watch = 1U << 14;  ///< A blocked wait wants to hear of the next handler.
 }  // namespace signal
 
 struct signal_view {
@@ -35,6 +38,8 @@ struct signal_view {
   bool runner_waits = false;
   bool awaits_backlog = false;  ///< The controller sleeps, and must hear of the next job.
   bool unwanted_workers = false;
+  bool spares_on_call = false;
+  bool watches_for_handlers = false;
 };
 
 /// Whether one thread polls at a time, so that completions are queued in the order in which they became
@@ -50,6 +55,8 @@ constexpr signal_bits signals_for(const signal_view& view, const pool_limits& li
   const auto when = [](bool holds, signal_bits bit) { return holds ? bit : 0; };
   const bool grows = live == 0 || counted < limits.core_threads || view.awaits_backlog ||
                      (counted < limits.max_threads && limits.grow == growth::eager);
+  const bool one_at_a_time =
+      limits.max_threads == 1 && (view.spares_on_call || workers[worker_status::spare] != 0);
   return when(workers[worker_status::searching] == 0 && workers.asleep() != 0, signal::notify) |
          when(workers[worker_status::standby] != 0, signal::standby) | when(grows, signal::grow) |
          when(view.has_waiters, signal::waiters) | when(view.state >= run_state::stop, signal::stopping) |
@@ -58,7 +65,9 @@ constexpr signal_bits signals_for(const signal_view& view, const pool_limits& li
          when(live <= 1 || limits.max_threads == 1 || view.destroying, signal::in_order) |
          when(view.has_io, signal::io) | when(view.runner_waits, signal::runner) |
          when(keeps_io_in_order(limits, view.has_runner), signal::io_in_order) |
-         when(limits.grow == growth::adaptive, signal::adaptive);
+         when(limits.grow == growth::adaptive, signal::adaptive) |
+         when(view.spares_on_call || one_at_a_time, signal::spares) | when(one_at_a_time, signal::baton) |
+         when(view.watches_for_handlers, signal::handler_watch);
 }
 
 /// Whether a task may go straight into the queue, if that has room and is open.

@@ -16,6 +16,7 @@ enum class worker_status : std::uint8_t {
   vacant,    ///< No thread.
   starting,  ///< Counts against `max_threads`, but its thread may yet fail to start.
   exiting,   ///< No longer counts.
+  spare,     ///< Stands in for a worker that waits, and does not count either.
   running,
   // The rest are idle.
   preparing,  ///< Will look for work unasked, but may be in user code, so nobody relies on it doing so soon.
@@ -62,7 +63,7 @@ class worker_counts {
     return live() + (*this)[worker_status::starting];
   }
   [[nodiscard]] constexpr std::size_t threads() const noexcept {
-    return counted() + (*this)[worker_status::exiting];
+    return counted() + (*this)[worker_status::exiting] + (*this)[worker_status::spare];
   }
 
  private:

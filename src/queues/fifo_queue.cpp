@@ -25,6 +25,19 @@ bool fifo_queue::extend() {
   return false;
 }
 
+bool fifo_queue::try_pop_if(bool (*wanted)(const task&), task& out) noexcept {
+  if (looks_empty()) return false;
+  block* spent = nullptr;
+  {
+    const std::lock_guard lock(front_.guard);
+    // Acquire, as in take_first().
+    if (removed() == back_.pushed.load(acquire) || !wanted(cursor(front_.at).step().peek())) return false;
+    take_first(out, spent);
+  }
+  blocks_.give(spent);
+  return true;
+}
+
 void fifo_queue::move_to(fifo_queue& thief, std::size_t most) noexcept {
   block* spent = nullptr;
   try {

@@ -59,6 +59,10 @@ class fifo_queue final : public run_queue {
     return found;
   }
 
+  /// Pops the first task if it is `wanted`, which is asked under the lock. For queues whose tasks have no
+  /// records.
+  bool try_pop_if(bool (*wanted)(const task&), task& out) noexcept;
+
   /// Moves up to `most` tasks, oldest first, to the back of `thief`. For queues whose tasks have no records.
   void move_to(fifo_queue& thief, std::size_t most) noexcept;
 

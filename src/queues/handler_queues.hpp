@@ -47,6 +47,11 @@ class handler_queues {
     if (shared_first && shared_.try_pop(out)) return true;
     return local(worker).try_pop(out) || (!shared_first && shared_.try_pop(out));
   }
+  /// From the front of the worker's queue or of the shared one.
+  bool try_pop_if(std::size_t worker, bool (*wanted)(const task&), task& out) noexcept {
+    return local(worker).try_pop_if(wanted, out) || shared_.try_pop_if(wanted, out);
+  }
+
   /// For when no worker takes from its own queue. Those come first, since only the shared one is refilled.
   bool try_pop_any(task& out) noexcept;
 

@@ -5,10 +5,13 @@
 #include "runtime/thread_context.hpp"
 #include "runtime/turns.hpp"
 #include "tasks/outcomes.hpp"
+#include "wait/waiting.hpp"
 
 #include <concepts>
+#include <mutex>
 #include <optional>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 namespace millrace::detail {
@@ -68,11 +71,17 @@ void limit_wait(pool_core& pool, std::uint64_t ticket, time_point real_deadline)
   }
 }
 
-class blocked_producer final : public completion_callback {
+class blocked_producer final : public completion_callback, wait_subject {
  public:
+  /// `record` may be null.
+  explicit blocked_producer(record_ptr<> record) noexcept
+      : wait_subject(wait_kind::room), record_(std::move(record)) {}
+
   void deliver(error_code outcome) override {
+    pending_wake wake;
+    const std::lock_guard lock(guard_);
     outcome_ = outcome;
-    told_.unpark();
+    wake.add(wakeup);
   }
 
   bool take_exception(const std::exception_ptr& error) noexcept override {
@@ -82,19 +91,31 @@ class blocked_producer final : public completion_callback {
 
   /// Times its own wait, so that it needs no deadline thread.
   error_code wait(pool_core& pool, time_point real_deadline, drop_reason if_late) {
-    const blocking_scope blocked(blocked_in::library);
-    while (!told_.park_until(real_deadline)) {
-      if (os::now() < real_deadline) continue;
+    deadline = real_deadline;
+    const std::exception_ptr deadlock = wait_for(*this);
+    if (!can_go_on()) {
       stop_waiting(pool, [this] { return ticket; }, if_late);
-      real_deadline = never;
+      deadline = never;
+      may_throw = false;
+      std::ignore = wait_for(*this);
     }
-    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
-    return outcome_;
+    if (error_ || deadlock) std::rethrow_exception(error_ ? std::exchange(error_, nullptr) : deadlock);
+    return outcome_.value_or(error_code());
   }
 
  private:
-  parker told_;
-  error_code outcome_;
+  [[nodiscard]] bool can_go_on() const noexcept override {
+    const std::lock_guard lock(guard_);
+    return outcome_.has_value();
+  }
+
+  void list_tasks(std::vector<record_ptr<>>& tasks) override {
+    if (record_) tasks.push_back(record_);
+  }
+
+  const record_ptr<> record_;
+  mutable spin_lock guard_;  // Guards the next, and so publishes `error_`.
+  std::optional<error_code> outcome_;
   std::exception_ptr error_;
 };
 
@@ -146,11 +167,16 @@ void wait_for_room(pool_core& pool, task& work, const std::shared_ptr<completion
 }
 
 void block_for_room(pool_core& pool, task& work, std::chrono::nanoseconds patience, time_point cancel_at) {
+  // Two pools may be waiting for room in each other, and a spare can run only a task that has a record.
+  if (this_task_context().pool != nullptr && task_access::record(work) == nullptr) {
+    const auto origin = work.origin();
+    work = make_recorded_task<void>(std::move(work), origin);
+  }
   task_record* record = task_access::record(work);
   const bool has_future = record != nullptr && record->has_future;
   const auto kept = record != nullptr ? record_ptr(*record) : record_ptr();
   const time_point deadline = after(os::now(), patience);
-  blocked_producer producer;
+  blocked_producer producer(kept);
   // Nothing need own it: this thread stays here until it has been told.
   const std::shared_ptr<completion_callback> unowned(std::shared_ptr<void>(), &producer);
   wait_for_room(pool, work, unowned, std::chrono::nanoseconds::max());

@@ -1,6 +1,5 @@
-#pragma once
-
 // The end of a task that went on after its function had returned.
+#pragma once
 
 #include "runtime/pool_core.hpp"
 
@@ -12,10 +11,10 @@ namespace millrace::detail {
 void end_coroutine(pool_core& pool, task_record& record, std::exception_ptr error, bool added,
                    bool on_worker) noexcept;
 
-/// Fails those that are still suspended in a stopped pool.
-void abandon_coroutines(pool_core& pool) noexcept;
-/// See `task_owner`. Called when the pool stops, a coroutine starts, and a worker begins a rest or retires.
-/// `caller` is what this thread waits for, if it is no worker and holds up termination all the same.
-bool abandon_coroutines_if_stuck(pool_core& pool, const awaited_tasks* caller = nullptr) noexcept;
+/// For the destructor: asks those that have started to stop. False if there are none.
+bool cancel_coroutines(pool_core& pool) noexcept;
+
+/// Counts those that a stopped pool will not resume. Each ends when its frame is destroyed, with the pool.
+void count_suspended_coroutines(pool_core& pool) noexcept;
 
 }  // namespace millrace::detail

@@ -206,7 +206,7 @@ bool conclude(pool_core& pool, task_record& record, std::exception_ptr error, bo
 }
 
 bool run_awaited(pool_core& pool, task_record& record, task_location location) {
-  if (pool.signalled(signal::stopping) || location == task_location::waiter_queue) return false;
+  if (pool.signalled(signal::stopping)) return false;
   const auto waits_for_wall_time = [&](scheduler& state) {
     // The wall thread may be a moment behind, and there may be no other worker to run the task afterwards.
     if (state.timers().waits_for_wall_time(record)) state.check_wall_clock();
@@ -224,6 +224,7 @@ bool run_awaited(pool_core& pool, task_record& record, task_location location) {
   if (location == task_location::delay_queue) {
     const auto due = pool.update([&](scheduler& state) { return state.claim_if_due(record); });
     if (!due) return false;
+    if (*due == delay_queue::condemned) return record.drop(drop_reason::shut_down, pool.describe());
     queued = *due;
   } else {
     // Claimed first, so that it cannot move to another pool's queue. If a worker has just popped it, that one
@@ -249,21 +250,11 @@ void run_taken(pool_core& pool, task work) noexcept {
   run_claimed(pool, *this_thread().self, record, task_access::stamp(work), now_if_measured(pool), false);
 }
 
-void run_offered_step(pool_core& pool, coroutine_steps& steps) noexcept {
+bool run_steps(pool_core& pool, strand_state& strand) noexcept {
   const inside_wait nested(pool);
-  const task_frame no_task(nullptr, &pool);
-  const locals_frame no_values(local_values{});
-  pool.reports().guard([&steps] { steps.run_offered_step(); });
-}
-
-bool run_waiting_handler(pool_core& pool) noexcept {
-  job next{.work = {}, .kind = job_kind::handler};
-  if (pool.signalled(signal::stopping) || !pool.queues().handlers().try_pop_any(next.work)) return false;
-  const inside_wait nested(pool);
-  const task_frame no_task(nullptr, &pool);
-  const locals_frame no_values(local_values{});
-  run_job(pool, *this_thread().self, next);
-  return true;
+  bool ran = true;
+  pool.reports().guard([&] { ran = strand.try_run(); });
+  return ran;
 }
 
 }  // namespace millrace::detail

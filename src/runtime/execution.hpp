@@ -3,8 +3,8 @@
 // Running one task or handler. For each: its body, `after_execute`, the counters, then its future.
 
 #include "runtime/pool_core.hpp"
+#include "runtime/strand_state.hpp"
 
-#include <millrace/detail/coroutine_steps.hpp>
 #include <millrace/detail/task_access.hpp>
 
 #include <exception>
@@ -37,10 +37,20 @@ bool run_awaited(pool_core& pool, task_record& record, task_location location);
 
 /// The same for one that this thread has taken from its container, and that has its turn.
 void run_taken(pool_core& pool, task work) noexcept;
-/// Runs one step of a coroutine task inside the wait of this thread, a worker of `pool`.
-void run_offered_step(pool_core& pool, coroutine_steps& steps) noexcept;
-/// Runs one handler inside the wait of this thread, a worker of `pool`. False if there is none.
-bool run_waiting_handler(pool_core& pool) noexcept;
+/// The same for the steps that a coroutine task has ready. False if another thread has taken them.
+bool run_steps(pool_core& pool, strand_state& strand) noexcept;
+
+/// Destroys a handler that a stopped pool may not start, which is any but the steps of its coroutine tasks.
+inline bool drop_if_stopped(const pool_core& pool, job& next) noexcept {
+  if (!pool.signalled(signal::stopping) || strand_state::resumes_coroutine(next.work)) return false;
+  next.work = {};
+  return true;
+}
+
+/// Before a worker or a spare starts a job.
+inline void take_baton_if_in_use(pool_core& pool) noexcept {
+  if (baton* in_use = pool.baton_in_use()) in_use->take();
+}
 
 /// The end of a task whose run `pool` has counted. Returns false as run_job() does.
 bool conclude(pool_core& pool, task_record& record, std::exception_ptr error, bool on_worker) noexcept;

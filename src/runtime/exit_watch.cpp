@@ -1,6 +1,7 @@
 #include "runtime/exit_watch.hpp"
 
 #include "text/escaping.hpp"
+#include "wait/registry.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -19,21 +20,28 @@ void for_each_busy_worker(pool_core& pool, std::invocable<const worker&> auto vi
     for (std::size_t index = 0; index < state.workers().size(); ++index) {
       const worker_status status = state.workers().status(index);
       const worker& member = state.workers()[index];
-      if (status != worker_status::vacant && !is_asleep(status) && &member.waiting != wait_status::own())
-        visit(member);
+      const bool is_busy = status == worker_status::spare
+                               ? state.has_job(member)
+                               : status != worker_status::vacant && !is_asleep(status);
+      if (is_busy && &member.status != thread_status::own()) visit(member);
     }
     const worker& runner = state.runner();
     const bool busy = state.busy_runner() != nullptr || runner.wakeup.is_interrupted();
-    if (busy && &runner.waiting != wait_status::own()) visit(runner);
+    if (busy && &runner.status != thread_status::own()) visit(runner);
   });
 }
 
 bool has_active_thread(pool_core& pool) noexcept {
   const time_point soon = os::now() + longest_wait_at_exit;
-  bool active = pool.completions().is_active_before(soon);
-  for_each_busy_worker(pool,
-                       [&](const worker& member) { active = active || !member.waiting.blocked_past(soon); });
-  return active;
+  const auto is_active = [soon](const thread_status& thread) {
+    return thread.wait == nullptr || thread.wait->deadline <= soon;
+  };
+  const bool has_completion = pool.completions().is_busy();
+  return wait_registry::of_process().read([&] {
+    bool active = has_completion && is_active(pool.completions().status());
+    for_each_busy_worker(pool, [&](const worker& member) { active = active || is_active(member.status); });
+    return active;
+  });
 }
 
 /// Whether a task may yet end there without anybody's help.
@@ -85,7 +93,7 @@ bool exit_watch::is_hopeless() noexcept {
   if (!inside_exit()) return false;
 
   // If a pool's thread has called exit(), they may be waiting for it, however busy the other pools are.
-  const process_activity seen = wait_status::own() == nullptr ? look_at_every_pool() : process_activity{};
+  const process_activity seen = thread_status::own() == nullptr ? look_at_every_pool() : process_activity{};
   if (seen.active) stalled_since_ = now;
   if (seen.work_to_come) expected_work_at_ = now;
   // Work that has just ended leaves its waiter looking blocked for a moment, so that has its grace too.
@@ -102,8 +110,13 @@ bool exit_watch::inside_exit() noexcept {
 }
 
 void exit_watch::keep_threads_blocked() noexcept {
-  for_each_busy_worker(pool_, [](const worker& member) { member.waiting.keep_blocked(); });
-  if (&pool_.completions().status() != wait_status::own()) pool_.completions().status().keep_blocked();
+  const auto keep = [](const thread_status& thread) {
+    if (thread.wait != nullptr && &thread != thread_status::own()) thread.wait->kept = true;
+  };
+  wait_registry::of_process().read([&] {
+    for_each_busy_worker(pool_, [&](const worker& member) { keep(member.status); });
+    keep(pool_.completions().status());
+  });
 }
 
 }  // namespace millrace::detail

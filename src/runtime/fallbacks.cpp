@@ -1,6 +1,5 @@
 #include "runtime/fallbacks.hpp"
 
-#include "runtime/coroutines.hpp"
 #include "runtime/execution.hpp"
 #include "runtime/io.hpp"
 #include "runtime/thread_context.hpp"
@@ -19,22 +18,19 @@ class runner_scope {
   explicit runner_scope(pool_core& pool) noexcept
       : thread_(std::exchange(this_thread(), {.pool = &pool})),
         task_(std::exchange(this_task_context(), {})),
-        waiting_(std::exchange(wait_status::own(), &pool.runner().waiting)),
-        rest_(std::exchange(per_thread<rest_status*>(), &pool.runner().rest)) {}
+        status_(std::exchange(thread_status::own(), &pool.runner().status)) {}
   runner_scope(const runner_scope&) = delete;
   runner_scope& operator=(const runner_scope&) = delete;
   ~runner_scope() {
     this_thread() = thread_;
     this_task_context() = task_;
-    wait_status::own() = waiting_;
-    per_thread<rest_status*>() = rest_;
+    thread_status::own() = status_;
   }
 
  private:
   thread_context thread_;
   task_context task_;
-  wait_status* waiting_;
-  rest_status* rest_;
+  thread_status* status_;
 };
 
 bool run_one_handler(pool_core& pool) noexcept {
@@ -45,7 +41,7 @@ bool run_one_handler(pool_core& pool) noexcept {
   shared_first = !shared_first;
   if (!(shared_first && handlers.shared().try_pop(next.work)) && !handlers.try_pop_any(next.work))
     return false;
-  if (pool.signalled(signal::stopping)) return false;
+  if (drop_if_stopped(pool, next)) return false;
   const locals_frame no_values(local_values{});
   if (!run_job(pool, pool.runner(), next) && pool.terminates_on_throw()) std::terminate();
   return true;
@@ -93,7 +89,7 @@ void serve_as_runner(pool_core& pool) noexcept {
     for (;;) {
       const fallback_plan plan = pool.update([](scheduler& state) { return state.next_runner_step(); });
       if (plan.action == fallback_action::leave) return;
-      abandon_coroutines_if_stuck(pool);  // Its last handler may have been all that could still go on.
+
       follow(pool, plan, pool.runner().wakeup);
     }
   });

@@ -2,12 +2,12 @@
 
 #include <millrace/detail/group_base.hpp>
 
-#include "runtime/joining.hpp"
+#include "runtime/strand_state.hpp"
 #include "runtime/turns.hpp"
 #include "tasks/outcomes.hpp"
 #include "tasks/task_frame.hpp"
+#include "wait/group_wait.hpp"
 
-#include <millrace/detail/coroutine_steps.hpp>
 #include <millrace/detail/stop_callback.hpp>
 #include <millrace/this_task.hpp>
 
@@ -49,8 +49,9 @@ bool inside_member(const pool_core& pool) noexcept {
   return false;
 }
 
-group_state::settings settings_for(pool_core& pool, group_options& options) {
-  group_state::settings fixed{&pool, pool.clock(), std::move(options.name), std::move(options.tenant)};
+group_state::settings settings_for(pool_core& pool, group_options& options, std::source_location origin) {
+  group_state::settings fixed{&pool, pool.clock(), std::move(options.name), std::move(options.tenant),
+                              never, origin};
   if (options.timeout) {
     fixed.deadline = after(pool.clock().now(), std::max(*options.timeout, std::chrono::nanoseconds::zero()));
   }
@@ -102,14 +103,17 @@ void assign_to(const std::shared_ptr<group_state>& group, task& work) {
 
 /// What ties an open group to its pool and to the task that made it.
 struct group_base::ties : recycled {
-  explicit ties(pool_core& host) noexcept : pool(host) { work_started(pool); }
+  explicit ties(pool_core& host) noexcept : pool(host) {
+    work_started(pool);
+    if (!runs_on_this_thread(pool)) pool.outside_groups().add(listed);
+  }
   ties(const ties&) = delete;
   ties& operator=(const ties&) = delete;
   ~ties() {
     if (task_record* record = task_access::record(alarm)) {
       pool.task_deadlines().remove(record->extras_if_any()->expiry);
     }
-    work_finished(pool);
+    if (pool.outside_groups().remove(listed)) work_finished(pool);
   }
 
   void set_alarm(const std::shared_ptr<group_state>& group) {
@@ -126,11 +130,12 @@ struct group_base::ties : recycled {
   }
 
   pool_core& pool;
+  open_groups::entry listed;
   task alarm;
   std::optional<stop_callback<cancel_group>> parent;
 };
 
-group_base::group_base(pool_core& pool, group_options options) {
+group_base::group_base(pool_core& pool, group_options options, std::source_location origin) {
   if (options.max_running == 0) throw std::invalid_argument("millrace: max_running must be at least 1");
   check_length("tenant", options.tenant);
   pool.home().check();
@@ -139,8 +144,8 @@ group_base::group_base(pool_core& pool, group_options options) {
   if (!pool.outstanding().is_open() && (pool.signalled(signal::stopping) || !inside_member(pool))) {
     std::rethrow_exception(error_of(drop_reason::shut_down, pool.describe()));
   }
-  core_.state = std::allocate_shared<group_state>(cell_allocator<group_state>(), settings_for(pool, options),
-                                                  options.max_running);
+  core_.state = std::allocate_shared<group_state>(cell_allocator<group_state>(),
+                                                  settings_for(pool, options, origin), options.max_running);
   if (core_.state->fixed().deadline != never) made->set_alarm(core_.state);
   made->parent.emplace(this_task::stop_token(), cancel_group{core_.state});
   ties_ = std::move(made);
@@ -153,7 +158,7 @@ group_base::~group_base() {
   }
   group_state& group = *core_.state;
   group.cancel();
-  wait_for_members(*core_.pool, group, group.members_running_here());
+  wait_for_other_members(group);
   if (const std::exception_ptr failure = group.unheard_failure()) core_.pool->report(failure);
 }
 
@@ -163,7 +168,7 @@ void group_base::join() {
   if (group.members_running_here() != 0) {
     throw boost::system::system_error(errc::would_deadlock, "millrace: a member cannot join its own group");
   }
-  wait_for_members(*core_.pool, group, 0);
+  if (const std::exception_ptr deadlock = wait_for_members(group)) std::rethrow_exception(deadlock);
   if (const std::exception_ptr error = group.outcome()) std::rethrow_exception(error);
 }
 
@@ -176,7 +181,7 @@ void cancel_members(const std::weak_ptr<group_state>& group) noexcept {
 
 void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined) {
   group.pool->home().check();
-  if (coroutine_steps* steps = followed_steps()) steps->note_awaited({.group = group.state});
+  if (strand_coroutine* coroutine = current_coroutine()) coroutine->note_awaited({.group = group.state});
   group.state->when_empty(std::move(joined));
 }
 

@@ -1,5 +1,7 @@
 // The way in for Asio's own work, which is never refused.
 
+#include "runtime/handlers.hpp"
+
 #include "runtime/io_start.hpp"
 #include "runtime/notifying.hpp"
 #include "runtime/preparation.hpp"
@@ -16,7 +18,7 @@ void add_to_own_share(worker& self, std::ptrdiff_t pieces) noexcept {
   self.outstanding.store(self.outstanding.load(relaxed) + pieces, relaxed);
 }
 
-[[gnu::always_inline]] inline void queue_handler(pool_core& pool, const worker* self, task& handler) {
+[[gnu::always_inline]] inline void push_handler(pool_core& pool, const worker* self, task& handler) {
   stamp_handler(pool, handler);
   handler_queues& handlers = pool.queues().handlers();
   const bool local = self != nullptr && !pool.signalled(signal::in_order);
@@ -29,14 +31,14 @@ void add_to_own_share(worker& self, std::ptrdiff_t pieces) noexcept {
   }
 
   const signal_bits bits = pool.signals();
-  if (over_limit || (bits & (signal::notify | signal::grow | signal::runner)) != 0) {
+  if (over_limit || (bits & (signal::notify | signal::grow | signal::runner | signal::handler_watch)) != 0) {
     if ((bits & signal::runner) != 0 && !is_runner(pool)) pool.runner().wakeup.unpark();
     // A worker that is polling decides for itself when its completions are worth a wake-up.
     const bool lone =
         local && (this_thread().io == io_phase::polling || handlers.size_of_local_queue(self->index) <= 1);
     const bool notify = must_notify(bits, lone);
     const bool may_grow = over_limit || (bits & signal::grow) != 0;
-    if (notify || may_grow)
+    if (notify || may_grow || (bits & signal::handler_watch) != 0)
       report_job(pool, notify, may_grow ? spawn_cause::handler_posted : spawn_cause::none);
   }
   if (pool.measured()) [[unlikely]]
@@ -50,15 +52,6 @@ void leave_idleness(pool_core& pool, worker& self) noexcept {
   }
 }
 
-void post_from_outside(pool_core& pool, task& handler) {
-  if (!pool.home().is_here()) [[unlikely]] {
-    if (pool.left_behind()) return;  // Asio's services post as they shut down.
-    pool.home().check();
-  }
-  const pool_visit visit(pool);
-  queue_handler(pool, nullptr, handler);
-}
-
 /// Asio allows no exception where an operation starts.
 void warn_of_work_in_child() noexcept {
   static constinit std::atomic<bool> warned{false};
@@ -68,13 +61,27 @@ void warn_of_work_in_child() noexcept {
 
 }  // namespace
 
+bool accepts_outside_handlers(const pool_core& pool) {
+  if (pool.home().is_here()) [[likely]]
+    return true;
+  if (pool.left_behind()) return false;  // Asio's services post as they shut down.
+  pool.home().check();
+  return true;
+}
+
+void queue_handler(pool_core& pool, task& handler) {
+  worker* self = this_worker(pool);
+  if (self != nullptr && this_thread().io == io_phase::idle_poller) [[unlikely]]
+    leave_idleness(pool, *self);
+  push_handler(pool, self, handler);
+}
+
 void post_handler(pool_core& pool, task&& handler) {
   // The destructor joins the workers, so they need no visit.
-  worker* self = this_worker(pool);
-  if (self == nullptr) return post_from_outside(pool, handler);
-  if (this_thread().io == io_phase::idle_poller) [[unlikely]]
-    leave_idleness(pool, *self);
-  queue_handler(pool, self, handler);
+  if (this_worker(pool) != nullptr) return queue_handler(pool, handler);
+  if (!accepts_outside_handlers(pool)) return;
+  const pool_visit visit(pool);
+  push_handler(pool, nullptr, handler);
 }
 
 void* owner_of(const pool_core& pool) noexcept { return pool.host().owner; }
@@ -83,12 +90,6 @@ bool runs_on_this_thread(const pool_core& pool) noexcept { return this_thread().
 
 bool can_run_handlers_here(const pool_core& pool) noexcept {
   return runs_on_this_thread(pool) && !pool.signalled(signal::stopping);
-}
-
-// A completion is queued, so that it is counted and observed as any handler is. It then also runs outside
-// Asio's frame, in which Asio would hold back the operations that it starts until it returns.
-bool may_run_inline(const pool_core& pool) noexcept {
-  return can_run_handlers_here(pool) && this_thread().io == io_phase::outside;
 }
 
 void work_started(pool_core& pool) noexcept {

@@ -14,9 +14,9 @@ namespace {
 bool try_take(pool_core& pool, worker& self, const idle_plan& plan, job& next) noexcept {
   work_queues& queues = pool.queues();
   if (plan.only_tasks) return queues.try_pop_task(next);
-  if (!plan.handlers_first && queues.try_pop_task(next)) return true;
+  if (!plan.handlers_first && !plan.only_handlers && queues.try_pop_task(next)) return true;
   if (queues.try_pop_handler(self.index, self.shared_first, next)) return true;
-  if (plan.handlers_first && queues.try_pop_task(next)) return true;
+  if (plan.handlers_first && !plan.only_handlers && queues.try_pop_task(next)) return true;
   if (!queues.try_steal_handler(self.index, plan.take_lone, next)) return false;
   notify_of_local_jobs(pool, self);
   return true;
@@ -37,6 +37,7 @@ bool wait_for_job(pool_core& pool, worker& self, bool must_poll, job& next) noex
   for (backoff patience;;) {
     const idle_plan plan =
         pool.update([&](scheduler& state) { return state.next_idle_step(self, spell, next); });
+    baton::give_up(self.status);
     if (plan.pool_is_idle) pool.queues().trim();
 
     switch (plan.action) {

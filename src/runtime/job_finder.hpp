@@ -19,7 +19,7 @@ class job_finder {
   /// `next` is empty, and still has the kind of the last job. False if the worker must ask the scheduler.
   [[gnu::always_inline]] bool find(job& next) noexcept {
     const signal_bits bits = pool_.signals();
-    if ((bits & (signal::stopping | signal::surplus)) != 0) return false;
+    if ((bits & (signal::stopping | signal::surplus | signal::spares)) != 0) return false;
     has_io_ = (bits & signal::io) != 0;
     polled_in_vain_ = false;
     if (next.kind == job_kind::due_task) return end_due_task();

@@ -2,15 +2,15 @@
 
 #include "runtime/pool.hpp"
 
+#include "runtime/awaited.hpp"
 #include "runtime/backpressure.hpp"
 #include "runtime/blocking.hpp"
 #include "runtime/coroutines.hpp"
 #include "runtime/departure.hpp"
-#include "runtime/execution.hpp"
-#include "runtime/helping.hpp"
 #include "runtime/preparation.hpp"
 #include "runtime/releasing.hpp"
 #include "runtime/sizer.hpp"
+#include "runtime/spares.hpp"
 #include "runtime/spawning.hpp"
 #include "runtime/termination.hpp"
 #include "runtime/turns.hpp"
@@ -72,33 +72,38 @@ class whole_pool final : public pool_core {
     remove_from_queue(*this, record);
   }
 
-  bool run_awaited(task_record& record, task_location location, bool may_block) override {
-    // A task whose producer waits for room is never handed back, so its turn stays as it is.
-    if (record.is_coroutine || location == task_location::held ||
-        (location == task_location::waiter_queue && turn_of(&record) != nullptr)) {
-      return run_awaited_in_turn(*this, record, may_block);
-    }
-    return detail::run_awaited(*this, record, location);
+  bool run_named(task_record& record, bool even_if_timed) noexcept override {
+    return run_needed(*this, record, even_if_timed);
+  }
+  task_needs needs_of(task_record& record) override { return detail::needs_of(*this, record); }
+  void lend_tenants_turn(task_record& borrower, const task_record& lender) noexcept override {
+    update([&](scheduler& state) { state.lend_tenants_turn(borrower, lender, *this); });
   }
 
-  bool needs_own_turn(task_record& record) noexcept override {
-    return read([&](const scheduler& state) { return state.needs_own_turn(record, *this); });
+  staffing look_at_threads() override {
+    return update_quietly([](scheduler& state) { return state.look_at_threads(); });
   }
-
-  void wake_helpers() const noexcept override { read(&scheduler::wake_helpers); }
+  spare_call call_spare(spare_orders& orders) noexcept override {
+    return update_quietly([&](scheduler& state) { return state.call_spare(orders); });
+  }
+  void watch_for_handlers(time_point real_time) noexcept override {
+    update_quietly([=](scheduler& state) { state.watch_for_handlers(real_time); });
+  }
+  bool start_spare() noexcept override { return detail::start_spare(*this); }
+  void withdraw_spare_orders() noexcept override { detail::withdraw_spare_orders(*this); }
 
   bool begin_blocking(blocked_in where) noexcept override { return detail::begin_blocking(*this, where); }
   void end_blocking() noexcept override { detail::end_blocking(*this); }
 
   void add_coroutine(task_record& record) override {
     update([&](scheduler& state) { state.add_coroutine(record); });
-    abandon_coroutines_if_stuck();
   }
 
-  bool abandon_coroutines_if_stuck() noexcept override { return detail::abandon_coroutines_if_stuck(*this); }
-
   void end_tenants_turn(task_record& record) noexcept override {
-    if (task_turn* turn = turn_of(&record)) detail::end_tenants_turn(*this, *turn);
+    task_turn* turn = turn_of(&record);
+    if (turn == nullptr) return;
+    detail::end_tenants_turn(*this, *turn);
+    record.announce_need();
   }
 
   void end_coroutine(task_record& record, std::exception_ptr error, bool added,

@@ -1,19 +1,21 @@
 #include <millrace/detail/pool_base.hpp>
 
 #include "runtime/configuration.hpp"
-#include "runtime/coroutines.hpp"
 #include "runtime/exit_watch.hpp"
 #include "runtime/fallbacks.hpp"
 #include "runtime/io_start.hpp"
+#include "runtime/last_work.hpp"
 #include "runtime/quiescence.hpp"
 #include "runtime/shutdown.hpp"
 #include "runtime/spawning.hpp"
 #include "runtime/termination.hpp"
 #include "runtime/thread_context.hpp"
+#include "sync/review_alarm.hpp"
 #include "sync/visitors.hpp"
 #include "tasks/outcomes.hpp"
 #include "tasks/task_frame.hpp"
 #include "tasks/uncaught.hpp"
+#include "wait/registry.hpp"
 
 #include <millrace/detail/completion_visit.hpp>
 
@@ -45,12 +47,10 @@ bool await(pool_core& pool, time_point real_deadline) {
   return true;
 }
 
-/// A coroutine task runs in a strand, which would use the pool's services after they are gone.
-void forbid_destruction_by_coroutine(pool_core& pool) noexcept {
-  const worker* self = is_runner(pool) ? &pool.runner() : this_worker(pool);
-  if (self == nullptr) return;
-  bool in_coroutine = self->current.info().is_handler &&
-                      pool.read([](const scheduler& state) { return state.coroutines().any_started(); });
+/// A coroutine task would go on to use the pool's services after they are gone.
+void forbid_destruction_by_coroutine(const pool_core& pool) noexcept {
+  if (!runs_on_this_thread(pool)) return;
+  bool in_coroutine = false;
   for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
     task_record* record = frame->record;
     in_coroutine =
@@ -73,10 +73,9 @@ void wait_for_workers_to_leave(pool_core& pool, exit_watch& watch) noexcept {
     return on_worker ? state.workers().counts().threads() <= 1 : state.state() == run_state::terminated;
   };
   if (worker* self = this_worker(pool)) {
-    self->rest.wait_for_other_workers();
-    abandon_coroutines_if_stuck(pool);
+    pool.update([self](scheduler& state) { state.last_job_ended(*self); });
   }
-  const wait_status::polling blocked;
+  const blocked_call blocked(never);
   while (!pool.wait_until(awaited_change::termination, next_look_at_exit(), gone)) {
     if (!watch.is_hopeless()) continue;
     return watch.keep_threads_blocked();
@@ -91,7 +90,7 @@ bool wait_for_completions(pool_core& pool, exit_watch& watch) noexcept {
   // One may be waiting for the very task that destroys the pool.
   const bool in_own_task = runs_on_this_thread(pool) && !os::inside_exit();
   const time_point give_up = in_own_task ? os::now() + std::chrono::seconds(1) : never;
-  const wait_status::polling blocked;
+  const blocked_call blocked(never);
   while (!completions.wait_for(*count, next_look_at_exit())) {
     if (watch.is_hopeless()) {
       watch.keep_threads_blocked();
@@ -115,10 +114,22 @@ void settle_pools_with_io_objects() {
 void forget_pool_in_child() {
   this_thread() = {};
   this_task_context().pool = nullptr;
+  thread_status::own() = nullptr;
+  // The parent's waits are not the child's, and their locks may be held.
+  std::construct_at(&wait_registry::of_process());
+  std::construct_at(&review_alarm::of_process());
+}
+
+/// For `join()` and `run()`. Any members hold off termination by themselves.
+void stop_waiting_for_own_groups(pool_core& pool) noexcept {
+  for (std::size_t left = pool.outside_groups().remove_own(); left != 0; --left) work_finished(pool);
 }
 
 /// After a pool has been listed, so that a fork calls this before it locks that list.
 void watch_for_forks() {
+  // Now, so that no fork finds them half made.
+  wait_registry::of_process();
+  review_alarm::of_process();
   [[maybe_unused]] static const bool watching = [] {
     os::around_fork(settle_pools_with_io_objects, nullptr, forget_pool_in_child);
     return true;
@@ -171,6 +182,7 @@ void pool_base::join() {
   if (core().home().in_forked_child()) return;
   forbid_own_threads(core());
   shutdown();
+  stop_waiting_for_own_groups(core());
   await(core(), never);
 }
 
@@ -181,6 +193,7 @@ void pool_base::run() {
   // A handler may destroy this object.
   const std::shared_ptr<pool_core> pool = core().shared_from_this();
   const blocking_scope blocked(blocked_in::library);
+  stop_waiting_for_own_groups(*pool);
   adopt_io_objects(*pool);
   serve_as_runner(*pool);
   await(*pool, never);

@@ -7,15 +7,18 @@
 #include "metrics/run_counts.hpp"
 #include "queues/shedder.hpp"
 #include "queues/work_queues.hpp"
+#include "runtime/open_groups.hpp"
 #include "runtime/pool_list.hpp"
 #include "runtime/residence.hpp"
 #include "scheduler/guarded_scheduler.hpp"
 #include "tasks/completion_thread.hpp"
-#include "tasks/task_owner.hpp"
 #include "time/deadline_set.hpp"
 #include "time/deadline_thread.hpp"
 #include "time/pool_clock.hpp"
 #include "time/wall_thread.hpp"
+#include "wait/baton.hpp"
+#include "wait/wait_host.hpp"
+#include "wait/waiting.hpp"
 
 #include <millrace/detail/core_api.hpp>
 #include <millrace/detail/pool_base.hpp>
@@ -33,7 +36,7 @@ namespace millrace::detail {
 
 /// The parts of one pool, each of which guards its own state. The rest of this directory is functions over
 /// them. What those functions do for a lower layer is virtual, and pool.cpp joins the two.
-class pool_core : public task_owner,
+class pool_core : public wait_host,
                   protected deadline_client,
                   protected effect_runner,
                   public std::enable_shared_from_this<pool_core> {
@@ -51,8 +54,14 @@ class pool_core : public task_owner,
   bool wait_until(awaited_change change, time_point real_deadline,
                   std::predicate<const scheduler&> auto done) {
     const blocking_scope blocked(blocked_in::library);
+    const blocked_call registered(real_deadline);
     return scheduler_.wait_until(change, real_deadline, std::move(done));
   }
+  [[nodiscard]] std::uint64_t changes() const noexcept { return scheduler_.changes(); }
+  void wait_for_change(std::uint64_t seen, time_point real_deadline) {
+    scheduler_.wait_for_change(seen, real_deadline);
+  }
+  void waits_changed() noexcept final { scheduler_.count_change(); }
 
   [[nodiscard]] const published_state& published() const noexcept { return unlocked_.published; }
   [[nodiscard]] signal_bits signals() const noexcept { return published().signals(); }
@@ -78,6 +87,8 @@ class pool_core : public task_owner,
   [[nodiscard]] wall_thread& wall_waiter() noexcept { return wall_waiter_; }
   [[nodiscard]] completion_thread& completions() const noexcept { return completions_; }
   [[nodiscard]] deadline_set& task_deadlines() noexcept { return task_deadlines_; }
+  [[nodiscard]] open_groups& outside_groups() noexcept { return outside_groups_; }
+  baton* baton_in_use() noexcept final { return signalled(signal::baton) ? &baton_ : nullptr; }
   [[nodiscard]] drop_counts& drops() noexcept { return drops_; }
   [[nodiscard]] shedder* shedding() noexcept { return shedder_ ? &*shedder_ : nullptr; }
   [[nodiscard]] std::stop_source& shutdown_requests() noexcept { return shutdown_requests_; }
@@ -101,7 +112,7 @@ class pool_core : public task_owner,
 
   // Fixed at construction.
 
-  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] const std::string& name() const noexcept final { return name_; }
   [[nodiscard]] const pool_host& host() const noexcept { return host_; }
   [[nodiscard]] const hooks& reports() const noexcept { return reports_; }
   [[nodiscard]] const pool_clock& clock() const noexcept final { return clock_; }
@@ -162,6 +173,8 @@ class pool_core : public task_owner,
 
   alignas(line_size) drop_counts drops_;
   std::optional<shedder> shedder_;
+  baton baton_;
+  open_groups outside_groups_;
   mutable spin_lock description_guard_;
   pool_description description_;
   std::shared_ptr<pool_core> self_;  // Guarded by the scheduler's lock.

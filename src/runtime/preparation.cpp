@@ -2,7 +2,6 @@
 
 #include "runtime/turns.hpp"
 #include "tasks/record_extras.hpp"
-#include "tasks/running.hpp"
 #include "tasks/stop_link.hpp"
 #include "tasks/task_locals.hpp"
 
@@ -121,7 +120,6 @@ bool prepare(pool_core& pool, task& work, std::optional<time_point> due) {
   if (extras == nullptr) return true;
   group_state* group = group_of(*record);
   extras->turn = due ? nullptr : make_turn(pool, extras->options, group, record->is_coroutine);
-  if (record->is_coroutine && !due) prepare_steps(*record, pool);
 
   // From here on other threads may end the task.
   if (group != nullptr) {

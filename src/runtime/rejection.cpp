@@ -145,7 +145,7 @@ void run_now(pool_core& pool, task work, time_point cancel_at) {
 void run_for_timed_batch(pool_core& pool, task work, task_record& timed, time_point cancel_at) {
   if (!nested_run::fits()) {
     drop_rejected(pool, std::move(work), drop_reason::cancelled);
-    nested_run::throw_too_deep();
+    std::rethrow_exception(nested_run::too_deep());
   }
   struct cancel_alarm_afterwards {
     ~cancel_alarm_afterwards() { pool.deadlines().cancel(alarm); }

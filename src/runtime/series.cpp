@@ -5,6 +5,7 @@
 #include "tasks/record_extras.hpp"
 #include "tasks/task_frame.hpp"
 #include "tasks/uncaught.hpp"
+#include "wait/task_wait.hpp"
 
 #include <millrace/periodic.hpp>
 
@@ -107,7 +108,7 @@ future<void> periodic::finished() const {
 void periodic::cancel_and_wait() noexcept {
   if (!record_ || record_->left_in_parent()) return;
   record_->cancel();
-  if (!record_->running_here()) record_->wait_until(detail::never);
+  if (!record_->running_here()) detail::wait_for_last_run(*record_);
 }
 
 }  // namespace millrace

@@ -1,7 +1,6 @@
 #include "runtime/shutdown.hpp"
 
 #include "runtime/backpressure.hpp"
-#include "runtime/coroutines.hpp"
 #include "runtime/departure.hpp"
 #include "runtime/io_start.hpp"
 #include "runtime/releasing.hpp"
@@ -15,42 +14,6 @@
 
 namespace millrace::detail {
 namespace {
-
-/// Advances the state, then holds off termination while the caller drops what it must.
-class shutdown_call {
- public:
-  shutdown_call(pool_core& pool, run_state next) noexcept
-      : pool_(pool.shared_from_this()), outer_(std::exchange(innermost(), this)) {
-    pool.update([next](scheduler& state) { state.begin_shutdown_call(next); });
-    reject_waiters(pool);
-    pool.shutdown_requests().request_stop();
-  }
-  shutdown_call(const shutdown_call&) = delete;
-  shutdown_call& operator=(const shutdown_call&) = delete;
-
-  ~shutdown_call() {
-    innermost() = outer_;
-    end();
-  }
-
-  /// Those that this thread is making.
-  static void for_each(const pool_core& pool, std::invocable<shutdown_call&> auto visit) noexcept {
-    for (shutdown_call* call = innermost(); call != nullptr; call = call->outer_) {
-      if (call->pool_.get() == &pool) visit(*call);
-    }
-  }
-
-  void end() noexcept {
-    if (!std::exchange(ended_, true)) pool_->update([](scheduler& state) { state.end_shutdown_call(); });
-  }
-
- private:
-  static shutdown_call*& innermost() noexcept { return per_thread<shutdown_call*>(); }
-
-  const std::shared_ptr<pool_core> pool_;  // A task that is dropped here may own the pool.
-  shutdown_call* const outer_;
-  bool ended_ = false;
-};
 
 void abandon(pool_core& pool, task work, std::vector<task>* unstarted) noexcept {
   const task_record* record = task_access::record(work);
@@ -98,6 +61,62 @@ void abandon_scheduled(pool_core& pool, time_point due_by, std::vector<task>* un
   }
 }
 
+/// Advances the state, then holds off termination while the caller drops what it must.
+class shutdown_call final : public unfinished_work {
+ public:
+  /// See stop_now() for `unstarted`.
+  shutdown_call(pool_core& pool, run_state next, std::vector<task>* unstarted) noexcept
+      : pool_(pool.shared_from_this()),
+        stops_(next == run_state::stop),
+        unstarted_(unstarted),
+        outer_(std::exchange(innermost(), this)),
+        outer_work_(std::exchange(unfinished_work::own(), this)) {
+    pool.update([next](scheduler& state) { state.begin_shutdown_call(next); });
+    reject_waiters(pool);
+    pool.shutdown_requests().request_stop();
+  }
+  shutdown_call(const shutdown_call&) = delete;
+  shutdown_call& operator=(const shutdown_call&) = delete;
+
+  ~shutdown_call() {
+    innermost() = outer_;
+    unfinished_work::own() = outer_work_;
+    end();
+  }
+
+  /// The destructor of a task that this drops may wait for one that it has yet to drop, and then comes back
+  /// here.
+  void finish() noexcept override {
+    if (!stops_) return abandon_scheduled(*pool_, delay_queue::condemned, nullptr);
+    pool_->stop_requests().request_stop();
+    spawn_for(*pool_, spawn_cause::unwinding);
+    abandon_queued(*pool_, unstarted_);
+    abandon_held(*pool_, unstarted_);
+    abandon_scheduled(*pool_, never, unstarted_);
+  }
+
+  /// Those that this thread is making.
+  static void for_each(const pool_core& pool, std::invocable<shutdown_call&> auto visit) noexcept {
+    for (shutdown_call* call = innermost(); call != nullptr; call = call->outer_) {
+      if (call->pool_.get() == &pool) visit(*call);
+    }
+  }
+
+  void end() noexcept {
+    if (!std::exchange(ended_, true)) pool_->update([](scheduler& state) { state.end_shutdown_call(); });
+  }
+
+ private:
+  static shutdown_call*& innermost() noexcept { return per_thread<shutdown_call*>(); }
+
+  const std::shared_ptr<pool_core> pool_;  // A task that is dropped here may own the pool.
+  const bool stops_;
+  std::vector<task>* const unstarted_;
+  shutdown_call* const outer_;
+  unfinished_work* const outer_work_;
+  bool ended_ = false;
+};
+
 void end_grace(pool_core& pool, std::uint64_t ticket) noexcept {
   const auto request = pool.update([=](scheduler& state) { return state.take_termination_callback(ticket); });
   if (!request) return;
@@ -118,19 +137,14 @@ void end_enclosing_shutdowns(const pool_core& pool) noexcept {
 }
 
 void shut_down(pool_core& pool) noexcept {
-  const shutdown_call call(pool, run_state::shutdown);
-  abandon_scheduled(pool, delay_queue::condemned, nullptr);
+  shutdown_call call(pool, run_state::shutdown, nullptr);
+  call.finish();
   spawn_for(pool, spawn_cause::stranded);
   retry_io_thread(pool);
 }
 
 void stop_now(pool_core& pool, std::vector<task>* unstarted) noexcept {
-  const shutdown_call call(pool, run_state::stop);
-  pool.stop_requests().request_stop();
-  abandon_queued(pool, unstarted);
-  abandon_held(pool, unstarted);
-  abandon_scheduled(pool, never, unstarted);
-  abandon_coroutines_if_stuck(pool);
+  shutdown_call(pool, run_state::stop, unstarted).finish();
 }
 
 void shutdown_and_notify(pool_core& pool, std::chrono::nanoseconds grace,

@@ -80,7 +80,7 @@ void sizer::read_pool(const scheduler& state, load_sample& sample) {
     last.thread = member.thread.get();
     last.running = serves_backlog && status == worker_status::running;
     if (!serves_backlog) continue;
-    if (status != worker_status::vacant && status != worker_status::exiting) ++sample.workers;
+    if (status == worker_status::starting || status >= worker_status::running) ++sample.workers;
   }
   sample.workers = std::max<std::size_t>(sample.workers, 1);
 }

@@ -14,9 +14,10 @@ std::chrono::nanoseconds elapsed(time_point since, time_point now) noexcept {
   return now - std::min(since, now);
 }
 
-worker_snapshot snapshot_of(const worker_set& workers, std::size_t index, time_point now) {
+worker_snapshot snapshot_of(const scheduler& state, std::size_t index, time_point now) {
+  const worker_set& workers = state.workers();
   const worker_status status = workers.status(index);
-  if (status == worker_status::running) {
+  if (state.has_job(workers[index])) {
     return {workers.name(index), worker_state::running, running_work(workers[index].current, now)};
   }
   // Beside a running worker, the standby looks for work unasked.
@@ -111,8 +112,8 @@ pool_dump pool_control::dump() const {
     if (state.config().grow == growth::adaptive) dump.sizing = state.last_sizing();
     const detail::worker_set& workers = state.workers();
     for (std::size_t index = 0; index < workers.size(); ++index) {
-      if (workers.status(index) < detail::worker_status::running) continue;
-      dump.workers.push_back(detail::snapshot_of(workers, index, now));
+      if (workers.status(index) < detail::worker_status::running && !state.has_job(workers[index])) continue;
+      dump.workers.push_back(detail::snapshot_of(state, index, now));
     }
     if (const detail::worker* runner = state.busy_runner()) {
       dump.workers.push_back(

@@ -22,7 +22,7 @@ void terminate(pool_core& pool) noexcept {
   const auto pin = pool.pin();  // Whoever learns of the termination may destroy the pool.
   const terminating outer = per_thread<terminating>();
   per_thread<terminating>() = {&pool, &outer};
-  abandon_coroutines(pool);
+  count_suspended_coroutines(pool);
   pool.reports().notify(&observer::on_terminated);
   per_thread<terminating>() = outer;
 

@@ -76,7 +76,7 @@ time_point watchdog::check_workers(time_point now, std::size_t backlog, report_l
     for (std::size_t index = 0; index < workers.size(); ++index) {
       const activity& current = workers[index].current;
       last_start = std::max(last_start, current.last_start.get());
-      if (is_newly_long(current, workers.status(index) == worker_status::running, reported_runs_[index]))
+      if (is_newly_long(current, state.has_job(workers[index]), reported_runs_[index]))
         report(workers.name(index), current);
     }
     if (is_newly_long(state.runner().current, state.busy_runner() != nullptr, reported_runners_run_))

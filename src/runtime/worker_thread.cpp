@@ -1,8 +1,8 @@
 #include "runtime/worker_thread.hpp"
 
-#include "runtime/coroutines.hpp"
 #include "runtime/io.hpp"
 #include "runtime/io_start.hpp"
+#include "runtime/spares.hpp"
 #include "runtime/spawning.hpp"
 #include "runtime/thread_context.hpp"
 #include "runtime/worker_loop.hpp"
@@ -18,16 +18,14 @@ void enter_pool(pool_core& pool, worker& self, std::string_view name) noexcept {
   this_thread() = {.pool = &pool, .self = &self};
   this_task_context() = {.pool = &pool, .worker_name = name, .jobs_run = &self.jobs_run};
   per_thread<queue_affinity>() = {&pool.queues().tasks(), self.index};
-  wait_status::own() = &self.waiting;
-  per_thread<rest_status*>() = &self.rest;
+  thread_status::own() = &self.status;
   self.thread.set(os::own_thread());
   pool.reports().notify(&observer::on_thread_start);
 }
 
 void leave_pool(pool_core& pool) noexcept {
   pool.reports().notify(&observer::on_thread_exit);
-  wait_status::own() = nullptr;
-  per_thread<rest_status*>() = nullptr;
+  baton::give_up(*std::exchange(thread_status::own(), nullptr));
   this_thread() = {};
   this_task_context() = {};
   per_thread<queue_affinity>() = {};
@@ -74,12 +72,12 @@ void run_worker_thread(pool_core& pool, worker& self, std::string_view name, tas
   open_cell_cache();
   run_in_host_frame(pool, [&] {
     enter_pool(pool, self, name);
-    while (run_jobs(pool, self, std::exchange(first, {})) == loop_end::job_threw) {
+    if (self.is_spare) serve_as_spare(pool, self);
+    while (!self.is_spare && run_jobs(pool, self, std::exchange(first, {})) == loop_end::job_threw) {
       if (pool.terminates_on_throw()) std::terminate();  // It was caught on its way, as a completion's is.
       if (pool.on_throw() == after_throw::replace_worker && replace_thread(pool, self)) return;
     }
     retry_io_thread(pool);
-    abandon_coroutines_if_stuck(pool);
     leave_pool(pool);
     exit_thread(pool, pool.update([&](scheduler& state) { return state.worker_exited(self); }));
   });

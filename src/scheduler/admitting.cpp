@@ -130,7 +130,6 @@ std::optional<waiter> scheduler::remove_waiter(std::uint64_t ticket) noexcept {
   if (record != nullptr) record->position.store(0, relaxed);
   if (task_turn* turn = turn_of(record); turn != nullptr && turn->stage == turn_stage::producer)
     end_turn(*turn);
-  wake_helpers();
   wants_admission_ = state() < run_state::stop;
   return leaving;
 }

@@ -11,7 +11,9 @@ void scheduler::begin_shutdown_call(run_state next) noexcept {
   unlocked_.outstanding.close();
   life_.advance_to(next);
   effects_.unpark_all = true;
-  wake_helpers();
+  dismiss_spares();
+  effects_.review_waits_at = time_point::min();
+  if (state() == run_state::stop) begin_unwinding();
 
   const bool keep_series = allows_series();
   const bool keep_delayed = schedule_limits_.run_delayed_after_shutdown && !life_.destroying();

@@ -5,11 +5,10 @@
 
 #include <millrace/detail/task_record.hpp>
 
-#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 namespace millrace::detail {
@@ -24,21 +23,26 @@ class coroutine_set {
   void release_permit() noexcept { --permits_; }
 
   [[nodiscard]] bool any_started() const noexcept { return !started_.empty(); }
-  [[nodiscard]] bool has_started(task_record& record) const noexcept { return started_.contains(&record); }
-  void add_started(task_record& record) { started_.emplace(&record, ++starts_); }
-  [[nodiscard]] std::vector<record_ptr<>> oldest_first() const {
-    std::vector<std::pair<task_record*, std::uint64_t>> sorted(started_.begin(), started_.end());
-    std::ranges::sort(sorted, {}, [](const auto& entry) { return entry.second; });
+  void add_started(task_record& record) { started_.insert(&record); }
+  /// How many have been removed.
+  [[nodiscard]] std::uint64_t ended() const noexcept { return ended_; }
+
+  [[nodiscard]] std::vector<record_ptr<>> all_started() const {
     std::vector<record_ptr<>> all;
-    all.reserve(sorted.size());
-    for (const auto& entry : sorted) all.emplace_back(*entry.first);
+    all.reserve(started_.size());
+    for (task_record* record : started_) all.emplace_back(*record);
     return all;
   }
-  /// False if it has been removed, or taken.
-  bool remove_started(task_record& record) noexcept { return started_.erase(&record) != 0; }
+
+  /// False if it has been taken.
+  bool remove_started(task_record& record) noexcept {
+    ++ended_;
+    return started_.erase(&record) != 0;
+  }
+
   record_ptr<> take_any_started() noexcept {
     if (started_.empty()) return {};
-    return record_ptr(*started_.extract(started_.begin()).key());
+    return record_ptr(*started_.extract(started_.begin()).value());
   }
 
   [[nodiscard]] const run_counts& counts() const noexcept { return counts_; }
@@ -50,8 +54,8 @@ class coroutine_set {
  private:
   std::size_t most_;
   std::size_t permits_ = 0;
-  std::unordered_map<task_record*, std::uint64_t> started_;  // With the order in which they did.
-  std::uint64_t starts_ = 0;
+  std::unordered_set<task_record*> started_;
+  std::uint64_t ended_ = 0;
   run_counts counts_;
 };
 

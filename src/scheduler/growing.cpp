@@ -16,7 +16,9 @@ growth_view scheduler::view_for_growth() const noexcept {
   const std::size_t stuck = stuck_pollers();
   workers[worker_status::preparing] -= stuck;
   workers[worker_status::running] += stuck;
-  return {state(), workers, waiting, !timers_.empty(), thread_may_leave(), workers_.idle_for_due_tasks()};
+  return {
+      state(),       workers, waiting, !timers_.empty(), thread_may_leave(), workers_.idle_for_due_tasks(),
+      is_unwinding()};
 }
 
 bool scheduler::thread_may_leave() const noexcept {
@@ -76,14 +78,15 @@ admission_result scheduler::request_worker(spawn_cause cause) noexcept {
   return {admission::spawn, std::move(order)};
 }
 
-spawn_order scheduler::begin_spawn() noexcept {
+spawn_order scheduler::begin_spawn(worker_status status) noexcept {
   // A thread factory that is stuck must not hold up the other submitters for good.
   constexpr std::chrono::milliseconds longest_start{500};
   if (counts().live() == 0) first_start_overdue_ = os::now() + longest_start;
   try {
     queues_.handlers().add_worker(workers_.next_index());
     worker& member = workers_.vacancy(config_.timing, io_);
-    workers_.assign(member, worker_status::starting);
+    workers_.assign(member, status);
+    member.is_spare = status == worker_status::spare;
     workers_.set_tenure(member, tenure::ordinary);
     return {&member, config_.threads, workers_.next_thread_number()};
   } catch (const std::bad_alloc&) {

@@ -1,4 +1,5 @@
 #include "scheduler/guarded_scheduler.hpp"
+#include "sync/review_alarm.hpp"
 
 namespace millrace::detail {
 
@@ -9,7 +10,8 @@ void guarded_scheduler::end_event(std::unique_lock<mutex>& lock, bool may_run_us
   if (wanted.unpark_all) {
     for (worker* sleeper : scheduler_.workers().asleep()) sleeper->wakeup.unpark();
   }
-  if ((wanted.may_be_idle && awaiting_idleness_ != 0) ||
+  ++changes_;
+  if (awaiting_change_ != 0 || (wanted.may_be_idle && awaiting_idleness_ != 0) ||
       (wanted.may_have_ended && awaiting_idleness_ + awaiting_termination_ != 0)) {
     changed_.notify_all();
   }
@@ -18,17 +20,33 @@ void guarded_scheduler::end_event(std::unique_lock<mutex>& lock, bool may_run_us
   for (worker* sleeper : wanted.unpark) {
     if (sleeper != nullptr) sleeper->wakeup.unpark();
   }
+  if (wanted.review_waits_at != never) review_alarm::of_process().request(wanted.review_waits_at);
   if (wanted.need_runtime()) runner_.run(wanted);
 }
 
 void guarded_scheduler::wait(std::unique_lock<mutex>& lock, awaited_change change, time_point real_deadline) {
   std::size_t& waiting = change == awaited_change::idleness ? awaiting_idleness_ : awaiting_termination_;
   ++waiting;
-  const bool may_go_on = wait_status::during(real_deadline, [&] { os::wait(changed_, lock, real_deadline); });
+  os::wait(changed_, lock, real_deadline);
   --waiting;
-  if (may_go_on) return;
-  lock.unlock();
-  wait_status::sleep_for_good();
+}
+
+std::uint64_t guarded_scheduler::changes() const noexcept {
+  const std::lock_guard lock(guard_);
+  return changes_;
+}
+
+void guarded_scheduler::count_change() noexcept {
+  const std::lock_guard lock(guard_);
+  ++changes_;
+  changed_.notify_all();
+}
+
+void guarded_scheduler::wait_for_change(std::uint64_t seen, time_point real_deadline) {
+  std::unique_lock lock(guard_);
+  ++awaiting_change_;
+  while (changes_ == seen && os::now() < real_deadline) os::wait(changed_, lock, real_deadline);
+  --awaiting_change_;
 }
 
 }  // namespace millrace::detail

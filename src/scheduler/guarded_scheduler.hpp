@@ -15,8 +15,8 @@ enum class awaited_change : bool { termination, idleness };
 
 /// The scheduler inside its lock, which is the pool's lock. The functions passed in run under it.
 ///
-/// Locks nest in this order: a clock's, this one, then one of a queue's, a record's or the reactor's, and
-/// then Asio's.
+/// Locks nest in this order: a clock's, the wait registry's, this one, then one of a queue's, a group's, a
+/// record's or the reactor's, and then Asio's.
 class guarded_scheduler {
  public:
   guarded_scheduler(effect_runner& runner, pool_config config, schedule_options scheduling, bool has_watchdog,
@@ -55,6 +55,11 @@ class guarded_scheduler {
     return true;
   }
 
+  /// How many events there have been, and calls of count_change().
+  [[nodiscard]] std::uint64_t changes() const noexcept;
+  void count_change() noexcept;
+  void wait_for_change(std::uint64_t seen, time_point real_deadline);
+
  private:
   struct event_scope {
     ~event_scope() { owner.end_event(lock, may_run_user_code); }
@@ -73,6 +78,8 @@ class guarded_scheduler {
   condition changed_;
   std::size_t awaiting_termination_ = 0;
   std::size_t awaiting_idleness_ = 0;
+  std::size_t awaiting_change_ = 0;
+  std::uint64_t changes_ = 0;
 };
 
 }  // namespace millrace::detail

@@ -7,14 +7,14 @@ namespace {
 
 bool may_pass(const task_turn& turn, std::size_t kind) noexcept {
   const run_limit* limit = turn.limits[kind];
-  if (limit == nullptr || (kind == by_tenant && turn.borrows_tenants_turn)) return true;
+  if (limit == nullptr || (kind == by_tenant && turn.lender != nullptr)) return true;
   return limit->running < limit->most_running && limit->line.empty();
 }
 
 void pass(task_turn& turn) noexcept {
   const std::size_t kind = turn.limits_passed++;
   run_limit* limit = turn.limits[kind];
-  if (limit == nullptr || (kind == by_tenant && turn.borrows_tenants_turn)) return;
+  if (limit == nullptr || (kind == by_tenant && turn.lender != nullptr)) return;
   ++limit->running;
   if (limit->most_running != unbounded) limit->passed.push_back(turn.in_limit[kind], turn);
 }
@@ -167,18 +167,34 @@ void held_tasks::fill(task_turn& turn, task_record& record, bool may_release, tu
   released.push(turn);
 }
 
-void held_tasks::lend_tenants_turn(task_turn& turn) noexcept {
+void held_tasks::lend_tenants_turn(task_turn& lender, task_turn& turn) noexcept {
+  lender.borrower = &turn;
+  turn.lender = &lender;
+  note_change(turn.limits[by_tenant]);
+  if (turn.stage != turn_stage::held) return;
   turn.in_limit[by_tenant].unlink();
-  turn.borrows_tenants_turn = true;
   pass(turn);
   release(turn);
+}
+
+/// Takes it out of its chain of loans. True if the turn stays with another task in that chain.
+bool held_tasks::end_loans(task_turn& turn) noexcept {
+  task_turn* lender = std::exchange(turn.lender, nullptr);
+  task_turn* heir = std::exchange(turn.borrower, nullptr);
+  if (lender != nullptr) lender->borrower = heir;
+  if (heir != nullptr) heir->lender = lender;
+  if (lender != nullptr) return true;
+  if (heir == nullptr || heir->limits_passed != limit_kinds) return false;
+  turn.limits[by_tenant]->passed.push_back(heir->in_limit[by_tenant], *heir);
+  return true;
 }
 
 void held_tasks::leave(task_turn& turn, std::size_t kind, bool may_release, turn_chain& released) noexcept {
   run_limit* limit = turn.limits[kind];
   if (limit == nullptr) return;
   turn.in_limit[kind].unlink();
-  const bool had_turn = kind < turn.limits_passed && !(kind == by_tenant && turn.borrows_tenants_turn);
+  const bool stays_taken = kind == by_tenant && end_loans(turn);
+  const bool had_turn = kind < turn.limits_passed && !stays_taken;
   if (had_turn) --limit->running;
   if (task_turn* next = had_turn && may_release ? limit->line.front() : nullptr) {
     next->in_limit[kind].unlink();
@@ -216,7 +232,6 @@ void held_tasks::end(task_turn& turn, std::chrono::nanoseconds ran, bool may_rel
   leave(turn, by_key, may_release, released);
   turn.stage = turn_stage::outside;
   turn.limits_passed = 0;
-  turn.borrows_tenants_turn = false;
 }
 
 void held_tasks::add_producer(task_turn& turn, std::uint64_t ticket) noexcept {

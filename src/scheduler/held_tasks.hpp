@@ -44,8 +44,9 @@ class held_tasks {
   bool enter(task_turn& turn, std::uint64_t arrival) noexcept;
   /// The task of a held turn has been made. It is released if its turn has come meanwhile.
   void fill(task_turn& turn, task_record& record, bool may_release, turn_chain& released) noexcept;
-  /// Releases a turn that is held at its tenant's limit, on the turn of a task that waits for it.
-  void lend_tenants_turn(task_turn& turn) noexcept;
+  /// Lets `turn` pass its tenant's limit on the turn of a task that waits for it. If it is held, it is held
+  /// there, and is now released.
+  void lend_tenants_turn(task_turn& lender, task_turn& turn) noexcept;
   /// Ends the turn at its tenant's limit alone. `ran` is as for fair_queue::settle().
   void leave_tenant(task_turn& turn, std::chrono::nanoseconds ran, bool may_release,
                     turn_chain& released) noexcept;
@@ -101,6 +102,7 @@ class held_tasks {
   void unbind(task_turn& turn, std::size_t kind) noexcept;
   void stop_waiting(task_turn& turn) noexcept;
   static bool advance(task_turn& turn) noexcept;
+  static bool end_loans(task_turn& turn) noexcept;
   void stop_holding(task_turn& turn) noexcept;
   void release(task_turn& turn) noexcept;
   void leave(task_turn& turn, std::size_t kind, bool may_release, turn_chain& released) noexcept;

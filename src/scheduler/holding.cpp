@@ -76,13 +76,14 @@ bool scheduler::take_turn_now(task_turn& turn, bool may_borrow) noexcept {
   } catch (const std::bad_alloc&) {
     return false;
   }
-  const std::size_t obstacle = held_tasks::first_without_turn(turn);
-  const bool borrows = may_borrow && obstacle == by_tenant && has_turn_here(*turn.limits[by_tenant]);
-  if ((obstacle != no_limit && !borrows) || held_tasks::follows_producer_of_key(turn)) {
+  const std::size_t lacking = held_tasks::first_without_turn(turn);
+  task_turn* lender =
+      may_borrow && lacking == by_tenant ? lender_on_this_thread(*turn.limits[by_tenant]) : nullptr;
+  if ((lacking != no_limit && lender == nullptr) || held_tasks::follows_producer_of_key(turn)) {
     if (turn.stage == turn_stage::outside) end_turn(turn);
     return false;
   }
-  turn.borrows_tenants_turn = borrows;
+  if (lender != nullptr) held_.lend_tenants_turn(*lender, turn);
   return held_.enter(turn, 0);
 }
 
@@ -104,7 +105,6 @@ void scheduler::send_to_queue(turn_chain released) noexcept {
     effects_.released.push(*turn);
   }
   update_queue_limit();
-  wake_helpers();
 }
 
 void scheduler::end_turn(task_turn& turn, std::chrono::nanoseconds ran) noexcept {

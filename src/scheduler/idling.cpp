@@ -20,6 +20,8 @@ constexpr worker_status status_for(idle_action sleep) noexcept {
 }  // namespace
 
 idle_plan scheduler::next_idle_step(worker& self, idle_spell& spell, job& next) noexcept {
+  if (spares_.on_call) dismiss_spares();
+  if (last_jobs_ != 0) last_job_ended(self);
   resume_search(self, spell);
   const idle_view view = keep_to_due_tasks(self, view_for_idling(self, spell));
   const idle_action action = idle_step(view);
@@ -42,6 +44,7 @@ idle_plan scheduler::next_idle_step(worker& self, idle_spell& spell, job& next) 
       stop_idling(self, worker_status::running, true);
       return {.action = action,
               .only_tasks = view.claimed,
+              .only_handlers = state() >= run_state::stop,
               .handlers_first = view.ran_due_task,
               .take_lone = may_take_lone_job(view)};
     case idle_action::serve_io:
@@ -93,26 +96,28 @@ idle_view scheduler::view_for_idling(const worker& self, const idle_spell& spell
   const idle_times& times = workers_.times(self);
   const auto others = [&](worker_status kind) { return counts()[kind] - (status == kind ? 1 : 0); };
   const time_point retires_at = retirement_time(self);
+  const bool stopped = state() >= run_state::stop;
 
   idle_view view{.status = status,
                  .slept = spell.slept,
                  .take_failed = spell.last_action == idle_action::take_job,
                  .period_over = status == worker_status::standby && os::now() >= times.period_ends,
-                 .stopping = state() >= run_state::stop,
+                 .stopping = stopped && retires_at != never,
                  .surplus = counts().live() > config_.max_threads ||
                             (has_unwanted_workers() && workers_.serves_backlog(self)),
                  .expired = retires_at != never && clock_.now() >= retires_at};
 
-  const std::size_t tasks =
-      view.surplus || view.expired ? queues_.tasks().synced_size() : queues_.tasks().size();
+  std::size_t tasks = view.surplus || view.expired ? queues_.tasks().synced_size() : queues_.tasks().size();
+  if (stopped) tasks = 0;
   const stealable found = queues_.handlers().synced_stealable(self.index);
   view.claimed = spell.counted_idle && excess(tasks, queue_limit_) >= counts().idle();
-  view.due_task = (status == worker_status::searching || workers_.next_to_wake() == &self) && has_due_task();
+  view.due_task =
+      !stopped && (status == worker_status::searching || workers_.next_to_wake() == &self) && has_due_task();
   view.ran_due_task = spell.ran_due_task;
   view.jobs = tasks + found.jobs != 0;
   view.lone_jobs = found.lone_jobs != 0;
   view.io_ready = spell.io_ready || io_backlog_;
-  view.waiters = !spell.offered_to_waiters && !waiters_.empty();
+  view.waiters = !stopped && !spell.offered_to_waiters && !waiters_.empty();
 
   const bool polled = view.period_over && io_.worker_polls() != times.polls;
   view.others_running = counts()[worker_status::running] != 0;
@@ -138,7 +143,8 @@ idle_plan scheduler::fall_asleep(worker& self, idle_action how, bool renew_perio
   assign(self, status_for(how));
   idle_times& times = workers_.times(self);
   times.answer_due = never;
-  times.wakes_for = workers_.next_to_wake() == &self ? timers_.queue().next_due() : never;
+  times.wakes_for =
+      workers_.next_to_wake() == &self && state() < run_state::stop ? timers_.queue().next_due() : never;
   sleeper_ignores_keep_alive_ = sleeper_ignores_keep_alive_ || !has_spare_workers();
   sleeper_expects_work_ = true;
 
@@ -150,6 +156,8 @@ idle_plan scheduler::fall_asleep(worker& self, idle_action how, bool renew_perio
   } else {
     plan.real_deadline = clock_.real_time_of(std::min(times.wakes_for, retirement_time(self)));
   }
+  if (state() >= run_state::stop && last_jobs_ == 0)
+    plan.real_deadline = std::min(plan.real_deadline, unwinding_ends_);
   plan.pool_is_idle = counts().asleep() == counts().live() && counts()[worker_status::standby] == 0;
   return plan;
 }
@@ -167,6 +175,7 @@ bool scheduler::has_spare_workers() const noexcept {
 }
 
 time_point scheduler::retirement_time(const worker& member) const noexcept {
+  if (is_unwinding()) return never;
   if (state() != run_state::running && !expects_work(view_for_termination())) return time_point::min();
   if (leaves_when_idle(member)) return time_point::min();
   return has_spare_workers() ? after(workers_.times(member).since, config_.keep_alive) : never;
@@ -174,8 +183,8 @@ time_point scheduler::retirement_time(const worker& member) const noexcept {
 
 void scheduler::cover_retirement() noexcept {
   const bool keep_alives_began = sleeper_ignores_keep_alive_ && has_spare_workers();
-  const bool work_ended =
-      sleeper_expects_work_ && state() != run_state::running && !expects_work(view_for_termination());
+  const bool work_ended = sleeper_expects_work_ && state() != run_state::running && !is_unwinding() &&
+                          !expects_work(view_for_termination());
   if (keep_alives_began || work_ended) effects_.unpark_all = true;
   if (effects_.unpark_all) sleeper_ignores_keep_alive_ = sleeper_expects_work_ = false;
 }

@@ -37,7 +37,8 @@ bool scheduler::cover_fallback(fallback& thread, const fallback_view& view) noex
 
 fallback_view scheduler::view_for_io_thread() const noexcept {
   const bool in_order = has_io_ && keeps_io_in_order(limits(), runner_.present);
-  fallback_view view = io_thread_view(counts(), in_order, life_.was_stopped(), !runner_is_off());
+  fallback_view view =
+      io_thread_view(counts(), in_order, life_.was_stopped() && !is_unwinding(), !runner_is_off());
   view.only_server = view.only_server || !has_io_;  // Workers poll only once there is known to be I/O.
   return view;
 }

@@ -65,6 +65,7 @@ effects scheduler::end_event(bool may_run_user_code) noexcept {
   if (std::exchange(timers_need_cover_, false)) cover_timers();
   cover_retirement();
   cover_backlog();
+  cover_handler_watch();
   effects_.may_be_idle = counts().asleep() == counts().live();
   effects_.may_have_ended = counts().counted() == 0 || life_.destroying();
   return std::exchange(effects_, {});
@@ -80,7 +81,9 @@ signal_bits scheduler::publish() noexcept {
                          .has_runner = runner_.present,
                          .runner_waits = runner_.status == fallback_status::serving && !runner_busy_,
                          .awaits_backlog = awaits_backlog(),
-                         .unwanted_workers = has_unwanted_workers()};
+                         .unwanted_workers = has_unwanted_workers(),
+                         .spares_on_call = spares_.on_call,
+                         .watches_for_handlers = watches_for_handlers()};
   const signal_bits before = store_if_changed(published.signals_, signals_for(view, limits()));
   store_if_changed(published.state_, static_cast<int>(state()));
   store_if_changed(published.next_due_, timers_.queue().next_due().time_since_epoch().count(), release);
@@ -96,11 +99,12 @@ signal_bits scheduler::publish() noexcept {
 }
 
 void scheduler::notify_if_jobs_wait() noexcept {
-  if (state() >= run_state::stop) return;
+  const bool stopped = state() >= run_state::stop;
+  if (stopped && !is_unwinding()) return;
   const departure taker = left_idleness_.value_or(departure{SIZE_MAX, 0});
   const stealable found = queues_.handlers().synced_stealable(taker.worker);
   const std::size_t lone_jobs = counts()[worker_status::standby] == 0 ? found.lone_jobs : 0;
-  if (queues_.tasks().synced_size() + found.jobs + lone_jobs <= taker.jobs_taken) return;
+  if ((stopped ? 0 : queues_.tasks().synced_size()) + found.jobs + lone_jobs <= taker.jobs_taken) return;
   notify_one();
   publish();
 }

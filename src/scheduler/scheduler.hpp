@@ -11,9 +11,9 @@
 #include "scheduler/coroutine_set.hpp"
 #include "scheduler/effects.hpp"
 #include "scheduler/held_tasks.hpp"
-#include "scheduler/help_plan.hpp"
 #include "scheduler/life_cycle.hpp"
 #include "scheduler/sizing_state.hpp"
+#include "scheduler/spare_state.hpp"
 #include "scheduler/timer_set.hpp"
 #include "scheduler/unlocked_state.hpp"
 #include "scheduler/waiter_queue.hpp"
@@ -83,12 +83,22 @@ struct idle_spell {
 
 struct idle_plan {
   idle_action action;
-  bool only_tasks = false, handlers_first = false, take_lone = false;  ///< For `take_job`.
+  bool only_tasks = false, only_handlers = false, handlers_first = false,
+       take_lone = false;  ///< For `take_job`.
   // For sleeping.
   time_point real_deadline = never;
   bool punctual = false;  ///< A scheduled task is due then.
   bool pool_is_idle = false;
 };
+
+enum class coroutine_end : std::uint8_t {
+  own,
+  cancelled,  ///< The pool has asked it to stop.
+  counted     ///< The pool has terminated, and counted it as abandoned.
+};
+
+/// How long a closing pool waits for the coroutine tasks that it has cancelled.
+inline constexpr std::chrono::seconds time_to_unwind{1};
 
 enum class fallback_action : std::uint8_t { sleep, wait_for_io, run_handlers, leave };
 
@@ -135,8 +145,8 @@ class scheduler {
   [[nodiscard]] bool stranded() const noexcept;
   /// Nothing runs, waits or is due, and no worker is about to retire.
   [[nodiscard]] bool idle() const noexcept;
-  /// Empty unless every worker is asleep, or runs a task that is at rest. The workers are looked at one by
-  /// one, so the pool was at rest as a whole only if the next call gives the same number.
+  /// Under the wait registry's lock. Empty unless every worker is asleep, or runs a task that is at rest. The
+  /// number stays the same for as long as they do.
   [[nodiscard]] std::optional<std::uint64_t> rest_mark() const noexcept;
 
   // Admission.
@@ -173,12 +183,25 @@ class scheduler {
   eviction_plan plan_eviction(task_turn* turn, bool is_coroutine) noexcept;
   void give_up_replacement() noexcept;
 
-  /// Adds `self` as a helper if the plan is to sleep. `blocks` says that it cannot go on without `awaited`.
-  help_plan plan_help(task_record& awaited, const task_owner& owner, helper& self, bool blocks) noexcept;
-  bool needs_own_turn(task_record& awaited, const task_owner& owner) const noexcept;
-  void add_helper(helper& sleeper) noexcept;
-  static void remove_helper(helper& sleeper) noexcept;
-  void wake_helpers() const noexcept;
+  // Waits, and the spares that they call for. See `wait_host`.
+  /// For a task that is held back or waits for room, and that this thread will run. Empty unless it may
+  /// start.
+  std::optional<waiter> take_awaited(task_record& record, const task_owner& owner) noexcept;
+  [[nodiscard]] task_needs needs_of(task_record& record, const task_owner& owner) const;
+  void lend_tenants_turn(task_record& borrower, const task_record& lender, const task_owner& owner) noexcept;
+  /// Whether it is a worker or a spare that is inside a job, or about to be.
+  [[nodiscard]] bool has_job(const worker& member) const noexcept;
+  staffing look_at_threads();
+  void watch_for_handlers(time_point real_time) noexcept { spares_.review_if_handler_waits = real_time; }
+  spare_call call_spare(spare_orders& orders) noexcept;
+  /// Empty if a worker has been free since the call.
+  std::optional<spawn_order> begin_spare() noexcept;
+  void spare_started(worker& member, thread_handle thread, std::string name) noexcept;
+  /// `member` may be null.
+  void spare_failed(worker* member) noexcept;
+  spare_step next_spare_step(worker& self) noexcept;
+  /// Returns their tasks, to be released outside the lock.
+  std::vector<record_ptr<>> withdraw_spare_orders() noexcept;
 
   // Producers that wait for room.
 
@@ -281,7 +304,7 @@ class scheduler {
   job pop_scheduled() noexcept;
   /// True if it was there. The caller then has the queue's reference.
   bool unschedule(task_record& record) noexcept;
-  /// Takes a record out and claims it, if it is due. Returns when that was.
+  /// Takes a record out and claims it, if it is due. Returns when that was. One that is `condemned` stays.
   std::optional<time_point> claim_if_due(task_record& record) noexcept;
   void check_growth() noexcept;
   void clock_jumped() noexcept;
@@ -291,16 +314,14 @@ class scheduler {
   // Coroutine tasks.
 
   void add_coroutine(task_record& record) { coroutines_.add_started(record); }
-  /// False if it has been abandoned.
-  bool remove_coroutine(task_record& record) noexcept { return coroutines_.remove_started(record); }
-  record_ptr<> abandon_coroutine() noexcept { return coroutines_.take_any_started(); }
-  /// Whether no worker can go on until a coroutine fails, and nobody is failing one.
-  [[nodiscard]] bool is_stuck(const task_owner& owner) const noexcept;
-  /// If the pool is stuck, takes the last of `candidates` that a worker or `caller` waits for. The caller
-  /// fails it, and calls abandoning_ended().
-  record_ptr<> begin_abandoning(std::vector<record_ptr<>>& candidates, const task_owner& owner,
-                                const awaited_tasks* caller) noexcept;
-  void abandoning_ended() noexcept { abandoning_ = false; }
+  coroutine_end remove_coroutine(task_record& record) noexcept;
+  /// For the destructor. Returns those that it must ask to stop.
+  std::vector<record_ptr<>> cancel_coroutines();
+  /// They have had their time, so a stop gives them no more.
+  void end_unwinding() noexcept { unwinding_ends_ = time_point::min(); }
+  /// For a worker that will not come back from the job that it had at the stop.
+  void last_job_ended(const worker& self) noexcept;
+  record_ptr<> take_suspended_coroutine() noexcept { return coroutines_.take_any_started(); }
   void count_coroutine(bool threw, std::chrono::nanoseconds length) noexcept {
     coroutines_.count_run(threw, length);
   }
@@ -387,15 +408,17 @@ class scheduler {
   bool set_aside_if_refused(task_turn* turn) noexcept;
   bool recall_waiter() noexcept;
 
-  // `blocked` may be null.
-  help_plan plan_help_for(task_turn& turn, const task_owner& owner, helper* blocked) noexcept;
-  help_plan plan_help_at(const run_limit& limit, const task_owner& owner, helper* blocked) noexcept;
-  help_plan plan_to_run_waiter(std::uint64_t ticket) noexcept;
-  static bool has_turn_here(const run_limit& tenant) noexcept;
+  static task_turn* lender_on_this_thread(const run_limit& tenant) noexcept;
+  [[nodiscard]] const waiter* waiter_of(const task_record& record) const noexcept;
+  void dismiss_spares() noexcept;
+  [[nodiscard]] bool watches_for_handlers() const noexcept;
+  void cover_handler_watch() noexcept;
+  void begin_unwinding() noexcept;
+  [[nodiscard]] bool is_unwinding() const noexcept;
 
   void assign(worker& member, worker_status next) noexcept;
   void spawn_if_wanted(spawn_cause cause) noexcept;
-  spawn_order begin_spawn() noexcept;
+  spawn_order begin_spawn(worker_status status = worker_status::starting) noexcept;
   exit_plan plan_exit(thread_handle own) noexcept;
   idle_view keep_to_due_tasks(const worker& self, idle_view view) noexcept;
   void resume_search(worker& self, idle_spell& spell) noexcept;
@@ -429,11 +452,17 @@ class scheduler {
   timer_set timers_;
   time_point last_wall_check_{};   // By the pool's clock.
   wall_time last_wall_reading_{};  // What the wall clock said then.
+  spare_state spares_;
+
+  // Coroutine tasks.
   coroutine_set coroutines_;
+  bool cancels_coroutines_ = false;
+  time_point unwinding_ends_ = never;  // In real time. It does not end while there are last_jobs_.
+  std::size_t last_jobs_ = 0;          // Those that the workers had at the stop, and still have.
 
   // Tasks that are held back.
   held_tasks held_;
-  linked_list<helper> helpers_;
+
   std::size_t queue_limit_;  // What the queue was last told.
   std::size_t places_for_replacements_ = 0;
   std::uint64_t held_arrivals_ = 0, held_departures_ = 0;  // The second only for the queue.
@@ -463,7 +492,7 @@ class scheduler {
 
   // One thread at a time admits waiters, which keeps their order.
   bool admitting_ = false;
-  bool abandoning_ = false;           // See begin_abandoning().
+
   bool wants_admission_ = false;      // Something has changed since that thread last looked.
   bool wants_idle_admitter_ = false;  // That thread has left the rest to an idle worker.
   std::size_t admissions_owed_ = 0;   // Before it may do so.

@@ -90,8 +90,8 @@ bool scheduler::unschedule(task_record& record) noexcept {
 
 std::optional<time_point> scheduler::claim_if_due(task_record& record) noexcept {
   const delay_queue::entry* found = timers_.queue().find(record);
-  if (found == nullptr || found->due == delay_queue::condemned || found->due > clock_.now())
-    return std::nullopt;
+  if (found == nullptr || found->due > clock_.now()) return std::nullopt;
+  if (found->due == delay_queue::condemned) return found->due;
   if (!record.claim()) return std::nullopt;
   const time_point due = timers_.remove(*found).due;
   record.release();  // Never the last: the caller holds the future.

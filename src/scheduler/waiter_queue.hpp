@@ -74,6 +74,10 @@ class waiter_queue {
     return nullptr;
   }
 
+  [[nodiscard]] const waiter* find(std::uint64_t ticket) const noexcept {
+    return const_cast<waiter_queue*>(this)->find(ticket);
+  }
+
   std::optional<waiter> take(std::uint64_t ticket) noexcept {
     by_ticket::node_type entry = extract(ticket);
     if (!entry) return std::nullopt;

@@ -31,6 +31,7 @@ wall_time scheduler::check_wall_clock() noexcept {
 
 void scheduler::clock_jumped() noexcept {
   effects_.unpark_all = true;
+  effects_.review_waits_at = time_point::min();
   effects_.wake_wall_thread = check_wall_clock() != wall_never;
 }
 
@@ -50,6 +51,7 @@ void scheduler::move_due_wall_tasks(wall_time wall_now) noexcept {
 /// Its `max_wait` and `timeout` start here, since nobody could tell when that would be.
 void scheduler::wall_task_fell_due(task_record& record, time_point now) noexcept {
   timers_need_cover_ = true;
+  record.announce_need();
   record_extras* extras = record.extras_if_any();
   if (extras == nullptr) return;
   const auto bring_forward = [&](task_deadline& deadline, const auto& length, time_point limit) {

@@ -6,7 +6,7 @@
 #include "queues/job.hpp"
 #include "sync/parker.hpp"
 #include "sync/spin_governor.hpp"
-#include "tasks/resting.hpp"
+#include "sync/thread_status.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -24,6 +24,7 @@ struct alignas(line_size) worker {
 
   const std::size_t index;
   parker wakeup;
+  bool is_spare = false;  ///< Set before its thread starts.
 
   /// Jobs that have returned, not counting those run inside another.
   alignas(line_size) atomic<std::uint64_t> jobs_run{0};
@@ -35,8 +36,7 @@ struct alignas(line_size) worker {
   spin_governor searching;
   activity current;
   run_counts counts;
-  wait_status waiting;
-  rest_status rest;
+  thread_status status;
   reported<os::thread_id> thread;
 };
 

@@ -16,8 +16,9 @@ namespace millrace::detail {
 
 /// What an idle worker is waiting for.
 struct idle_times {
-  time_point since{};             ///< By the pool's clock, as is the next.
-  time_point wakes_for = never;   ///< The due time at which it will wake by itself.
+  time_point since{};            ///< By the pool's clock, as is the next.
+  time_point wakes_for = never;  ///< The due time at which it will wake by itself.
+
   time_point answer_due = never;  ///< In real time: when a poller that has been interrupted counts as stuck.
 
   // While it is the standby: when its period ends in real time, and what it saw at the start.
@@ -81,6 +82,9 @@ class worker_set {
   }
   void count_due_task(const worker& member) noexcept { ++entries_[member.index].due_tasks_taken; }
 
+  /// Whether it is in the job that it had when the pool stopped.
+  bool& is_in_last_job(const worker& member) noexcept { return entries_[member.index].in_last_job; }
+
   /// In the order in which they fell asleep.
   [[nodiscard]] std::span<worker* const> asleep() const noexcept { return asleep_; }
   /// The one to wake next, or null: the last to fall asleep, so that the others reach their keep-alive. The
@@ -96,6 +100,7 @@ class worker_set {
     idle_times times{};
     tenure terms = tenure::ordinary;
     std::uint64_t due_tasks_taken = 0;
+    bool in_last_job = false;
 
     [[nodiscard]] bool is_idle_for_due_tasks() const noexcept {
       return is_idle(status) && terms == tenure::for_due_tasks;

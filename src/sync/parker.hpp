@@ -1,10 +1,10 @@
 #pragma once
 
 #include "os/os.hpp"
-#include "sync/wait_status.hpp"
 
 #include <concepts>
 #include <cstdint>
+#include <utility>
 
 namespace millrace::detail {
 
@@ -27,10 +27,7 @@ class parker {
 
   /// True if it consumed an unpark(). May return false before the deadline.
   bool park_until(time_point real_deadline) noexcept {
-    return sleep(in_futex, [&] {
-      if (!wait_status::during(real_deadline, [&] { os::wait_on(word_, in_futex, real_deadline); }))
-        wait_status::sleep_for_good();
-    });
+    return sleep(in_futex, [&] { os::wait_on(word_, in_futex, real_deadline); });
   }
 
   /// The same by the system's wall clock, for a thread that is no worker.
@@ -74,9 +71,6 @@ class parker {
     return true;
   }
 
-  /// Whether a thread is in park_until(), and has not been unparked.
-  [[nodiscard]] bool parked() const noexcept { return word_.load(relaxed) == in_futex; }
-
   /// The parked thread may destroy this object before the call returns.
   void unpark() noexcept {
     const void* address = &word_;
@@ -87,6 +81,8 @@ class parker {
   }
 
  private:
+  friend class pending_wake;
+
   static constexpr std::uint32_t empty = 0, notified = 1, in_futex = 2, in_other_wait = 3;
 
   bool sleep(std::uint32_t how, std::invocable auto wait) noexcept {
@@ -99,6 +95,28 @@ class parker {
   atomic<std::uint32_t> word_{empty};
   atomic<bool> in_park_in_{false};
   interruptible* const other_wait_ = nullptr;
+};
+
+/// Unparks under a lock, and leaves the system call until this is destroyed, after the lock is released. Not
+/// for a thread that calls park_in().
+class pending_wake {
+ public:
+  pending_wake() noexcept = default;
+  pending_wake(const pending_wake&) = delete;
+  pending_wake& operator=(const pending_wake&) = delete;
+  ~pending_wake() { wake(nullptr); }
+
+  void add(parker& sleeper) noexcept {
+    const void* address = &sleeper.word_;
+    if (sleeper.word_.exchange(parker::notified, release) == parker::in_futex) wake(address);
+  }
+
+ private:
+  void wake(const void* next) noexcept {
+    if (const void* address = std::exchange(address_, next)) os::wake(address);
+  }
+
+  const void* address_ = nullptr;
 };
 
 }  // namespace millrace::detail

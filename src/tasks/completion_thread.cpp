@@ -93,9 +93,9 @@ void completion_thread::stop_waiting() noexcept {
   awaited_ = false;
 }
 
-bool completion_thread::is_active_before(time_point real_time) noexcept {
+bool completion_thread::is_busy() noexcept {
   const std::lock_guard lock(guard_);
-  return finished_ != posted_ && !on_own_thread() && !status_.blocked_past(real_time);
+  return finished_ != posted_ && !on_own_thread();
 }
 
 void completion_thread::close() noexcept {
@@ -120,7 +120,7 @@ bool completion_thread::on_own_thread() const noexcept {
 void completion_thread::run(const task_owner* owner, bool own_thread) noexcept {
   constexpr std::chrono::milliseconds keep_alive{100};
   const completion_thread* outer = std::exchange(per_thread<running_completions>().self, this);
-  if (own_thread) wait_status::own() = &status_;
+  if (own_thread) thread_status::own() = &status_;
   const bool lingers = own_thread && !os::is_demoted();
   std::unique_lock lock(guard_);
   while (!waiting_.empty()) {
@@ -146,7 +146,7 @@ void completion_thread::run(const task_owner* owner, bool own_thread) noexcept {
   running_ = false;
   if (thread_) thread_.detach();
   per_thread<running_completions>().self = outer;
-  if (own_thread) wait_status::own() = nullptr;
+  if (own_thread) thread_status::own() = nullptr;
 }
 
 }  // namespace millrace::detail

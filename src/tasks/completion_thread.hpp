@@ -1,7 +1,7 @@
 #pragma once
 
 #include "os/os.hpp"
-#include "sync/wait_status.hpp"
+#include "sync/thread_status.hpp"
 #include "tasks/task_owner.hpp"
 
 #include <millrace/task.hpp>
@@ -41,10 +41,10 @@ class completion_thread {
   /// Nothing is pending() from now on, though they still run.
   void stop_waiting() noexcept;
 
-  /// Whether another thread is running one, and is not blocked inside the library past that time.
-  [[nodiscard]] bool is_active_before(time_point real_time) noexcept;
+  /// Whether another thread is running one.
+  [[nodiscard]] bool is_busy() noexcept;
   [[nodiscard]] bool on_own_thread() const noexcept;
-  [[nodiscard]] const wait_status& status() const noexcept { return status_; }
+  [[nodiscard]] const thread_status& status() const noexcept { return status_; }
 
   /// Refuses more. Joins the thread or, if some have yet to finish, detaches it.
   void close() noexcept;
@@ -55,7 +55,7 @@ class completion_thread {
 
   const std::string name_;
   const os::inherited_attributes* const attributes_;
-  wait_status status_;
+  thread_status status_;
 
   mutex guard_;  // Guards all below.
   condition changed_;

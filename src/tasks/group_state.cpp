@@ -1,12 +1,12 @@
 #include "tasks/group_state.hpp"
 
+#include "sync/review_alarm.hpp"
 #include "tasks/outcomes.hpp"
 #include "tasks/record_extras.hpp"
 #include "tasks/task_frame.hpp"
 #include "tasks/uncaught.hpp"
 #include "text/escaping.hpp"
-
-#include <millrace/detail/coroutine_steps.hpp>
+#include "text/wording.hpp"
 
 #include <mutex>
 #include <new>
@@ -36,28 +36,30 @@ void group_state::add(task_record& member) noexcept {
   if (!member.waiting()) return place.is_member.store(false, relaxed);
   members_.push_back(place.link, member);
   size_.store(size_.load(relaxed) + 1, release);
-  if (member.is_coroutine) coroutines_.store(coroutines_.load(relaxed) + 1, relaxed);
-  joiners_.for_each([](joiner& waiting) {
-    if (waiting.helps) waiting.wakeup.unpark();
-  });
+  const bool was_watched = std::exchange(is_watched_, false);
   const bool cancelled = cancelled_.load(relaxed);
   lock.unlock();
+  if (was_watched) review_alarm::of_process().request();
   if (cancelled) member.cancel();
 }
 
 void group_state::remove(task_record& member) noexcept {
   std::vector<std::shared_ptr<join_callback>> due;
   {
+    pending_wake wake;
     const std::lock_guard lock(guard_);
     membership& place = membership_of(member);
     place.is_member.store(false, relaxed);
     if (!place.link.linked()) return;
     place.link.unlink();
     const std::size_t left = size_.load(relaxed) - 1;
-    if (member.is_coroutine) coroutines_.store(coroutines_.load(relaxed) - 1, relaxed);
+    if (place.among_moved.linked()) {
+      place.among_moved.unlink();
+      has_moved_member_.store(!moved_members_.empty(), relaxed);
+    }
     size_.store(left, release);
-    joiners_.for_each([left](joiner& waiting) {
-      if (left <= waiting.own_members) waiting.wakeup.unpark();
+    joiners_.for_each([&](joiner& waiting) {
+      if (left <= waiting.own_members) wake.add(waiting.wakeup);
     });
     if (left == 0) due.swap(callbacks_);
   }
@@ -103,50 +105,71 @@ std::exception_ptr group_state::unheard_failure() noexcept {
   return std::exchange(failure_heard_, true) ? nullptr : failure_;
 }
 
-std::size_t group_state::members_running_here() noexcept {
-  bool possible = coroutines() != 0;
+std::size_t group_state::members_running_here() const noexcept {
+  std::size_t count = 0;
   for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
-    possible = possible || (frame->record != nullptr && group_of(*frame->record) == this);
-  }
-  if (!possible) return 0;
-  std::size_t count = 0;
-  const std::lock_guard lock(guard_);
-  for (const auto* list : {&members_, &cancelled_members_}) {
-    list->for_each([&count](const task_record& member) { count += member.running_here() ? 1U : 0U; });
+    if (frame->record == nullptr || group_of(*frame->record) != this) continue;
+    // A coroutine has a frame for its launch, and one for each step.
+    const task_frame* same = frame->outer;
+    while (same != nullptr && same->record != frame->record) same = same->outer;
+    count += same == nullptr ? 1 : 0;
   }
   return count;
 }
 
-std::size_t group_state::find_waiting(std::span<record_ptr<>> found) noexcept {
-  std::size_t count = 0;
+std::string group_state::describe() const { return identity("group", fixed_.name, fixed_.origin); }
+
+void group_state::watch_members(std::vector<record_ptr<>>& all) {
   const std::lock_guard lock(guard_);
-  members_.find([&](task_record& member) {
-    if (member.waiting()) found[count++] = record_ptr(member);
-    return count == found.size();
+  is_watched_ = true;
+  if (all.capacity() < all.size() + size()) all.reserve(2 * all.size() + size());
+  for (const auto* list : {&members_, &cancelled_members_}) {
+    list->for_each([&all](task_record& member) { all.emplace_back(member); });
+  }
+}
+
+// Needs the lock.
+void group_state::note_moved(task_record& member) noexcept {
+  membership& place = membership_of(member);
+  if (!place.link.linked() || place.among_moved.linked()) return;
+  moved_members_.push_back(place.among_moved, member);
+  has_moved_member_.store(true, relaxed);
+}
+
+void group_state::member_moved(task_record& member) noexcept {
+  if (joiners_running_members_.load(relaxed) == 0) return;
+  pending_wake wake;
+  const std::lock_guard lock(guard_);
+  note_moved(member);
+  joiners_.for_each([&wake](joiner& waiting) {
+    if (waiting.runs_members) wake.add(waiting.wakeup);
   });
-  return count;
 }
 
-std::vector<record_ptr<>> group_state::coroutine_members() {
-  std::vector<record_ptr<>> found;
+record_ptr<> group_state::take_moved_member() noexcept {
   const std::lock_guard lock(guard_);
-  found.reserve(coroutines());
-  for (const auto* list : {&members_, &cancelled_members_}) {
-    list->for_each([&found](task_record& member) {
-      if (member.is_coroutine) found.emplace_back(member);
-    });
-  }
-  return found;
+  task_record* first = moved_members_.front();
+  if (first == nullptr) return {};
+  membership_of(*first).among_moved.unlink();
+  has_moved_member_.store(!moved_members_.empty(), relaxed);
+  return record_ptr(*first);
 }
 
 void group_state::add_joiner(joiner& waiting) noexcept {
   const std::lock_guard lock(guard_);
   joiners_.push_back(waiting.link, waiting);
+  if (!waiting.runs_members) return;
+  joiners_running_members_.store(joiners_running_members_.load(relaxed) + 1, relaxed);
+  for (const auto* list : {&members_, &cancelled_members_}) {
+    list->for_each([this](task_record& member) { note_moved(member); });
+  }
 }
 
 void group_state::remove_joiner(joiner& waiting) noexcept {
   const std::lock_guard lock(guard_);
   waiting.link.unlink();
+  if (waiting.runs_members)
+    joiners_running_members_.store(joiners_running_members_.load(relaxed) - 1, relaxed);
 }
 
 void group_state::when_empty(std::shared_ptr<join_callback> joined) {
@@ -170,8 +193,8 @@ group_state* group_of(const task_record& record) noexcept {
   return extras->member.group.get();
 }
 
-bool inside_any_member() noexcept {
-  for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
+bool is_inside_member(const task_frame* innermost) noexcept {
+  for (const task_frame* frame = innermost; frame != nullptr; frame = frame->outer) {
     if (frame->record != nullptr && group_of(*frame->record) != nullptr) return true;
   }
   return false;

@@ -11,18 +11,20 @@
 #include <cstddef>
 #include <exception>
 #include <memory>
-#include <span>
+#include <source_location>
 #include <string>
 #include <vector>
 
 namespace millrace::detail {
 
+class task_frame;
+
 /// A thread that waits for a group.
 struct joiner {
-  parker wakeup;
-  bool helps = false;           ///< It wants to hear of new members.
+  parker& wakeup;
+  bool runs_members = false;
   std::size_t own_members = 0;  ///< Those that this thread is inside, and cannot wait for.
-  list_link<joiner> link;
+  list_link<joiner> link{};
 };
 
 /// The members of a `task_group`, and how it has fared. Thread-safe. Its lock comes before a record's.
@@ -33,10 +35,8 @@ class group_state : public recycled {
     pool_clock clock{};
     std::string name{}, tenant{};
     time_point deadline = never;
+    std::source_location origin{};
   };
-
-  /// A worker that waits looks only at so many of the oldest, which are the first to get their turns.
-  static constexpr std::size_t members_per_look = 16;
 
   group_state(settings fixed, std::size_t max_running) noexcept : fixed_(std::move(fixed)) {
     limit_.most_running = max_running;
@@ -69,12 +69,20 @@ class group_state : public recycled {
 
   /// Acquire pairs with the release in remove(), and shows what the members wrote.
   [[nodiscard]] std::size_t size() const noexcept { return size_.load(acquire); }
-  [[nodiscard]] std::size_t coroutines() const noexcept { return coroutines_.load(relaxed); }
+
   /// How many members this thread is inside.
-  [[nodiscard]] std::size_t members_running_here() noexcept;
-  /// Fills `found` with the oldest members that have not started, and returns how many.
-  std::size_t find_waiting(std::span<record_ptr<>> found) noexcept;
-  [[nodiscard]] std::vector<record_ptr<>> coroutine_members();
+  [[nodiscard]] std::size_t members_running_here() const noexcept;
+  /// Its name and origin, for a message.
+  [[nodiscard]] std::string describe() const;
+  /// Adds them to `all`. The next new member requests a review of the blocked waits.
+  void watch_members(std::vector<record_ptr<>>& all);
+
+  // While a joiner runs members, the group keeps a list of those that it should look at.
+  /// See task_record::announce_move().
+  void member_moved(task_record& member) noexcept;
+  [[nodiscard]] bool has_moved_member() const noexcept { return has_moved_member_.load(relaxed); }
+  /// Null if there is none.
+  record_ptr<> take_moved_member() noexcept;
 
   void add_joiner(joiner& waiting) noexcept;
   void remove_joiner(joiner& waiting) noexcept;
@@ -83,14 +91,19 @@ class group_state : public recycled {
 
  private:
   void tell(join_callback& joined) noexcept;
+  void note_moved(task_record& member) noexcept;
 
   const settings fixed_;
   run_limit limit_;
   atomic<bool> cancelled_{false};
 
   spin_lock guard_;  // Guards all below, and writes to cancelled_.
-  atomic<std::size_t> size_{0}, coroutines_{0};
-  linked_list<task_record> members_, cancelled_members_;
+  atomic<std::size_t> size_{0};
+  linked_list<task_record> members_, cancelled_members_, moved_members_;
+  atomic<bool> has_moved_member_{false};
+  /// A joiner raises it before it locks any member's record, so whoever moves that member later sees it.
+  atomic<std::size_t> joiners_running_members_{0};
+  bool is_watched_ = false;
   linked_list<joiner> joiners_;
   std::vector<std::shared_ptr<join_callback>> callbacks_;
   std::exception_ptr failure_;
@@ -100,8 +113,8 @@ class group_state : public recycled {
 
 /// Null unless `record` is a member now.
 group_state* group_of(const task_record& record) noexcept;
-/// Whether this thread is inside a member of a group of any pool.
-bool inside_any_member() noexcept;
+/// Whether `innermost`, which may be null, or a frame around it is that of a member of any group.
+bool is_inside_member(const task_frame* innermost) noexcept;
 
 /// Gives the exception of a task that has no future to its group, and returns it if there is none.
 std::exception_ptr offer_to_group(const task_record& record, std::exception_ptr error) noexcept;

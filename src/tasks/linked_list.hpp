@@ -41,6 +41,9 @@ class linked_list {
   [[nodiscard]] T* front() const noexcept { return ring_.next_->element_; }
   [[nodiscard]] T* back() const noexcept { return ring_.previous_->element_; }
 
+  /// The element after that of `link`, or null.
+  [[nodiscard]] static T* after(const list_link<T>& link) noexcept { return link.next_->element_; }
+
   void push_back(list_link<T>& link, T& element) noexcept { link_before(ring_, link, element); }
 
   /// Before the first element that `comes_later`. The list is sorted that way.

@@ -60,15 +60,17 @@ void local_store::remove(position added) noexcept {
 }
 
 const void* locals_frame::find(const void* variable) const noexcept {
-  if (store_) return store_->find(variable);
-  return inherited_ ? value_among(*inherited_, variable) : nullptr;
+  if (locals_.store) return locals_.store->find(variable);
+  return locals_.inherited ? value_among(*locals_.inherited, variable) : nullptr;
 }
 
-local_values locals_frame::values() const { return store_ ? store_->values() : inherited_; }
+local_values locals_frame::values() const {
+  return locals_.store ? locals_.store->values() : locals_.inherited;
+}
 
 const std::shared_ptr<local_store>& locals_frame::store() {
-  if (!store_) store_ = std::make_shared<local_store>(inherited_);
-  return store_;
+  if (!locals_.store) locals_.store = std::make_shared<local_store>(locals_.inherited);
+  return locals_.store;
 }
 
 }  // namespace millrace::detail

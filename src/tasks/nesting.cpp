@@ -1,11 +1,9 @@
 #include "tasks/nesting.hpp"
 
 #include "os/os.hpp"
-
-#include <millrace/errors.hpp>
+#include "tasks/outcomes.hpp"
 
 #include <algorithm>
-#include <boost/system/system_error.hpp>
 #include <utility>
 
 namespace millrace::detail {
@@ -32,14 +30,8 @@ bool nested_run::fits() noexcept {
   return stack.left > std::max<std::size_t>(stack.size / 8, std::size_t{32} * 1024);
 }
 
-void throw_needs_own_turn() {
-  throw boost::system::system_error(errc::would_deadlock,
-                                    "millrace: a task waits for one that needs its own turn");
-}
-
-void nested_run::throw_too_deep() {
-  throw boost::system::system_error(errc::would_deadlock,
-                                    "millrace: waits are nested too deeply for this thread's stack");
+std::exception_ptr nested_run::too_deep() noexcept {
+  return deadlock_error("millrace: waits are nested too deeply for this thread's stack");
 }
 
 caller_run::caller_run() noexcept

@@ -5,6 +5,7 @@
 #include <millrace/detail/task_record.hpp>
 #include <millrace/task.hpp>
 
+#include <exception>
 #include <list>
 
 namespace millrace::detail {
@@ -19,11 +20,8 @@ class nested_run {
 
   /// Whether this thread's stack has room for one more.
   static bool fits() noexcept;
-  [[noreturn]] static void throw_too_deep();
+  static std::exception_ptr too_deep() noexcept;
 };
-
-/// For a wait that only the waiting task's own end could satisfy.
-[[noreturn]] void throw_needs_own_turn();
 
 /// A task that runs inside its submission. Those that it would nest too deeply run when this is destroyed.
 class caller_run {

@@ -52,18 +52,22 @@ class pool_category final : public boost::system::error_category {
   }
 };
 
-/// Leaves out the system's text for the code, which speaks of a connection.
-class timeout_exception final : public boost::system::system_error {
+/// Leaves out the text of its code, which for a timeout speaks of a connection.
+class worded_error final : public boost::system::system_error {
  public:
-  timeout_exception(const detail::pool_description& pool, const std::string& cause)
-      : system_error(detail::code_of(detail::drop_reason::timed_out)),
-        text_(std::make_shared<const std::string>((pool ? *pool : "millrace") + ": " + cause)) {}
+  worded_error(boost::system::error_code code, std::string text)
+      : system_error(code), text_(std::make_shared<const std::string>(std::move(text))) {}
 
   [[nodiscard]] const char* what() const noexcept override { return text_->c_str(); }
 
  private:
   std::shared_ptr<const std::string> text_;  // Shared, so that a copy cannot throw.
 };
+
+std::exception_ptr timeout_error(const detail::pool_description& pool, const std::string& cause) {
+  return std::make_exception_ptr(worded_error(detail::code_of(detail::drop_reason::timed_out),
+                                              (pool ? *pool : "millrace") + ": " + cause));
+}
 
 }  // namespace
 
@@ -102,8 +106,7 @@ std::exception_ptr error_of(drop_reason reason, const pool_description& pool) no
 
 std::exception_ptr error_of(boost::system::error_code code, const pool_description& pool) noexcept {
   try {
-    if (code == code_of(drop_reason::timed_out))
-      return std::make_exception_ptr(timeout_exception(pool, "timed out"));
+    if (code == code_of(drop_reason::timed_out)) return timeout_error(pool, "timed out");
     const char* context = pool ? pool->c_str() : "millrace";
     if (code.category() == error_category())
       return std::make_exception_ptr(rejected_execution(code, context));
@@ -116,9 +119,28 @@ std::exception_ptr error_of(boost::system::error_code code, const pool_descripti
 std::exception_ptr error_of_timeout(const pool_description& pool, const task_options& options,
                                     std::source_location origin) noexcept {
   try {
-    return std::make_exception_ptr(timeout_exception(pool, timeout_text(options, origin)));
+    return timeout_error(pool, timeout_text(options, origin));
   } catch (...) {
     return std::current_exception();
+  }
+}
+
+std::exception_ptr deadlock_error(std::string_view text) noexcept {
+  try {
+    return std::make_exception_ptr(worded_error(errc::would_deadlock, std::string(text)));
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+bool is_aborted(const std::exception_ptr& error) noexcept {
+  try {
+    if (error) std::rethrow_exception(error);
+    return false;
+  } catch (const boost::system::system_error& thrown) {
+    return thrown.code() == code_of(drop_reason::cancelled);
+  } catch (...) {
+    return false;
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <boost/system/error_code.hpp>
 #include <exception>
+#include <string_view>
 
 namespace millrace::detail {
 
@@ -17,5 +18,10 @@ std::exception_ptr error_of(boost::system::error_code code, const pool_descripti
 /// A `system_error` whose text names the pool, the task and its limit.
 std::exception_ptr error_of_timeout(const pool_description& pool, const task_options& options,
                                     std::source_location origin) noexcept;
+
+/// A `system_error` with `errc::would_deadlock`, and exactly that text.
+std::exception_ptr deadlock_error(std::string_view text) noexcept;
+/// Whether it is a `system_error` with `operation_aborted`. It may be null.
+bool is_aborted(const std::exception_ptr& error) noexcept;
 
 }  // namespace millrace::detail

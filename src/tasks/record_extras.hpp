@@ -7,6 +7,7 @@
 #include <millrace/detail/core_api.hpp>
 #include <millrace/detail/local_values.hpp>
 #include <millrace/detail/recycler.hpp>
+#include <millrace/detail/strand_api.hpp>
 #include <millrace/detail/task_access.hpp>
 #include <millrace/periodic.hpp>
 #include <millrace/task.hpp>
@@ -17,16 +18,16 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <mutex>
 
 namespace millrace::detail {
 
-class coroutine_steps;
 class group_state;
 
 /// A task's place in its group, from its submission until it has really ended.
 struct membership {
-  std::shared_ptr<group_state> group;  ///< Set once, before `is_member`.
-  list_link<task_record> link;         ///< Guarded by the group's lock.
+  std::shared_ptr<group_state> group;        ///< Set once, before `is_member`.
+  list_link<task_record> link, among_moved;  ///< Guarded by the group's lock.
   /// A task that was handed back has left, and goes on as any other. Its release publishes `group`.
   atomic<bool> is_member{false};
 };
@@ -39,13 +40,28 @@ struct decoration : recycled {
 };
 
 /// A coroutine task ends when both its launch and its coroutine have, on whichever thread is last.
-struct coroutine_run : recycled {
+class coroutine_run : public recycled {
+ public:
+  /// Null unless it has started and not ended. Thread-safe, as is the next.
+  [[nodiscard]] strand_ptr strand() const noexcept {
+    const std::lock_guard lock(guard_);
+    return strand_;
+  }
+
+  strand_ptr exchange_strand(strand_ptr next) noexcept {
+    const std::lock_guard lock(guard_);
+    return std::exchange(strand_, std::move(next));
+  }
+
   atomic<int> unfinished_parts{0};
   bool launched = false;
   std::exception_ptr launch_error, error;
   std::shared_ptr<task_owner> host;
-  std::shared_ptr<coroutine_steps> steps;  ///< If a waiting worker may run them.
   time_point started{};
+
+ private:
+  mutable spin_lock guard_;
+  strand_ptr strand_;
 };
 
 /// What only some tasks need, kept apart so that the common record stays small.

@@ -6,22 +6,12 @@
 #include "tasks/task_locals.hpp"
 #include "tasks/task_owner.hpp"
 
-#include <millrace/detail/coroutine_steps.hpp>
-
 #include <atomic>
 #include <memory>
 #include <utility>
 
 namespace millrace::detail {
 namespace {
-
-// Outside the seam, since it is set at start-up and orders nothing.
-constinit std::atomic<bool> program_makes_groups{false};
-
-std::shared_ptr<coroutine_steps> make_steps(task_record& coroutine,
-                                            const std::shared_ptr<task_owner>& helpers) {
-  return std::allocate_shared<coroutine_steps>(cell_allocator<coroutine_steps>(), coroutine, helpers);
-}
 
 std::exception_ptr run_with_locals(task_record& record, local_values values) noexcept {
   const locals_frame locals(std::move(values));
@@ -73,17 +63,24 @@ void launch_coroutine(task_record& record, task_owner* pool) {
     std::rethrow_exception(std::move(escaped));
 }
 
-void coroutine_started(task_record& record) {
+void coroutine_started(task_record& record, const strand_ptr& strand) {
   coroutine_run& run = run_of(record);
   if (run.host) run.host->add_coroutine(record);
   run.launched = true;
   run.unfinished_parts.fetch_add(1, relaxed);
+  set_coroutine(*strand, &record);
+  run.exchange_strand(strand);
+  record.announce_move();
 }
 
 void coroutine_ended(task_record& record, std::exception_ptr error, bool on_worker) {
+  set_coroutine(*run_of(record).exchange_strand(nullptr), nullptr);
   // A completion handler that runs here is no part of the task.
   for (task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
-    if (frame->record == &record && !frame->runs_body) frame->record = nullptr;
+    if (frame->record != &record || frame->runs_body) continue;
+    frame->pool_stop.reset();
+    if (frame->marked_by != 0) record.unmark_blocked(frame->marked_by);
+    frame->record = nullptr;
   }
   const locals_frame none(local_values{});
   run_of(record).error = std::move(error);
@@ -100,25 +97,6 @@ void give_up_callers_turns() noexcept {
     task_owner* pool = turn != nullptr ? turn->refused_by : nullptr;
     if (pool != nullptr && pool != context.pool) pool->end_tenants_turn(*frame->record);
   }
-}
-
-bool announce_groups() noexcept {
-  program_makes_groups.store(true, std::memory_order_relaxed);
-  return true;
-}
-
-void prepare_steps(task_record& coroutine, task_owner& pool) {
-  record_extras& extras = coroutine.extras();
-  const bool may_be_helped = program_makes_groups.load(std::memory_order_relaxed) || extras.turn != nullptr;
-  extras.coroutine->steps = may_be_helped ? make_steps(coroutine, pool.pin()) : nullptr;
-}
-
-std::shared_ptr<coroutine_steps> steps_for(task_record& coroutine, bool shares_strand) {
-  const record_extras& extras = *coroutine.extras_if_any();
-  if (extras.coroutine->steps && !shares_strand) return extras.coroutine->steps;
-  const bool needs_frames = program_makes_groups.load(std::memory_order_relaxed) || task_locals_in_use() ||
-                            extras.timeout.when() != never;
-  return needs_frames ? make_steps(coroutine, nullptr) : nullptr;
 }
 
 void run_detached(task_record& record, bool on_worker) {

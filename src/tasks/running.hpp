@@ -14,9 +14,6 @@ std::exception_ptr run_in_frame(task_record& record, task_owner* pool) noexcept;
 /// Starts a claimed coroutine task, for `pool` or, if that is null, for whoever called it. Only then can this
 /// throw, as run_detached() does.
 void launch_coroutine(task_record& record, task_owner* pool);
-/// Before a coroutine task is shared. Lets the pool's waiting workers run its steps, if any may want to.
-void prepare_steps(task_record& coroutine, task_owner& pool);
-
 /// Before this thread waits for tasks. One that it runs in place of a pool's workers gives up its tenant's
 /// turn, since this thread cannot lend that to the tasks that it waits for.
 void give_up_callers_turns() noexcept;

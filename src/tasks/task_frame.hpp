@@ -11,7 +11,6 @@
 
 namespace millrace::detail {
 
-class coroutine_steps;
 class task_frame;
 
 /// What a task can learn from its thread.
@@ -37,7 +36,11 @@ class task_frame {
   }
   task_frame(const task_frame&) = delete;
   task_frame& operator=(const task_frame&) = delete;
-  ~task_frame() { this_task_context().frame = outer; }
+  ~task_frame() {
+    if (marked_by != 0 && record != nullptr) [[unlikely]]
+      record->unmark_blocked(marked_by);
+    this_task_context().frame = outer;
+  }
 
   static task_owner* enclosing_pool() noexcept {
     const task_context& context = this_task_context();
@@ -52,17 +55,11 @@ class task_frame {
   task_record* record;  ///< A coroutine that ends takes itself out.
   task_owner* const pool;
   task_frame* const outer;
-  const bool runs_for_pool;          ///< And not for a caller inside one.
-  bool runs_body = false;            ///< And not only its destructor or an error report.
-  coroutine_steps* steps = nullptr;  ///< Set inside a step that waiting workers follow.
+  const bool runs_for_pool;     ///< And not for a caller inside one.
+  bool runs_body = false;       ///< And not only its destructor or an error report.
+  std::uint32_t marked_by = 0;  ///< See task_record::mark_blocked().
   /// Carries the pool's stop to the record, once the task has asked for its token.
   std::optional<stop_callback<forward_stop>> pool_stop;
 };
-
-/// Null unless this thread is about to suspend a coroutine whose `awaited_work` somebody may look for.
-inline coroutine_steps* followed_steps() noexcept {
-  const task_frame* frame = this_task_context().frame;
-  return frame != nullptr ? frame->steps : nullptr;
-}
 
 }  // namespace millrace::detail

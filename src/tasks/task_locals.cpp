@@ -20,9 +20,6 @@ struct own_store {
 
 namespace {
 
-// Written as the program starts. It orders nothing, so it is hidden from a controlled scheduler.
-constinit std::atomic<bool> locals_announced{false};
-
 void drop_own_store() noexcept { delete std::exchange(per_thread<locals_context>().own, nullptr); }
 
 /// Apart from `locals_context`, whose every use would otherwise pay for having a destructor.
@@ -44,10 +41,13 @@ local_store* own_store_if_any() noexcept {
 }  // namespace
 
 locals_frame::locals_frame(local_values inherited) noexcept
-    : inherited_(std::move(inherited)), outer_(std::exchange(per_thread<locals_context>().frame, this)) {}
+    : own_{std::move(inherited), nullptr}, outer_(std::exchange(per_thread<locals_context>().frame, this)) {}
 
 locals_frame::locals_frame(std::shared_ptr<local_store> store) noexcept
-    : store_(std::move(store)), outer_(std::exchange(per_thread<locals_context>().frame, this)) {}
+    : own_{nullptr, std::move(store)}, outer_(std::exchange(per_thread<locals_context>().frame, this)) {}
+
+locals_frame::locals_frame(task_locals& lasting) noexcept
+    : locals_(lasting), outer_(std::exchange(per_thread<locals_context>().frame, this)) {}
 
 locals_frame::~locals_frame() { per_thread<locals_context>().frame = outer_; }
 
@@ -67,7 +67,6 @@ std::shared_ptr<local_store> current_local_store() {
   locals_context& context = per_thread<locals_context>();
   if (context.frame != nullptr) return context.frame->store();
   if (own_store_if_any() == nullptr) {
-    announce_task_locals();  // For a call from another static initializer.
     if constexpr (os::frees_thread_locals_early) {
       os::destroy_at_thread_exit<drop_at_thread_exit>();
     } else {
@@ -76,13 +75,6 @@ std::shared_ptr<local_store> current_local_store() {
     context.own = new own_store{std::make_shared<local_store>(nullptr), current_job()};
   }
   return context.own->store;
-}
-
-bool task_locals_in_use() noexcept { return locals_announced.load(relaxed); }
-
-bool announce_task_locals() noexcept {
-  if (!task_locals_in_use()) locals_announced.store(true, relaxed);
-  return true;
 }
 
 void inherit_locals(task& work) {

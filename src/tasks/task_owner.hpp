@@ -21,18 +21,7 @@ class task_owner {
 
   /// Takes a record that has just ended out of its container, if it is still there.
   virtual void remove_ended(task_record& record, task_location location) noexcept = 0;
-  /// Runs a task for which this thread, one of the pool's workers, is about to wait. False if it cannot.
-  virtual bool run_awaited(task_record& record, task_location location, bool may_block) = 0;
-  /// Whether the task waits for a turn that only the end of a task on this thread can give.
-  virtual bool needs_own_turn(task_record& record) noexcept = 0;
-  /// Makes the workers that wait inside the library look again for something to run.
-  virtual void wake_helpers() const noexcept = 0;
-
   virtual void add_coroutine(task_record& record) = 0;
-  /// A stopped pool fails its suspended coroutines as it terminates, which a worker that waits for one
-  /// would prevent. So this fails those that workers wait for, if no worker can go on otherwise. True if
-  /// there were any.
-  virtual bool abandon_coroutines_if_stuck() noexcept = 0;
   /// For a task that goes on without occupying a worker.
   virtual void end_tenants_turn(task_record& record) noexcept = 0;
   /// Publishes the outcome. `added` says whether add_coroutine() was called.

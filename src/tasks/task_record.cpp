@@ -5,6 +5,7 @@
 #include "tasks/task_frame.hpp"
 #include "tasks/task_owner.hpp"
 #include "tasks/uncaught.hpp"
+#include "time/deadline_thread.hpp"
 
 #include <millrace/detail/per_process.hpp>
 #include <millrace/detail/task_access.hpp>
@@ -116,20 +117,22 @@ std::exception_ptr task_record::timeout_error() noexcept {
 bool task_record::succeeded() const noexcept { return ready() && !error_ && reason_ == drop_reason::none; }
 
 bool task_record::attach(task_owner& pool, task_location location) noexcept {
-  const std::lock_guard lock(guard_);
+  std::unique_lock lock(guard_);
   if (phase_ != phase::waiting) return false;
   owner_ = &pool;
   location_ = location;
+  announce_move(lock);
   return true;
 }
 
 bool task_record::detach(drop_reason reason, pool_description pool) noexcept {
   cancellable = true;
-  const std::lock_guard lock(guard_);
+  std::unique_lock lock(guard_);
   if (phase_ != phase::waiting) return false;
   owner_ = nullptr;
   parting_reason_ = reason;
   description_.swap(pool);
+  announce_move(lock);
   return true;
 }
 
@@ -149,10 +152,12 @@ std::optional<task_location> task_record::location_in(const task_owner& pool) no
 }
 
 bool task_record::ended_before_reaching_queue(const task_owner& pool) noexcept {
-  const std::lock_guard lock(guard_);
+  std::unique_lock lock(guard_);
   if (owner_ != &pool) return false;
   location_ = task_location::queue;
-  return phase_ == phase::dropped;
+  if (phase_ == phase::dropped) return true;
+  announce_move(lock);
+  return false;
 }
 
 drop_reason task_record::reason() noexcept {
@@ -163,16 +168,6 @@ drop_reason task_record::reason() noexcept {
 bool task_record::dropped() noexcept {
   const std::lock_guard lock(guard_);
   return phase_ == phase::dropped;
-}
-
-bool task_record::running_in(const task_owner& pool) noexcept {
-  const std::lock_guard lock(guard_);
-  return phase_ == phase::running && owner_ == &pool;
-}
-
-bool task_record::has_timeout() noexcept {
-  const std::lock_guard lock(guard_);
-  return extras_ && (extras_->options.timeout || extras_->options.deadline);
 }
 
 bool task_record::claim() noexcept {
@@ -235,14 +230,14 @@ void task_record::finish(std::exception_ptr error, bool on_worker) {
   std::unique_lock lock(guard_);
   phase_ = phase::finished;
   if (ready_.load(relaxed)) {
-    lock.unlock();
+    tell_review(lock, end_is_watched_);
     destroy_value();
     report_loss_to_group(*this, reason_, description_);
     return leave_group(*this);
   }
   error_ = std::exchange(error, nullptr);
   record_listener* listeners = publish();
-  lock.unlock();
+  tell_review(lock, end_is_watched_);
   leave_group(*this);  // First, since a completion handler that runs here may join the group.
   tell(listeners, on_worker);
 }
@@ -262,11 +257,13 @@ void task_record::end_drop(const task_owner* pool, std::exception_ptr error) noe
       reason_ == drop_reason::timed_out) {
     report_loss_to_group(*this, reason_, description_);
   }
+  if (function_has_destructor() || (extras_ && (extras_->locals || extras_->decorated)))
+    deadline_thread::expect_user_code();
   destroy_body();
   std::unique_lock lock(guard_);
   error_ = std::exchange(error, nullptr);
   record_listener* listeners = publish();
-  lock.unlock();
+  tell_review(lock, end_is_watched_);
   leave_group(*this);
   tell(listeners, false, pool);
 }
@@ -313,20 +310,19 @@ bool task_record::cancel() noexcept {
 }
 
 void task_record::time_out(task_owner& pool, pool_description description) noexcept {
-  if (!drop(drop_reason::timed_out, description, &pool)) {
-    cut_short(drop_reason::timed_out, std::move(description), &pool);
-  }
+  if (!drop(drop_reason::timed_out, description, &pool)) cut_short(pool, std::move(description));
 }
 
-void task_record::cut_short(drop_reason reason, pool_description pool, task_owner* timed_out_in) noexcept {
+/// Publishes the timeout while the task runs, and asks it to stop.
+void task_record::cut_short(task_owner& pool, pool_description description) noexcept {
   std::unique_lock lock(guard_);
   if (phase_ != phase::running || ready_.load(relaxed)) return;
-  reason_ = reason;
-  description_.swap(pool);
-  if (timed_out_in != nullptr) timed_out_in->count_timeout();
+  reason_ = drop_reason::timed_out;
+  description_.swap(description);
+  pool.count_timeout();
   record_listener* listeners = publish();
   const task_owner* sender = owner_;  // If it has one, that is the caller.
-  lock.unlock();
+  tell_review(lock, end_is_watched_);
   request_stop();
   tell(listeners, false, sender);
 }

@@ -53,18 +53,22 @@ struct task_turn : recycled {
   const std::string* tenant = nullptr;
 
   /// Null until the submitter, which got the place first, has made the task. It may store this without the
-  /// lock, and its release pairs with the acquire of a worker that looks for a task to help.
+  /// lock, and its release pairs with the acquire of a review that looks for a limit's holders.
   atomic<task_record*> record{nullptr};
 
   std::array<run_limit*, limit_kinds> limits{};
   std::array<list_link<task_turn>, limit_kinds> in_limit;  ///< In `passed`, `line` or `set_aside`.
   list_link<task_turn> in_order;  ///< Among all held turns, or its key's `producers`.
   task_turn* next_released = nullptr;
+  /// A task that waits lends its tenant's turn to one that it needs. Only the first of such a chain is
+  /// `passed`.
+  task_turn* lender = nullptr;
+  task_turn* borrower = nullptr;
   /// A producer's ticket. Once held, the number of tasks that the queue had been given before.
   std::uint64_t arrival = 0;
   turn_stage stage = turn_stage::outside;
   std::uint8_t limits_passed = 0;
-  bool borrows_tenants_turn = false;  ///< From the task that waits for it on the same thread.
+
   bool is_coroutine = false;
 
   // These belong to whoever takes the task from the queue.

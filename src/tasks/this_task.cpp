@@ -1,12 +1,9 @@
-#include "sync/parker.hpp"
 #include "tasks/group_state.hpp"
 #include "tasks/record_extras.hpp"
-#include "tasks/resting.hpp"
 #include "tasks/task_frame.hpp"
 #include "tasks/task_owner.hpp"
 
 #include <millrace/detail/core_api.hpp>
-#include <millrace/detail/stop_callback.hpp>
 #include <millrace/this_task.hpp>
 
 #include <algorithm>
@@ -36,24 +33,6 @@ std::optional<time_point> this_task::deadline() noexcept {
   const time_point first = std::min(record->extras_if_any()->timeout.when(),
                                     group != nullptr ? group->fixed().deadline : detail::never);
   return first != detail::never ? std::optional(first) : std::nullopt;
-}
-
-bool this_task::sleep_for(any_duration length) {
-  const detail::task_owner* pool = detail::task_frame::enclosing_pool();
-  const detail::pool_clock clock = pool != nullptr ? pool->clock() : detail::pool_clock();
-  const time_point deadline = detail::after(clock.now(), length.checked("length"));
-  const std::stop_token stop = stop_token();
-
-  detail::parker sleeper;
-  const auto wake = [&sleeper] { sleeper.unpark(); };
-  const detail::stop_callback on_stop(stop, wake);
-  const detail::clock_subscription on_jump(clock, wake);
-  while (!stop.stop_requested()) {
-    if (clock.now() >= deadline) return true;
-    const detail::blocking_scope blocked(detail::blocked_in::library);
-    detail::rest_until(sleeper, clock, deadline);
-  }
-  return false;
 }
 
 }  // namespace millrace

@@ -16,6 +16,7 @@ namespace millrace {
 namespace {
 
 using detail::escaped;
+using detail::identity;
 using detail::in_quotes;
 using std::to_string;
 
@@ -46,13 +47,6 @@ std::string in_utc(wall_time time) {
                                   static_cast<unsigned>(date.day()), second / 3600, second / 60 % 60,
                                   second % 60));
   return text.data();
-}
-
-std::string identity(std::string_view kind, const std::string& name, std::source_location origin) {
-  std::string text(kind);
-  if (!name.empty()) text += " " + in_quotes(name);
-  if (origin.line() != 0) text += " from " + escaped(origin.file_name()) + ":" + to_string(origin.line());
-  return text;
 }
 
 std::string phrase(const work_snapshot& work, std::string_view before_elapsed) {
@@ -100,6 +94,14 @@ std::string line_for(const sizing_decision& decision) {
 }
 
 }  // namespace
+
+std::string detail::identity(std::string_view kind, const std::string& name, std::source_location origin) {
+  std::string text(kind);
+  if (!name.empty()) text += " " + in_quotes(name);
+  if (origin.line() != 0)
+    text += " from " + escaped(origin.file_name()) + ":" + std::to_string(origin.line());
+  return text;
+}
 
 std::string detail::timeout_text(const task_options& options, std::source_location origin) {
   const std::string text = identity("task", options.name, origin) + " timed out";

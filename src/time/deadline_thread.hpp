@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cstdint>
+#include <list>
 #include <map>
 #include <memory>
 #include <string>
@@ -57,6 +58,8 @@ class deadline_thread {
   /// True once nothing is due or being acted on.
   bool wait_until_idle(time_point real_deadline);
   [[nodiscard]] bool on_own_thread() const noexcept;
+  /// If this is a deadline thread, its action may now block. Should it be slow, another thread takes over.
+  static void expect_user_code() noexcept;
 
   /// Drops the alarms and joins the thread or, on that thread, detaches it.
   void close() noexcept;
@@ -65,8 +68,17 @@ class deadline_thread {
   static constexpr time_point::rep none = never.time_since_epoch().count();
   using alarm_map = std::map<alarm_id, task>;
 
+  /// A relief, or the thread that it has taken over from. The next relief or close() joins it.
+  struct side_thread {
+    thread_handle handle{};
+    unsigned number = 0;
+    bool has_ended = false;
+  };
+
   void start_locked();
   void run(unsigned number) noexcept;
+  void start_relief() noexcept;
+  void relieve_if_slow(side_thread& self) noexcept;
   task take_due() noexcept;
   [[nodiscard]] time_point first_alarm() const noexcept;
   [[nodiscard]] time_point first_check() const noexcept;
@@ -80,7 +92,7 @@ class deadline_thread {
   parker sleeper_;
 
   mutex guard_;  // Guards all below, but for reading checks_.
-  condition idle_;
+  condition idle_, closing_;
   alarm_map alarms_;
   std::array<atomic<time_point::rep>, 3> checks_{none, none, none};
   std::uint64_t alarms_set_ = 0;
@@ -88,8 +100,13 @@ class deadline_thread {
   thread_handle thread_;
   thread_handle predecessor_;  // Until its successor has taken it to join.
   unsigned threads_started_ = 0;
-  bool lowered_ = false;  // Its starter had a lower priority than the pool's maker.
-  bool acting_ = false;
+  bool has_successor_ = false;
+  std::list<side_thread> side_threads_;
+  bool has_relief_ = false;
+  std::uint64_t calls_of_user_code_ = 0;
+  bool in_user_code_ = false;
+  bool lowered_ = false;    // Its starter had a lower priority than the pool's maker.
+  std::size_t acting_ = 0;  // Threads that are inside an action.
   bool closed_ = false;
 };
 

@@ -1,5 +1,5 @@
 millrace_test_program(asio_tests bounded_test.cpp completion_test.cpp coroutine_task_test.cpp
-                      coroutine_wait_test.cpp executor_test.cpp thread_pool_test.cpp PRECOMPILED asio)
+                       executor_test.cpp thread_pool_test.cpp PRECOMPILED asio)
 
 # Apart, since it replaces operator new and counts the process's threads.
 millrace_test_program(asio_delivery_tests delivery_test.cpp PRECOMPILED asio)

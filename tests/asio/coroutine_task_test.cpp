@@ -226,14 +226,13 @@ TEST_F(CoroutineTask, AwaitsChildrenOnItsOwnSingleWorker) {
   EXPECT_EQ(sum.get(), 84);
 }
 
-TEST_F(CoroutineTask, AWorkerThatWaitsForOneLeavesItToAnother) {
+TEST_F(CoroutineTask, AWorkerThatWaitsForOneRunsIt) {
   pool.reconfigure({.core_threads = 2, .max_threads = 2});
   blocker other(pool);
   auto parent = pool.submit([&] {
     auto child =
         pool.submit([]() -> asio::awaitable<std::thread::id> { co_return std::this_thread::get_id(); });
-    other.open();
-    return child.get() != std::this_thread::get_id();
+    return child.get() == std::this_thread::get_id();
   });
   EXPECT_TRUE(parent.get());
 }
@@ -414,11 +413,19 @@ TEST_F(CoroutineTask, ReturnedByShutdownNowCanBeCalledResubmittedOrDropped) {
   EXPECT_EQ(error_of(results[2]), errc::shut_down);
 }
 
-TEST_F(CoroutineTask, StillSuspendedWhenAStoppedPoolTerminatesIsAborted) {
-  auto result = pool.submit(deaf_sleeper());
-  ASSERT_TRUE(await_sleeper());
-  pool.stop();
-  ASSERT_TRUE(pool.await_termination(patience));
+TEST_F(CoroutineTask, OneThatIgnoresAStopIsCountedAtTerminationAndEndsWithItsPool) {
+  future<int> result;
+  {
+    thread_pool_executor brief(2);
+    result = brief.submit(deaf_sleeper());
+    ASSERT_TRUE(await_sleeper());
+    brief.stop();
+    ASSERT_TRUE(brief.await_termination(patience));
+    EXPECT_EQ(brief.stats().abandoned, 1U);
+    EXPECT_TRUE(counters_balance(brief));
+    EXPECT_FALSE(result.ready()) << "its frame may still use the waiter's variables";
+  }
+  EXPECT_TRUE(frame.released());
   EXPECT_EQ(error_of(result), operation_aborted());
 }
 
@@ -551,11 +558,14 @@ TEST_F(CoroutineTask, ScopedPeriodicMayBeDestroyedInsideAResumedRun) {
 }
 
 TEST_F(CoroutineTask, StopEndsASuspendedSeries) {
-  const periodic series = pool.schedule_at_fixed_rate(0s, 1s, deaf_sleeper());
+  const periodic series = pool.schedule_at_fixed_rate(0s, 1s, [this]() -> asio::awaitable<void> {
+    asleep = true;
+    co_await pause(1h);
+  });
   ASSERT_TRUE(await_sleeper());
   pool.stop();
   EXPECT_TRUE(pool.await_termination(patience));
-  EXPECT_TRUE(series.finished().wait_for(patience));
+  EXPECT_EQ(error_of(series.finished()), success);
 }
 
 }  // namespace

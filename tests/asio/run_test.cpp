@@ -161,14 +161,9 @@ TEST(Run, ItsHandlerHearsOfStopAndItsExceptionGoesToOnUncaught) {
   EXPECT_TRUE(log.await_size(2));
 }
 
-asio::awaitable<void> never_end() {
-  co_await asio::this_coro::reset_cancellation_state(asio::disable_cancellation());
-  co_await pause(1h);
-}
-
 TEST(Run, StopEndsItsWaitForASuspendedCoroutineTask) {
   thread_pool_executor pool(1);
-  auto suspended = pool.submit(never_end);
+  auto suspended = pool.submit([] { return pause(1h); });
   const runner caller(pool);
   blocker stuck(pool);
   gate began;
@@ -191,7 +186,7 @@ TEST(Run, StopTellsNoWaiterWhileItIsInsideAStepOfTheirCoroutine) {
   const auto body = [&]() -> asio::awaitable<void> {
     co_await until([&] { return worker_is_busy.load(); });
     step.waiter()();
-    co_await never_end();
+    co_await pause(1h);
   };
   auto coroutine = pool.submit(body);
   auto waiter = pool.submit([&] {

@@ -12,7 +12,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 namespace millrace::detail {
@@ -115,6 +117,15 @@ T& per_thread() noexcept {
   entry& own = entries[contention::thread_index()];
   if (own.run != contention::run_number()) own = {.run = contention::run_number()};
   return own.value;
+}
+
+/// One for each run.
+template <class T>
+T& process_wide() noexcept {
+  static std::optional<T> value;
+  static std::uint64_t run = 0;
+  if (std::exchange(run, contention::run_number()) != contention::run_number() || !value) value.emplace();
+  return *value;
 }
 
 inline void cpu_relax(unsigned pauses) noexcept { contention::spend(pauses * std::chrono::nanoseconds(30)); }

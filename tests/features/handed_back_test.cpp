@@ -1,6 +1,7 @@
 // A task that a pool has handed back, and that is submitted again.
 
 #include "features/fixtures.hpp"
+#include "wait/waiting.hpp"
 
 #include <atomic>
 #include <optional>
@@ -66,7 +67,7 @@ TEST_F(HandedBack, IsNotRunByAWaitingWorkerWhileItIsRefused) {
   test_pool pool({.core_threads = 1, .queue_capacity = 1, .timing = true});
   pool.execute([&] {
     ran.add(0);
-    while (!done) detail::future_access::record(result).help();
+    while (!done) detail::try_run_named(detail::future_access::record(result));
   });
   EXPECT_TRUE(ran.await_size(1));
   pool.execute(nothing);

@@ -91,7 +91,11 @@ int descend(test_pool& pool, int levels) {
 
 TEST(Nesting, WaitsGoDeepAndThenThrowRatherThanOverflow) {
   expect_in_child([] {
-    test_pool pool({.core_threads = 1, .queue_capacity = 4, .on_full = rejection::wait()});
+    // Small stacks, since it fills that of every spare.
+    test_pool pool({.core_threads = 1,
+                    .queue_capacity = 4,
+                    .on_full = rejection::wait(),
+                    .threads = native_threads({.stack_size = 1'048'576})});
     const auto check = [&] {
       return descend(pool, 400) == 400 &&
              error_thrown_by([&] { descend(pool, 10'000'000); }) == errc::would_deadlock;

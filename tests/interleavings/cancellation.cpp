@@ -2,6 +2,7 @@
 
 #include "interleavings/rig.hpp"
 #include "support/errors.hpp"
+#include "wait/waiting.hpp"
 
 #include <array>
 #include <utility>
@@ -241,7 +242,7 @@ void waiting_worker_against_moving_to_its_pool() {
   test::test_pool other(fixed_pool(1, 2));
   other.execute([&] {
     // What wait() tries once, before it sleeps.
-    while (!detail::future_access::record(target.result).help()) simulation::yield();
+    while (!detail::try_run_named(detail::future_access::record(target.result))) simulation::yield();
   });
   other.execute(std::move(returned.front()));
   await_rest();
@@ -279,13 +280,13 @@ void first_success_against_the_rest() {
   rig pool(fixed_pool(between(1, 2), 4));
   const auto invoke = [&] {
     std::array<errand*, 2> rivals{&pool.add(), &pool.add()};
-    detail::first_success first(detail::never);
+    detail::batch_wait first(detail::batch_goal::any, detail::never);
     for (errand* rival : rivals) {
       pool.submit(*rival);
       if (!rival->accepted) return;
       first.add(detail::future_access::record(rival->result));
     }
-    const std::size_t winner = first.wait();
+    const std::size_t winner = first.wait_for_any();
     check(rivals[winner]->returned, "the winner has returned");
     rivals[winner]->memory.read();
     errand& loser = *rivals[1 - winner];

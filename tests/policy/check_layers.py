@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # The directories of src/, lowest first. Each may include itself and those before it.
-LAYERS = ("os", "sync", "text", "policy", "time", "tasks", "metrics", "queues", "io", "scheduler", "runtime")
+LAYERS = ("os", "sync", "text", "policy", "time", "tasks", "wait", "metrics", "queues", "io", "scheduler", "runtime")
 
 # What src/policy may include besides itself. Nothing here offers a lock, a thread or a clock of its own.
 VALUE_HEADERS = {

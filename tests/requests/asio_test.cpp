@@ -206,11 +206,11 @@ TEST(CoroutineMember, JoinAfterStopWaitsForOneThatBlocksOnAnotherWorker) {
   EXPECT_EQ(order.entries(), (std::vector{0, 1}));
 }
 
-TEST(CoroutineMember, JoinLeavesATaskThatTheMemberDoesNotAwait) {
+TEST(CoroutineMember, JoinLeavesATaskThatTheMemberSubmittedWithoutAToken) {
   journal<int> order;
   thread_pool_executor pool(1);
   const auto member = [&]() -> awaitable<void> {
-    pool.submit(order.adder(1), probe());
+    pool.execute(order.adder(1));
     co_await pause(5ms);
   };
   pool.execute([&] {

@@ -20,8 +20,6 @@
 
 namespace millrace::detail {
 
-enum class batch_goal : bool { all, any };
-
 struct batch_plan {
   batch_goal goal;
   std::chrono::nanoseconds timeout;

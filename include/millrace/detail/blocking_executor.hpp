@@ -1,8 +1,8 @@
 #pragma once
 
-#include <millrace/detail/blocking_call.hpp>
 #include <millrace/detail/context_executor.hpp>
 #include <millrace/detail/handler_executor.hpp>
+#include <millrace/detail/task_access.hpp>
 
 #include <boost/asio/execution/blocking.hpp>
 #include <utility>
@@ -36,7 +36,7 @@ class blocking_executor : public context_executor<blocking_executor> {
   void execute(F&& handler) const {
     auto function = [&handler] { run_inline(std::forward<F>(handler)); };
     if (can_run_handlers_here(core())) return function();
-    blocking_call<decltype(function)>::make(base_of(owner()), core(), function);
+    run_as_handler(core(), make_recorded_task<void>(function, {}));
   }
 
   bool operator==(const blocking_executor& other) const noexcept { return pool() == other.pool(); }

@@ -260,11 +260,7 @@ template <class T, class Handler>
 void complete_when_ready(record_ptr<result_record<T>> record, Handler handler, pool_core* home = nullptr) {
   forward_cancellation(handler, [record] { record->cancel(); });
   task_record& state = *record;
-  // A coroutine's handler has its executor and, unless it was taken away, its slot. A plain callback has
-  // neither.
-  if (std::is_same_v<asio::associated_executor_t<Handler, no_executor>, asio::any_io_executor> ||
-      asio::get_associated_cancellation_slot(handler).is_connected())
-    note_awaited(state);
+  note_awaited(state);
   auto* listener = new result_listener<T, Handler>(std::move(record), std::move(handler), home);
   if (!state.listen(*listener)) listener->on_ready(false);
 }

@@ -45,7 +45,7 @@ class context_executor : public executor_base<Executor> {
     return static_cast<const Executor&>(*this);
   }
 
-  /// A strand allocates each of its waiting handlers from this.
+  /// A strand of Asio's allocates each of its waiting handlers from this.
   [[nodiscard]] static constexpr cell_allocator<void> query(
       asio::execution::allocator_t<void> /*property*/) noexcept {
     return {};

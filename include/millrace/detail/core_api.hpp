@@ -2,6 +2,7 @@
 
 // What the templates call in the compiled core. Only erased tasks cross this line.
 
+#include <millrace/detail/strand_api.hpp>
 #include <millrace/duration.hpp>
 #include <millrace/errors.hpp>
 #include <millrace/periodic.hpp>
@@ -92,8 +93,11 @@ void post_handler(pool_core& pool, task&& handler);
 bool runs_on_this_thread(const pool_core& pool) noexcept;
 /// The same, unless the pool has stopped.
 bool can_run_handlers_here(const pool_core& pool) noexcept;
-/// The same, unless this thread is inside an I/O operation.
+/// Whether a dispatch may be a plain call.
 bool may_run_inline(const pool_core& pool) noexcept;
+/// Posts `work`, which has a record, and returns or throws as it does. Throws `errc::shut_down` if the pool
+/// stops before it has started.
+void run_as_handler(pool_core& pool, task work);
 void work_started(pool_core& pool) noexcept;
 void work_finished(pool_core& pool) noexcept;
 
@@ -102,11 +106,9 @@ void work_finished(pool_core& pool) noexcept;
 pool_core* coroutine_host(task_record& record) noexcept;
 std::stop_token enclosing_pool_stop_token() noexcept;
 /// The task now ends with coroutine_ended(), not when invoke() returns.
-void coroutine_started(task_record& record);
+void coroutine_started(task_record& record, const strand_ptr& strand);
 void coroutine_ended(task_record& record, std::exception_ptr error, bool on_worker);
-/// From now on a coroutine task may make a group, and a worker may join one. Returns true.
-bool announce_groups() noexcept;
-/// If this is inside a coroutine task, a worker that waits for that one may run `awaited`.
+/// If this is inside a coroutine task, a wait that needs that one now needs `awaited`.
 void note_awaited(task_record& awaited) noexcept;
 std::exception_ptr aborted_error() noexcept;
 

@@ -1,12 +1,9 @@
 #pragma once
 
 #include <millrace/detail/core_api.hpp>
-#include <millrace/detail/framed_executor.hpp>
-#include <millrace/detail/handler_executor.hpp>
+#include <millrace/detail/pool_strand.hpp>
 #include <millrace/detail/result_record.hpp>
-#include <millrace/detail/spin_lock.hpp>
 #include <millrace/detail/stop_callback.hpp>
-#include <millrace/with_task_locals.hpp>
 
 #include <utility>  // Boost 1.81's awaitable.hpp needs it first.
 
@@ -17,11 +14,9 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/strand.hpp>
 #include <concepts>
 #include <exception>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <type_traits>
@@ -46,27 +41,14 @@ class coroutine_record final : public function_record<T, F> {
     this->is_coroutine = true;
   }
 
-  /// Runs on `strand` and not on one of its own.
-  void use_strand(strand_type strand) noexcept {
-    const std::lock_guard lock(strand_guard_);
-    strand_.emplace(std::move(strand));
-  }
+  /// Its steps are handlers of `strand`, as well as of its own.
+  void share(const strand_type& strand) noexcept { shared_.emplace(strand); }
 
   void invoke() override {
+    if (shared_)
+      return start_in(core_access::of(shared_->get_inner_executor()), strand_access::state_of(*shared_));
     pool_core* host = coroutine_host(*this);
-    const bool shares_strand = strand_.has_value();
-    if (host != nullptr && !shares_strand)
-      use_strand(strand_type(asio::strand<unexposed_executor>(unexposed_executor(tagged_pool(*host)))));
-    if (strand_) {
-      start_on(*strand_, steps_for(*this, shares_strand));
-    } else {
-      run_to_the_end();
-    }
-  }
-
-  [[nodiscard]] bool running_here() const noexcept override {
-    const std::lock_guard lock(strand_guard_);
-    return (strand_ && strand_->running_in_this_thread()) || task_record::running_here();
+    host != nullptr ? start_in(*host, nullptr) : run_to_the_end();
   }
 
  private:
@@ -74,7 +56,7 @@ class coroutine_record final : public function_record<T, F> {
   struct run_state {
     explicit run_state(asio::any_io_executor target) : executor(std::move(target)) {}
     asio::any_io_executor executor;
-    std::shared_ptr<coroutine_steps> steps;  // Null on a bare strand.
+
     asio::cancellation_signal signal;
     std::exception_ptr error;
     bool returned = false;
@@ -95,7 +77,7 @@ class coroutine_record final : public function_record<T, F> {
 
     void end(std::exception_ptr error, bool on_worker) {
       const auto ended = std::move(record);
-      if (run->steps) run->steps->task_ended();
+
       coroutine_ended(*ended, std::move(error), on_worker);
     }
 
@@ -103,18 +85,12 @@ class coroutine_record final : public function_record<T, F> {
     std::shared_ptr<run_state> run;
   };
 
-  // A template, so that a file with no coroutine task does not pay for instantiating these executors.
-  template <std::same_as<strand_type> Strand>
-  void start_on(const Strand& strand, std::shared_ptr<coroutine_steps> steps) {
-    auto run = std::make_shared<run_state>(strand);
-    if (steps) {
-      run->steps = steps;
-      const framed_executor framed(strand, std::move(steps));
-      run->executor = task_locals_in_use() ? asio::any_io_executor(with_task_locals(framed)) : framed;
-    }
+  void start_in(pool_core& pool, strand_ptr shared) {
+    const strand_ptr strand = make_coroutine_strand(pool, std::move(shared));
+    auto run = std::make_shared<run_state>(strand_access::make(handler_executor(tagged_pool(pool)), strand));
     auto coroutine = drive(this->call_function(), run, enclosing_pool_stop_token());
     const auto slot = run->signal.slot();
-    coroutine_started(*this);
+    coroutine_started(*this, strand);
     asio::co_spawn(run->executor, std::move(coroutine),
                    asio::bind_cancellation_slot(slot, ending(*this, run)));
   }
@@ -160,13 +136,10 @@ class coroutine_record final : public function_record<T, F> {
 
   void destroy_function() noexcept override {
     function_record<T, F>::destroy_function();
-    std::optional<strand_type> last;  // The future may outlive the pool, and a strand may not.
-    const std::lock_guard lock(strand_guard_);
-    last.swap(strand_);
+    shared_.reset();
   }
 
-  mutable spin_lock strand_guard_;  // Guards writes to strand_, and reads from outside the task.
-  std::optional<strand_type> strand_;
+  std::optional<strand_type> shared_;
 };
 
 }  // namespace millrace::detail

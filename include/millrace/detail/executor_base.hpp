@@ -1,6 +1,7 @@
 #pragma once
 
 #include <millrace/detail/core_api.hpp>
+#include <millrace/pool_control.hpp>
 
 #include <boost/asio/detail/bind_handler.hpp>
 #include <boost/asio/detail/executor_function.hpp>
@@ -30,7 +31,7 @@ template <class Handler>
 inline constexpr bool wraps_coroutine<asio::detail::binder0<Handler>> =
     coroutine_function<Handler> || lazy_function<Handler>;
 
-/// A pool and three property bits in one word, which is what keeps a type-erased strand free of allocation.
+/// A pool and three property bits in one word, which keeps a type-erased strand free of allocation.
 /// Counts as outstanding work while `tracked` is set.
 class tagged_pool {
  public:
@@ -118,6 +119,16 @@ class executor_base {
   }
 
   tagged_pool pool_;
+};
+
+/// Finds the core of a pool, or of one of its executors.
+struct core_access {
+  static pool_core& of(const pool_control& pool) noexcept { return pool.core(); }
+
+  template <class Executor>
+  static pool_core& of(const executor_base<Executor>& executor) noexcept {
+    return executor.core();
+  }
 };
 
 }  // namespace millrace::detail

@@ -5,6 +5,7 @@
 
 #include <exception>
 #include <memory>
+#include <source_location>
 
 namespace millrace::detail {
 
@@ -35,7 +36,7 @@ void cancel_members(const std::weak_ptr<group_state>& group) noexcept;
 /// A group's life cycle, without Asio. All is thread-safe but the destructor.
 class group_base {
  public:
-  group_base(pool_core& pool, group_options options);
+  group_base(pool_core& pool, group_options options, std::source_location origin = {});
   group_base(const group_base&) = delete;
   group_base& operator=(const group_base&) = delete;
 

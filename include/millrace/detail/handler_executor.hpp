@@ -44,13 +44,4 @@ class handler_executor : public context_executor<handler_executor> {
   static handler_executor rebound(tagged_pool pool) noexcept { return handler_executor(std::move(pool)); }
 };
 
-/// For making the library's own strands, which are no reason to look for I/O objects.
-struct unexposed_executor : handler_executor {
-  using handler_executor::handler_executor;
-
-  [[nodiscard]] thread_pool_executor& query(asio::execution::context_t /*property*/) const noexcept {
-    return owner();
-  }
-};
-
 }  // namespace millrace::detail

@@ -40,12 +40,20 @@ class local_store {
   local_values merged_;           // What values() made of the two, until added_ changes.
 };
 
+/// The values of one task, which gets a store only if it sets something.
+struct task_locals {
+  local_values inherited;
+  std::shared_ptr<local_store> store;
+};
+
 /// Replaces this thread's values while it lives.
 class locals_frame {
  public:
-  /// For one run of a task, which gets a store only if it sets something.
+  /// For one run of a task.
   explicit locals_frame(local_values inherited) noexcept;
-  /// For one resumption of a coroutine.
+  /// For one step of a coroutine task.
+  explicit locals_frame(task_locals& lasting) noexcept;
+  /// For one function on `with_task_locals`.
   explicit locals_frame(std::shared_ptr<local_store> store) noexcept;
   locals_frame(const locals_frame&) = delete;
   locals_frame& operator=(const locals_frame&) = delete;
@@ -56,8 +64,8 @@ class locals_frame {
   const std::shared_ptr<local_store>& store();
 
  private:
-  local_values inherited_;
-  std::shared_ptr<local_store> store_;
+  task_locals own_;
+  task_locals& locals_ = own_;
   locals_frame* outer_;
 };
 
@@ -65,9 +73,5 @@ class locals_frame {
 const void* find_local(const void* variable) noexcept;
 local_values current_locals();
 std::shared_ptr<local_store> current_local_store();
-
-/// Whether the program has code that sets a task-local. If not, coroutine tasks run on a bare strand.
-bool task_locals_in_use() noexcept;
-bool announce_task_locals() noexcept;
 
 }  // namespace millrace::detail

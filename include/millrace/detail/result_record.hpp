@@ -56,6 +56,9 @@ class function_record : public result_record<T> {
 
   decltype(auto) call_function() { return detail::call(function_); }
   void destroy_function() noexcept override { std::destroy_at(std::addressof(function_)); }
+  [[nodiscard]] bool function_has_destructor() const noexcept final {
+    return !std::is_trivially_destructible_v<F>;
+  }
 
  private:
   union {

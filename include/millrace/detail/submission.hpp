@@ -1,8 +1,8 @@
 #pragma once
 
+#include <millrace/detail/batch_wait.hpp>
 #include <millrace/detail/braced_options.hpp>
 #include <millrace/detail/core_api.hpp>
-#include <millrace/detail/first_success.hpp>
 #include <millrace/detail/task_access.hpp>
 #include <millrace/future.hpp>
 
@@ -128,14 +128,11 @@ class submission : public Base {
   std::vector<future<range_result_t<Range>>> invoke_all(Range&& functions, any_duration timeout,
                                                         location origin = location::current()) const {
     const time_point deadline = real_deadline(timeout, "timeout");
-    batch<range_result_t<Range>> all;
-    submit_each(std::forward<Range>(functions), all, deadline, origin);
-    for (auto& result : all.futures) {
-      if (deadline == never) result.wait();
-      if (!future_access::record(result).wait_until(deadline)) break;
-    }
-    all.wind_up();
-    return std::move(all.futures);
+    std::vector<future<range_result_t<Range>>> futures;
+    batch_wait all(batch_goal::all, deadline);
+    submit_each(std::forward<Range>(functions), futures, all, deadline, origin);
+    all.wait_for_all();
+    return futures;
   }
 
   /// The value of a function that returns one. The rest are cancelled, and have ended when this returns. If
@@ -150,37 +147,22 @@ class submission : public Base {
   range_result_t<Range> invoke_any(Range&& functions, any_duration timeout,
                                    location origin = location::current()) const {
     const time_point deadline = real_deadline(timeout, "timeout");
-    batch<range_result_t<Range>> all;
-    first_success winner(deadline);
-    submit_each(std::forward<Range>(functions), all, deadline, origin, &winner);
-    if (all.futures.empty()) throw std::invalid_argument("millrace: invoke_any needs at least one function");
-    return all.futures[winner.wait()].get();
+    std::vector<future<range_result_t<Range>>> futures;
+    batch_wait all(batch_goal::any, deadline);
+    submit_each(std::forward<Range>(functions), futures, all, deadline, origin);
+    if (futures.empty()) throw std::invalid_argument("millrace: invoke_any needs at least one function");
+    return futures[all.wait_for_any()].get();
   }
 
  private:
-  /// No task outlives its batch, so the functions may refer to the caller's variables.
-  template <class T>
-  struct batch {
-    ~batch() { wind_up(); }
-    void wind_up() noexcept {
-      // Last first, so that a worker freed by one cancellation cannot start the next.
-      for (auto index = futures.size(); index-- != 0;) futures[index].cancel();
-      for (auto& result : futures) {
-        if (result.valid()) future_access::record(result).wait_until(never);
-      }
-    }
-    std::vector<future<T>> futures;
-  };
-
   template <class Range, class T>
-  void submit_each(Range&& functions, batch<T>& all, time_point deadline, location origin,
-                   first_success* winner = nullptr) const {
+  void submit_each(Range&& functions, std::vector<future<T>>& futures, batch_wait& all, time_point deadline,
+                   location origin) const {
     for (auto&& function : functions) {
-      if (winner != nullptr && winner->found()) return;
-      all.futures.emplace_back();  // First, so that an accepted task always has a place here.
+      if (all.has_winner()) return;
       task work = make_recorded_task<T>(static_cast<element_t<Range>>(function), origin);
-      if (winner != nullptr) winner->add(*task_access::record(work));
-      all.futures.back() = submit_recorded<T>(std::move(work), deadline);
+      all.add(*task_access::record(work));
+      futures.push_back(submit_recorded<T>(std::move(work), deadline));
     }
   }
 

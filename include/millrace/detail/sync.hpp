@@ -7,10 +7,12 @@
 #include MILLRACE_SYNC_HEADER
 #else
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
+#include <new>
 
 namespace millrace::detail {
 
@@ -40,6 +42,14 @@ struct race_probe {
 template <class T>
 T& per_thread() noexcept {
   static constinit thread_local T value{};
+  return value;
+}
+
+/// The process's own `T`, which is never destroyed.
+template <class T>
+T& process_wide() noexcept {
+  alignas(T) static std::array<std::byte, sizeof(T)> storage;
+  static T& value = *::new (storage.data()) T;
   return value;
 }
 

@@ -13,8 +13,7 @@ namespace millrace::detail {
 /// The library's view of a task.
 struct task_access {
   static task_record* record(const task& work) noexcept {
-    if (work.operations_ != &record_operations) return nullptr;
-    return *std::launder(reinterpret_cast<task_record* const*>(work.storage_.data()));
+    return pointer_in<task_record>(work, record_operations);
   }
 
   /// The function of `work` if it is an `F`, which must be too large to be stored inline.
@@ -42,6 +41,13 @@ struct task_access {
     work.operations_ = &operations;
     ::new (work.storage_.data()) Payload(payload);
     return work;
+  }
+
+  /// The payload of a task from make(), which is a pointer, or null if it has other operations.
+  template <class T>
+  static T* pointer_in(const task& work, const task_operations& operations) noexcept {
+    if (work.operations_ != &operations) return nullptr;
+    return *std::launder(reinterpret_cast<T* const*>(work.storage_.data()));
   }
 
   /// Empties `work` without dropping its record, whose reference passes to the caller.

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <source_location>
 #include <stop_token>
@@ -16,6 +17,7 @@
 
 namespace millrace::detail {
 
+class pending_wake;
 class task_owner;
 struct record_extras;
 
@@ -42,12 +44,35 @@ enum class task_location : std::uint8_t {
 /// The name and sizes of a pool, for an error message that is only built if somebody asks for it.
 using pool_description = std::shared_ptr<const std::string>;
 
+/// Where a task is in one pool.
+struct task_place {
+  std::optional<task_location> location{};  ///< Empty unless it waits there.
+  bool is_running = false;
+  bool has_timeout = false;
+};
+
+enum class task_phase : std::uint8_t { waiting, running, finished, dropped };
+
+/// What a review of the blocked waits sees of a task.
+struct task_progress {
+  [[nodiscard]] bool is_waiting() const noexcept { return phase == task_phase::waiting; }
+  [[nodiscard]] bool has_ended() const noexcept { return phase >= task_phase::finished; }
+
+  task_phase phase = task_phase::waiting;
+  std::shared_ptr<task_owner> pool{};  ///< Null unless one holds or runs it.
+  std::uint32_t blocked_thread = 0;    ///< See mark_blocked().
+  bool has_timeout = false;
+  bool expires = false;  ///< It will not wait to start for ever.
+};
+
 /// Told once that a record has its outcome.
 class record_listener {
  public:
   /// `on_worker`: the caller has just run the task for a pool, and may go on to run a completion handler.
   /// Only then may this throw.
   virtual void on_ready(bool on_worker) = 0;
+  /// Under the record's lock. See task_record::announce_move().
+  virtual void on_moved(pending_wake& /*wake*/) noexcept {}
 
  protected:
   ~record_listener() = default;
@@ -83,13 +108,9 @@ class task_record : public recycled {
   void wait();
   /// Runs the task only if this thread has put it off, since no other will.
   bool wait_for(time_point real_deadline);
-  bool wait_until(time_point real_deadline) noexcept;
+
   /// Whether this is a forked child, and only the parent can end the task.
   [[nodiscard]] bool left_in_parent() noexcept;
-  /// Runs the task here, if this thread is a worker of the pool in which it waits. True if it did.
-  /// Cancels it and throws `would_deadlock` if the stack has no room for that. One that is held back
-  /// runs after those that it waits for, and only `may_block` waits for other threads to finish them.
-  bool help(bool may_block = false);
   bool cancel() noexcept;
   /// False, without keeping `listener`, if the outcome is already there.
   bool listen(record_listener& listener) noexcept;
@@ -102,8 +123,21 @@ class task_record : public recycled {
   [[nodiscard]] bool succeeded() const noexcept;
   [[nodiscard]] bool stop_requested() noexcept;
 
-  // For the holder of the task.
+  // For waits.
+  [[nodiscard]] task_place place_in(const task_owner& pool) noexcept;
+  /// The task's next move requests a review of the blocked waits. With `end_matters`, so does its end.
+  task_progress watch(bool end_matters) noexcept;
+  /// Tells the waits that name or need the task that it may be able to run, or to resume.
+  void announce_move() noexcept;
+  /// Tells those that need it that it now needs more.
+  void announce_need() noexcept;
+  /// The task is on the stack of the thread with that number, which has blocked there.
+  void mark_blocked(std::uint32_t thread) noexcept;
+  void unmark_blocked(std::uint32_t thread) noexcept;
+  /// Its name and origin, for a message.
+  [[nodiscard]] std::string describe();
 
+  // For the holder of the task.
   record_extras& extras();
   [[nodiscard]] record_extras* extras_if_any() const noexcept { return extras_.get(); }
   void set_options(task_options&& options);
@@ -123,9 +157,6 @@ class task_record : public recycled {
   [[nodiscard]] drop_reason reason() noexcept;
   /// Whether it ended without running. One that was cut short has a reason() too.
   [[nodiscard]] bool dropped() noexcept;
-  [[nodiscard]] bool has_timeout() noexcept;
-  [[nodiscard]] bool running_in(const task_owner& pool) noexcept;
-
   bool claim() noexcept;
   /// Claims it only while it is in the queue of `pool`.
   bool claim_in_queue(const task_owner& pool) noexcept;
@@ -147,13 +178,11 @@ class task_record : public recycled {
   /// Ends a waiting task, or cuts a running one short. `pool` counts it before anybody is told.
   void time_out(task_owner& pool, pool_description description) noexcept;
 
-  /// Publishes `reason` while the task runs, and asks it to stop.
-  void cut_short(drop_reason reason) noexcept { cut_short(reason, nullptr, nullptr); }
   /// True for the first request made of a task that has not ended.
   bool request_stop() noexcept;
   std::stop_token stop_token();
   /// Whether this thread is inside the task, so that waiting for it would never end.
-  [[nodiscard]] virtual bool running_here() const noexcept;
+  [[nodiscard]] bool running_here() const noexcept;
 
   /// Runs the user's function and keeps its value.
   virtual void invoke() = 0;
@@ -180,13 +209,16 @@ class task_record : public recycled {
   virtual void destroy_function() noexcept = 0;
   virtual void destroy_value() noexcept = 0;
   [[nodiscard]] virtual bool has_value() const noexcept = 0;
+  /// Whether destroy_function() may run user code.
+  [[nodiscard]] virtual bool function_has_destructor() const noexcept { return true; }
 
  private:
-  enum class phase : std::uint8_t { waiting, running, finished, dropped };
+  using phase = task_phase;
 
   bool drop(drop_reason reason, pool_description pool, task_owner* timed_out_in) noexcept;
-  void cut_short(drop_reason reason, pool_description pool, task_owner* timed_out_in) noexcept;
-  bool needs_own_turn() noexcept;
+  void cut_short(task_owner& pool, pool_description description) noexcept;
+  void announce_move(std::unique_lock<spin_lock>& lock) noexcept;
+  void tell_review(std::unique_lock<spin_lock>& lock, bool wanted) noexcept;
   void destroy_body() noexcept;
   record_listener* publish() noexcept;
   static void tell(record_listener* listeners, bool on_worker, const task_owner* pool = nullptr);
@@ -202,6 +234,8 @@ class task_record : public recycled {
   drop_reason parting_reason_ = drop_reason::none;  // Only the holder of the task writes it.
   bool stop_requested_ = false;
   bool taken_ = false;
+  bool moves_are_watched_ = false, end_is_watched_ = false;
+  std::uint32_t blocked_thread_ = 0;
   [[no_unique_address]] race_probe outcome_probe_;
   task_owner* owner_ =
       nullptr;  // Alive while phase_ is `waiting`: a pool locks each record that it gives up.

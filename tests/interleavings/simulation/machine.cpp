@@ -25,6 +25,7 @@ struct run_state {
   std::array<thread_state, most_threads> threads{};
   std::size_t started = 0;
   instant time{std::chrono::hours(1)};
+  std::array<void (*)(), 4> at_end{};
 };
 
 run_state run;
@@ -42,6 +43,12 @@ struct suite : rl::test_suite<suite, 1> {
       run_body();
     } catch (const std::exception& error) {
       fail(error.what());
+    }
+  }
+
+  static void after() {
+    for (void (*action)() : run.at_end) {
+      if (action != nullptr) action();
     }
   }
 };
@@ -126,6 +133,8 @@ std::optional<failure> explore(void (*body)(), std::uint64_t first_seed, std::ui
 std::uint64_t current_seed() noexcept { return scheduler::active != nullptr ? scheduler::active->seed() : 0; }
 
 std::uint64_t run_number() noexcept { return runs_begun; }
+
+void at_end_of_run(void (*action)()) noexcept { *std::ranges::find(run.at_end, nullptr) = action; }
 
 void fail(const char* what, location where) noexcept {
   std::snprintf(complaint.data(), complaint.size(), "%s:%u: %s", where.file_name(),

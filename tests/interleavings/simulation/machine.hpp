@@ -32,6 +32,9 @@ std::uint64_t current_seed() noexcept;
 /// Differs for every run of this process.
 std::uint64_t run_number() noexcept;
 
+/// Has `action` called once the body of this run has returned and its threads have ended.
+void at_end_of_run(void (*action)()) noexcept;
+
 /// Ends the run, and does not return. `what` is copied.
 void fail(const char* what, location where = location::current()) noexcept;
 

@@ -10,8 +10,11 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <type_traits>
+#include <utility>
 
 namespace millrace::detail {
 
@@ -104,6 +107,18 @@ T& per_thread() noexcept {
   entry& own = entries[simulation::thread_index()];
   if (own.run != simulation::run_number()) own = {.run = simulation::run_number()};
   return own.value;
+}
+
+/// One for each run.
+template <class T>
+T& process_wide() noexcept {
+  static std::optional<T> value;
+  static std::uint64_t run = 0;
+  if (std::exchange(run, simulation::run_number()) != simulation::run_number()) {
+    std::construct_at(&value, std::in_place);  // A run that failed has not destroyed the last.
+    simulation::at_end_of_run([] { value.reset(); });
+  }
+  return *value;
 }
 
 inline void cpu_relax(unsigned /*pauses*/) noexcept { simulation::yield(); }

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "tasks/linked_list.hpp"
+
+#include <millrace/detail/spin_lock.hpp>
+#include <millrace/detail/sync.hpp>
+
+#include <cstddef>
+#include <mutex>
+
+namespace millrace::detail {
+
+/// The open groups that a pool's termination waits for, of those that other threads than its own have made.
+/// A thread that joins the pool takes its groups out, since it could not destroy them meanwhile. Thread-safe.
+class open_groups {
+ public:
+  struct entry {
+    const void* maker = nullptr;
+    list_link<entry> link;
+  };
+
+  void add(entry& group) noexcept {
+    group.maker = this_maker();
+    const std::lock_guard lock(guard_);
+    groups_.push_back(group.link, group);
+  }
+
+  /// False if its maker has taken it out.
+  bool remove(entry& group) noexcept {
+    if (group.maker == nullptr) return true;
+    const std::lock_guard lock(guard_);
+    const bool was_here = group.link.linked();
+    group.link.unlink();
+    return was_here;
+  }
+
+  /// Returns how many this thread had made.
+  std::size_t remove_own() noexcept {
+    std::size_t count = 0;
+    const std::lock_guard lock(guard_);
+    groups_.for_each([&count](entry& group) {
+      if (group.maker != this_maker()) return;
+      group.link.unlink();
+      ++count;
+    });
+    return count;
+  }
+
+ private:
+  struct maker_tag {};
+  static const void* this_maker() noexcept { return &per_thread<maker_tag>(); }
+
+  spin_lock guard_;
+  linked_list<entry> groups_;
+};
+
+}  // namespace millrace::detail

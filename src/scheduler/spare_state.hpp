@@ -1,0 +1,37 @@
+#pragma once
+
+#include "scheduler/worker.hpp"
+#include "wait/wait_host.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace millrace::detail {
+
+/// What a pool's spares are to do. They are in its `worker_set`.
+struct spare_state {
+  bool on_call = false;    ///< From when one is called until a worker is free.
+  bool promised = false;   ///< A review is about to start one.
+  worker* idle = nullptr;  ///< Any other that has nothing to do leaves.
+
+  /// Withdrawn ones stay here until a thread can release them outside the lock.
+  std::vector<record_ptr<>> tasks;
+  bool tasks_stand = false;
+  std::size_t handlers_left = 0;
+
+  time_point review_if_handler_waits = never;
+  // When the count of finished jobs was last seen to change, in real time.
+  std::uint64_t jobs_seen = 0;
+  time_point last_progress = time_point::min();
+};
+
+/// What a spare does next. With neither a task nor a handler it sleeps or leaves.
+struct spare_step {
+  record_ptr<> needed{};
+  task handler{};
+  bool leaves = false;
+  std::vector<record_ptr<>> withdrawn{};
+};
+
+}  // namespace millrace::detail

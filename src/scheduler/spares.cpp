@@ -1,0 +1,109 @@
+// The scheduler's events for the threads that stand in for workers which wait.
+
+#include "policy/spares.hpp"
+
+#include "scheduler/scheduler.hpp"
+
+namespace millrace::detail {
+
+bool scheduler::has_job(const worker& member) const noexcept {
+  const worker_status status = workers_.status(member.index);
+  return status == worker_status::running || (status == worker_status::spare && spares_.idle != &member);
+}
+
+staffing scheduler::look_at_threads() {
+  changed_nothing_ = true;
+  staffing threads{.max_threads = config_.max_threads,
+                   .has_free_worker = counts().counted() != counts()[worker_status::running] ||
+                                      counts().counted() == 0 || spares_.promised,
+                   .has_idle_spare = spares_.idle != nullptr,
+                   .runner = runner_.present && state() < run_state::stop ? &runner_thread_.status : nullptr,
+                   .handlers_wait = queues_.handlers().size() != 0};
+  std::uint64_t jobs_run = 0;
+  for (std::size_t index = 0; index < workers_.size(); ++index) {
+    jobs_run += workers_[index].jobs_run.load(relaxed);
+    if (has_job(workers_[index])) threads.busy.push_back(&workers_[index].status);
+  }
+  if (std::exchange(spares_.jobs_seen, jobs_run) != jobs_run) spares_.last_progress = os::now();
+  threads.last_progress = spares_.last_progress;
+  return threads;
+}
+
+spare_call scheduler::call_spare(spare_orders& orders) noexcept {
+  // The tasks that a handler leads to are found only by a review.
+  constexpr std::size_t handlers_between_reviews = 64;
+  if (counts().idle() != 0 || counts()[worker_status::running] == 0) {
+    effects_.review_waits_at = time_point::min();
+    return spare_call::answered;
+  }
+  if (spares_.idle == nullptr && counts()[worker_status::spare] >= most_spares) return spare_call::none_left;
+  spares_.tasks.swap(orders.tasks);
+  spares_.handlers_left = orders.runs_handlers ? handlers_between_reviews : 0;
+  spares_.on_call = spares_.tasks_stand = true;
+  spares_.promised = spares_.idle == nullptr;
+  effects_.unpark[3] = std::exchange(spares_.idle, nullptr);
+  return spares_.promised ? spare_call::needs_thread : spare_call::answered;
+}
+
+std::optional<spawn_order> scheduler::begin_spare() noexcept {
+  if (!std::exchange(spares_.promised, false)) return std::nullopt;
+  return begin_spawn(worker_status::spare);
+}
+
+void scheduler::spare_started(worker& member, thread_handle thread, std::string name) noexcept {
+  workers_.set_thread(member, std::move(thread), std::move(name));
+  member.current.show({}, false);
+}
+
+void scheduler::spare_failed(worker* member) noexcept {
+  if (member != nullptr) workers_.assign(*member, worker_status::vacant);
+}
+
+std::vector<record_ptr<>> scheduler::withdraw_spare_orders() noexcept {
+  spares_.handlers_left = 0;
+  return std::exchange(spares_.tasks, {});
+}
+
+void scheduler::dismiss_spares() noexcept {
+  spares_.on_call = spares_.promised = spares_.tasks_stand = false;
+  spares_.handlers_left = 0;
+  effects_.unpark[3] = std::exchange(spares_.idle, nullptr);
+}
+
+spare_step scheduler::next_spare_step(worker& self) noexcept {
+  spare_step step;
+  if (!spares_.tasks_stand) step.withdrawn.swap(spares_.tasks);
+  if (spares_.idle == &self) return step;
+  if (!spares_.tasks.empty()) {
+    step.needed = std::move(spares_.tasks.back());
+    spares_.tasks.pop_back();
+    return step;
+  }
+  // Under the lock, so that it takes none after a worker that is free has begun to.
+  if (spares_.handlers_left != 0 && queues_.handlers().try_pop_any(step.handler)) {
+    --spares_.handlers_left;
+    return step;
+  }
+  effects_.review_waits_at = time_point::min();
+  step.leaves = !spares_.on_call || spares_.idle != nullptr;
+  if (step.leaves) {
+    workers_.assign(self, worker_status::exiting);
+  } else {
+    spares_.idle = &self;
+  }
+  return step;
+}
+
+bool scheduler::watches_for_handlers() const noexcept {
+  return spares_.review_if_handler_waits != never && counts().idle() == 0;
+}
+
+/// After the signals, so that a handler which this does not see is reported by whoever posted it.
+void scheduler::cover_handler_watch() noexcept {
+  if (!watches_for_handlers() || synced_backlog().handlers == 0) return;
+  effects_.review_waits_at =
+      std::min(effects_.review_waits_at, std::exchange(spares_.review_if_handler_waits, never));
+  publish();
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "tasks/linked_list.hpp"
+#include "wait/blocked_wait.hpp"
+
+#include <millrace/detail/sync.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <mutex>
+
+namespace millrace::detail {
+
+/// The waits in which the process's pools and tasks are blocked. Thread-safe. Its lock comes after a clock's
+/// and before a pool's.
+///
+/// It has no thread. A thread that blocks reviews the waits itself, and one of them keeps the `review_alarm`.
+class wait_registry {
+ public:
+  /// Asks that a pool be told of waits_changed().
+  struct observer {
+    wait_host& pool;
+    list_link<observer> link{};
+  };
+
+  static wait_registry& of_process() noexcept { return process_wide<wait_registry>(); }
+
+  /// Blocks until the subject can go on, `wait` has a ruling, or `real_time` has come.
+  void block(blocked_wait& wait, time_point real_time) noexcept;
+
+  // For a wait that has no subject.
+  void enter(blocked_wait& wait) noexcept;
+  void leave(blocked_wait& wait) noexcept;
+
+  /// Meanwhile no `thread_status` changes its wait.
+  auto read(std::invocable auto reader) {
+    const std::lock_guard lock(guard_);
+    return reader();
+  }
+  /// Inside read(). Whether the waits will stay as they are unless something else happens.
+  [[nodiscard]] bool is_settled() const noexcept;
+
+  void add(observer& added) noexcept;
+  void remove(observer& removed) noexcept;
+
+  /// Tells the calling thread from every other that blocks. Never zero.
+  std::uint32_t thread_number() noexcept;
+
+ private:
+  void link(blocked_wait& wait) noexcept;
+  void unlink(blocked_wait& wait, std::unique_lock<mutex>& lock) noexcept;
+  void choose_keeper() noexcept;
+  const wait_host* review_waits(blocked_wait& own, std::unique_lock<mutex>& lock,
+                                const wait_host* lacks_threads) noexcept;
+  void tell_observers() const noexcept;
+
+  atomic<std::uint32_t> threads_numbered_{0};
+  mutex guard_;                      // Guards all below.
+  linked_list<blocked_wait> waits_;  // Those that have needs, oldest first.
+  const blocked_wait* keeper_ = nullptr;
+  std::size_t reviews_acting_ = 0;
+  linked_list<observer> observers_;
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,189 @@
+#include "wait/review.hpp"
+
+#include "policy/spares.hpp"
+#include "tasks/group_state.hpp"
+#include "wait/deadlock_errors.hpp"
+
+#include <algorithm>
+#include <array>
+#include <new>
+
+namespace millrace::detail {
+namespace {
+
+/// After a shortage of memory or threads.
+constexpr std::chrono::milliseconds review_retry_period{100};
+
+void rule(blocked_wait& victim, std::exception_ptr error, record_ptr<> unstarted) noexcept {
+  victim.ruling = {std::move(error), std::move(unstarted)};
+  victim.subject->wakeup.unpark();
+}
+
+}  // namespace
+
+time_point review::decide(const linked_list<blocked_wait>& waits, const wait_host* lacks_threads) noexcept {
+  lacks_threads_ = lacks_threads;
+  try {
+    survey_.take(waits);
+    lend_turns();
+    // Either will lead to another review, which sees what came of it.
+    if (loans_.empty() && !end_a_deadlock()) call_spares();
+  } catch (const std::bad_alloc&) {
+    look_again_ = os::now() + review_retry_period;
+  }
+  return std::min(look_again_, survey_.look_again());
+}
+
+std::chrono::nanoseconds review::pause() noexcept {
+  // About ten times what it took. A few waits cost less than the wake-up after a pause would.
+  constexpr std::chrono::nanoseconds for_each_step{500};
+  constexpr std::size_t free_steps = 128;
+  const std::size_t steps = survey_.graph().work_done();
+  return steps > free_steps ? static_cast<std::int64_t>(steps) * for_each_step : std::chrono::nanoseconds{};
+}
+
+void review::lend_turns() {
+  boost::unordered_flat_map<const task_record*, std::optional<node>> lenders;
+  for (const wait_survey::task_node& task : survey_.tasks()) {
+    for (const record_ptr<>& lender : task.needs.lenders)
+      lenders.emplace(&*lender, survey_.wait_above(*lender));
+  }
+  for (const auto& [lender, wait] : lenders) {
+    if (!wait) continue;
+    const auto is_lender = [own = lender](const record_ptr<>& holder) { return &*holder == own; };
+    for (const node needed : survey_.graph().reached_from(std::array{*wait}, wait_survey::needs)) {
+      const wait_survey::task_node* task = survey_[needed].task;
+      if (task == nullptr || std::ranges::none_of(task->needs.lenders, is_lender)) continue;
+      loans_.push_back({task, lender});
+      break;
+    }
+  }
+}
+
+bool review::end_a_deadlock() {
+  const std::vector<bool> stuck = survey_.graph().stuck(wait_survey::for_good);
+  for (node start = survey_.wait_count(); start-- != 0;) {
+    if (!stuck[start]) continue;
+    std::vector<node> cycle = survey_.graph().cycle_behind(start, stuck, wait_survey::for_good);
+    const auto task_after = [&](std::size_t index) {
+      return survey_[cycle[(index + 1) % cycle.size()]].task;
+    };
+
+    // Best is a wait whose task has not started, since that task cannot be using what the exception destroys.
+    // Among equals, the newest closed the cycle.
+    std::optional<std::size_t> victim;
+    const auto rank = [&](std::size_t index) {
+      return std::pair(task_after(index)->progress.is_waiting(), cycle[index]);
+    };
+    for (std::size_t index = 0; index < cycle.size(); ++index) {
+      const blocked_wait* wait = survey_[cycle[index]].wait;
+      if (wait != nullptr && wait->subject->may_throw && (!victim || rank(index) > rank(*victim)))
+        victim = index;
+    }
+    if (!victim) continue;
+
+    const wait_survey::task_node& task = *task_after(*victim);
+    std::ranges::rotate(cycle, cycle.begin() + static_cast<std::ptrdiff_t>(*victim));
+    rule(*survey_[cycle.front()].wait, error_of_cycle(survey_, cycle),
+         task.progress.is_waiting() ? task.record : record_ptr());
+    look_again_ = time_point::min();
+    return true;
+  }
+  return false;
+}
+
+void review::call_spares() {
+  if (survey_.pools().empty()) return;
+  const std::vector<bool> stuck = survey_.graph().stuck(wait_survey::needs | wait_survey::for_a_thread);
+  for (const wait_survey::pool_node& pool : survey_.pools()) {
+    if (!pool.pool || !staff(pool, stuck[pool.at])) continue;
+    // That may be enough for the other pools too.
+    if (&pool != &survey_.pools().back()) look_again_ = time_point::min();
+    return;
+  }
+}
+
+/// True if it has called a spare.
+bool review::staff(const wait_survey::pool_node& pool, bool stuck) {
+  wait_host& host = *wait_host::of(pool.pool.get());
+  std::vector<node> own_waits;
+  spare_view view = view_of_threads(pool.threads, own_waits);
+  if (own_waits.empty()) return false;
+  view.stuck = stuck;
+
+  std::vector<const wait_survey::task_node*> needed;
+  for (const node at :
+       survey_.graph().reached_from(own_waits, wait_survey::needs | wait_survey::for_a_thread)) {
+    const auto& [wait, task, other_pool] = survey_[at];
+    if (wait != nullptr && wait->subject->handlers_pool() == &host) view.needs_handlers = true;
+    if (task == nullptr || task->pool() != &host) continue;
+    if (task->needs.lacks == obstacle::thread) needed.push_back(task);
+    const bool is_suspended = task->record->is_coroutine && !task->progress.is_waiting();
+    if (is_suspended || task->needs.lacks == obstacle::coroutine_limit) view.needs_handlers = true;
+  }
+  view.needed_tasks = !needed.empty();
+
+  const spare_decision decision = decide_spare(view);
+  look_again_ = std::min(look_again_, decision.look_again);
+  if (decision.look_if_handler_waits != never) host.watch_for_handlers(decision.look_if_handler_waits);
+  if (!decision.calls_spare) return false;
+
+  orders_ = {.runs_handlers = decision.runs_handlers};
+  for (auto task = needed.rbegin(); task != needed.rend(); ++task) orders_.tasks.push_back((*task)->record);
+  const spare_call call = &host == lacks_threads_ ? spare_call::none_left : host.call_spare(orders_);
+  if (call == spare_call::needs_thread) new_spare_ = &host;
+  if (call != spare_call::none_left) return true;
+
+  look_again_ = std::min(look_again_, view.now + review_retry_period);
+  if (decision.is_certain) give_up_for_want_of_a_spare(host, needed);
+  return false;
+}
+
+spare_view review::view_of_threads(const staffing& threads, std::vector<node>& own_waits) const {
+  spare_view view{.has_idle_spare = threads.has_idle_spare,
+                  .may_run_handlers = true,
+                  .handlers_wait = threads.handlers_wait,
+                  .now = os::now(),
+                  .last_blocked = time_point::min()};
+  time_point first_blocked = never;
+  const auto is_blocked = [&](const thread_status* thread) {
+    const std::optional<node> at = survey_.node_of(thread->wait);
+    if (!at) return false;
+    own_waits.push_back(*at);
+    first_blocked = std::min(first_blocked, thread->wait->since);
+    view.last_blocked = std::max(view.last_blocked, thread->wait->since);
+    // A handler that wanted the member's mutex would keep the baton from it for good.
+    if (threads.max_threads == 1 && is_inside_member(thread->wait->frames)) view.may_run_handlers = false;
+    return true;
+  };
+  const std::size_t running =
+      threads.busy.size() - static_cast<std::size_t>(std::ranges::count_if(threads.busy, is_blocked));
+  view.has_place = !threads.has_free_worker && running < std::min(threads.max_threads, threads.busy.size());
+  view.all_blocked = running == 0;
+  // The caller of `run()` serves handlers itself.
+  if (threads.runner != nullptr && !is_blocked(threads.runner)) view.may_run_handlers = false;
+  view.last_progress = std::max(first_blocked, threads.last_progress);
+  return view;
+}
+
+void review::give_up_for_want_of_a_spare(const wait_host& pool,
+                                         const std::vector<const wait_survey::task_node*>& needed) {
+  // The newest wait, since the older ones are likely to be waiting for it.
+  const wait_survey::task_node* chosen = nullptr;
+  for (const wait_survey::task_node* task : needed) {
+    const blocked_wait* wait = task->first_needed_by;
+    if (wait == nullptr || task->first_unstarted == nullptr || !wait->subject->may_throw) continue;
+    if (chosen == nullptr || wait->since > chosen->first_needed_by->since) chosen = task;
+  }
+  if (chosen == nullptr || chosen->first_needed_by->ruling.error) return;
+  rule(*chosen->first_needed_by, error_of_no_spare(pool, *chosen), chosen->first_unstarted->record);
+}
+
+const wait_host* review::act() noexcept {
+  for (const record_ptr<>& task : survey_.overlooked()) task->announce_move();
+  for (const auto& [borrower, lender] : loans_)
+    borrower->pool()->lend_tenants_turn(*borrower->record, *lender);
+  return new_spare_ == nullptr || new_spare_->start_spare() ? nullptr : new_spare_;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace millrace::detail {
+
+/// Who waits for whom. It knows nothing of what its nodes stand for. Not thread-safe.
+class wait_graph {
+ public:
+  using node = std::size_t;
+  /// Each edge belongs to some relations, which are bits. A question sees only the edges of those that it
+  /// names.
+  using relations = std::uint8_t;
+
+  /// A node can end once all those that it has edges to can. One that `needs_any` can end once one of them
+  /// can, or if it has an edge that the question does not see.
+  node add();
+  void needs_any(node which) noexcept { needs_any_[which] = true; }
+  void link(node from, node to, relations kinds);
+  [[nodiscard]] std::size_t size() const noexcept { return needs_any_.size(); }
+  /// Nodes and edges that the questions so far have looked at.
+  [[nodiscard]] std::size_t work_done() const noexcept { return work_done_; }
+
+  /// For each node, whether it can never end.
+  std::vector<bool> stuck(relations kinds);
+  /// Those that can be reached from `roots`, nearest first, and beginning with them.
+  std::vector<node> reached_from(std::span<const node> roots, relations kinds);
+  /// A cycle that keeps `start` from ending, in the order of its edges. `start` is among the `stuck`.
+  std::vector<node> cycle_behind(node start, const std::vector<bool>& stuck, relations kinds);
+
+ private:
+  static constexpr std::size_t none = SIZE_MAX;
+
+  /// The edges of a node form two chains, one for each direction.
+  struct edge {
+    node from, to;
+    std::size_t next_out, next_in;
+    relations kinds;
+  };
+  struct chains {
+    std::size_t first_out = none, last_out = none, first_in = none;
+  };
+
+  std::vector<bool> needs_any_;
+  std::vector<chains> chains_;
+  std::vector<edge> edges_;
+  std::size_t work_done_ = 0;
+};
+
+}  // namespace millrace::detail

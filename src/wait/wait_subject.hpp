@@ -1,0 +1,62 @@
+#pragma once
+
+#include "sync/parker.hpp"
+#include "wait/wait_host.hpp"
+
+#include <millrace/detail/task_record.hpp>
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace millrace::detail {
+
+enum class wait_kind : std::uint8_t {
+  every_result,  ///< A task's timeout is a result, here and in the next.
+  any_result,
+  join,     ///< Until every task has really ended.
+  room,     ///< Until the task is admitted.
+  handler,  ///< Until a pool has run a handler.
+  rest      ///< For the pool's clock, or for the baton.
+};
+
+/// What one thread waits for, in one call of the library.
+class wait_subject {
+ public:
+  explicit wait_subject(wait_kind what) noexcept : kind(what) {}
+  wait_subject(const wait_subject&) = delete;
+  wait_subject& operator=(const wait_subject&) = delete;
+
+  // Any thread may call these while the wait is blocked.
+  /// Whether it is over, or has a task to look at. Whoever makes this true unparks `wakeup`.
+  [[nodiscard]] virtual bool can_go_on() const noexcept = 0;
+  /// Adds the tasks for which it still waits.
+  virtual void list_tasks(std::vector<record_ptr<>>& /*tasks*/) {}
+  /// Null unless it is of the kind `handler`.
+  [[nodiscard]] virtual wait_host* handlers_pool() const noexcept { return nullptr; }
+
+  // For the waiting thread.
+  [[nodiscard]] virtual bool is_over() const noexcept { return can_go_on(); }
+  /// A task of its own that may have become able to run, or null.
+  virtual record_ptr<> take_moved_task() noexcept { return {}; }
+  /// Ends a task that can never start. False if it has started after all.
+  virtual bool give_up_on(task_record& unstarted, const std::exception_ptr& /*why*/) noexcept {
+    return unstarted.drop(drop_reason::cancelled);
+  }
+
+  wait_kind kind;
+  parker wakeup;
+  /// In real time. With one, a wait runs nothing, needs nothing and is never a deadlock.
+  time_point deadline = never;
+  bool may_throw = true;
+  bool spins = false;  ///< For a moment before it blocks.
+  /// For a destructor, which says what it is destroying if it has to wait for long.
+  std::function<std::string()> describe_destroyed;
+
+ protected:
+  ~wait_subject() = default;
+};
+
+}  // namespace millrace::detail
