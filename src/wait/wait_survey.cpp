@@ -71,7 +71,6 @@ wait_survey::pool_node& wait_survey::pool_for(wait_host& pool) {
 void wait_survey::follow_wait(node at) {
   blocked_wait& wait = *meanings_[at].wait;
   const wait_kind kind = wait.subject->kind;
-  if (wait_host* pool = wait.subject->handlers_pool()) pool_for(*pool);
   if (kind == wait_kind::any_result) graph_.needs_any(at);
 
   const std::size_t first = listed_.size();
@@ -79,6 +78,9 @@ void wait_survey::follow_wait(node at) {
   for (std::size_t next = first; next < listed_.size(); ++next) {
     task_node& task = task_for(listed_[next], kind == wait_kind::any_result);
     const task_progress& progress = task.progress;
+    if (kind == wait_kind::handler && progress.is_waiting()) {
+      graph_.link(at, pool_for(*wait.subject->handlers_pool()).at, for_a_thread);
+    }
     // A group's destructor does not wait for a member that it is inside.
     if (kind == wait_kind::join && progress.blocked_thread == wait.thread) continue;
 

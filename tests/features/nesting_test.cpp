@@ -91,16 +91,18 @@ int descend(test_pool& pool, int levels) {
 
 TEST(Nesting, WaitsGoDeepAndThenThrowRatherThanOverflow) {
   expect_in_child([] {
+    test_pool pool({.core_threads = 1, .queue_capacity = 4, .on_full = rejection::wait()});
+    const auto goes_deep = [&] { return descend(pool, 400) == 400; };
     // Small stacks, since it fills that of every spare.
-    test_pool pool({.core_threads = 1,
-                    .queue_capacity = 4,
-                    .on_full = rejection::wait(),
-                    .threads = native_threads({.stack_size = 1'048'576})});
-    const auto check = [&] {
-      return descend(pool, 400) == 400 &&
-             error_thrown_by([&] { descend(pool, 10'000'000); }) == errc::would_deadlock;
+    test_pool small({.core_threads = 1,
+                     .queue_capacity = 4,
+                     .on_full = rejection::wait(),
+                     .threads = native_threads({.stack_size = 262'144})});
+    const auto throws = [&] {
+      return error_thrown_by([&] { descend(small, 10'000'000); }) == errc::would_deadlock;
     };
-    return pool.submit(check).get() && on_full_pool(pool, check);
+    return pool.submit(goes_deep).get() && on_full_pool(pool, goes_deep) && small.submit(throws).get() &&
+           on_full_pool(small, throws);
   });
 }
 
