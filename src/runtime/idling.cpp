@@ -34,10 +34,11 @@ bool wait_for_job(pool_core& pool, worker& self, bool must_poll, job& next) noex
   idle_spell spell{.ran_due_task = next.kind == job_kind::due_task,
                    .may_spin = self.searching.allows_spin(),
                    .io_ready = must_poll};
+  baton::give_up(self.status);
   for (backoff patience;;) {
     const idle_plan plan =
         pool.update([&](scheduler& state) { return state.next_idle_step(self, spell, next); });
-    baton::give_up(self.status);
+    baton::give_up(self.status);  // A wait in user code that the event called may have taken it.
     if (plan.pool_is_idle) pool.queues().trim();
 
     switch (plan.action) {

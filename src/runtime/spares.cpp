@@ -9,6 +9,23 @@
 
 namespace millrace::detail {
 
+namespace {
+
+/// False if there is none.
+bool run_spare_job(pool_core& pool, worker& self) noexcept {
+  spare_job taken = pool.update([&](scheduler& state) { return state.take_spare_job(self); });
+  if (!taken.needed && !taken.handler) return false;
+  if (taken.needed) {
+    run_needed(pool, *taken.needed, true);
+  } else if (job next{std::move(taken.handler), job_kind::handler}; !drop_if_stopped(pool, next)) {
+    if (!run_job(pool, self, next) && pool.terminates_on_throw()) std::terminate();
+  }
+  self.count_job();
+  return true;
+}
+
+}  // namespace
+
 bool start_spare(pool_core& pool) noexcept {
   if (const auto order = pool.update_quietly([](scheduler& state) { return state.begin_spare(); })) {
     new_thread made = make_thread(pool, *order);
@@ -36,19 +53,11 @@ void withdraw_spare_orders(pool_core& pool) noexcept {
 void serve_as_spare(pool_core& pool, worker& self) noexcept {
   for (;;) {
     take_baton_if_in_use(pool);
-    spare_step step = pool.update([&](scheduler& state) { return state.next_spare_step(self); });
-    const bool has_job = step.needed || step.handler;
-    if (step.needed) run_needed(pool, *step.needed, true);
-    job next{std::move(step.handler), job_kind::handler};
-    if (next.work && !drop_if_stopped(pool, next) && !run_job(pool, self, next) &&
-        pool.terminates_on_throw()) {
-      std::terminate();
-    }
-    step.needed = {};
-    if (has_job) self.count_job();
+    const bool had_job = run_spare_job(pool, self);
     baton::give_up(self.status);
-    if (step.leaves) return;
-    if (!has_job) self.wakeup.park_until(never);
+    if (had_job) continue;
+    if (!pool.update([&](scheduler& state) { return state.spare_stays(self); })) return;
+    self.wakeup.park();
   }
 }
 

@@ -199,7 +199,9 @@ class scheduler {
   void spare_started(worker& member, thread_handle thread, std::string name) noexcept;
   /// `member` may be null.
   void spare_failed(worker* member) noexcept;
-  spare_step next_spare_step(worker& self) noexcept;
+  spare_job take_spare_job(const worker& self) noexcept;
+  /// For a spare that has no job. It is now the idle one, or else `exiting`.
+  bool spare_stays(worker& self) noexcept;
   /// Returns their tasks, to be released outside the lock.
   std::vector<record_ptr<>> withdraw_spare_orders() noexcept;
 

@@ -26,11 +26,11 @@ struct spare_state {
   time_point last_progress = time_point::min();
 };
 
-/// What a spare does next. With neither a task nor a handler it sleeps or leaves.
-struct spare_step {
+/// At most one of the first two is set.
+struct spare_job {
   record_ptr<> needed{};
   task handler{};
-  bool leaves = false;
+
   std::vector<record_ptr<>> withdrawn{};
 };
 

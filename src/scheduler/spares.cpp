@@ -70,28 +70,30 @@ void scheduler::dismiss_spares() noexcept {
   effects_.unpark[3] = std::exchange(spares_.idle, nullptr);
 }
 
-spare_step scheduler::next_spare_step(worker& self) noexcept {
-  spare_step step;
-  if (!spares_.tasks_stand) step.withdrawn.swap(spares_.tasks);
-  if (spares_.idle == &self) return step;
+spare_job scheduler::take_spare_job(const worker& self) noexcept {
+  spare_job next;
+  if (!spares_.tasks_stand) next.withdrawn.swap(spares_.tasks);
+  if (spares_.idle == &self) return next;
   if (!spares_.tasks.empty()) {
-    step.needed = std::move(spares_.tasks.back());
+    next.needed = std::move(spares_.tasks.back());
     spares_.tasks.pop_back();
-    return step;
-  }
-  // Under the lock, so that it takes none after a worker that is free has begun to.
-  if (spares_.handlers_left != 0 && queues_.handlers().try_pop_any(step.handler)) {
+  } else if (spares_.handlers_left != 0 && queues_.handlers().try_pop_any(next.handler)) {
+    // Under the lock, so that it takes none after a worker that is free has begun to.
     --spares_.handlers_left;
-    return step;
   }
+  return next;
+}
+
+bool scheduler::spare_stays(worker& self) noexcept {
+  if (spares_.idle == &self) return true;
   effects_.review_waits_at = time_point::min();
-  step.leaves = !spares_.on_call || spares_.idle != nullptr;
-  if (step.leaves) {
-    workers_.assign(self, worker_status::exiting);
-  } else {
+  const bool stays = spares_.on_call && spares_.idle == nullptr;
+  if (stays) {
     spares_.idle = &self;
+  } else {
+    workers_.assign(self, worker_status::exiting);
   }
-  return step;
+  return stays;
 }
 
 bool scheduler::watches_for_handlers() const noexcept {

@@ -16,6 +16,7 @@ add_executable(millrace_interleavings
   bounds.cpp
   cancellation.cpp
   completion_callbacks.cpp
+  coroutines.cpp
   fallback.cpp
   handlers.cpp
   held_back.cpp
@@ -30,9 +31,11 @@ add_executable(millrace_interleavings
   simulation/os.cpp
   standby.cpp
   stealing.cpp
+  strand.cpp
   submission.cpp
   termination.cpp
-  timers.cpp)
+  timers.cpp
+  waits.cpp)
 target_include_directories(millrace_interleavings SYSTEM PRIVATE ${RELACY_INCLUDE_DIR})
 target_link_libraries(millrace_interleavings PRIVATE millrace_simulated_core GTest::gtest)
 millrace_own_target(millrace_interleavings)
