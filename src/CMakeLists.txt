@@ -32,6 +32,7 @@ set(core_sources
   runtime/job_finder.cpp
   runtime/last_work.cpp
   runtime/native_threads.cpp
+  runtime/outstanding_work.cpp
   runtime/permit.cpp
   runtime/pool.cpp
   runtime/pool_base.cpp

@@ -2,21 +2,13 @@
 
 #include "runtime/handlers.hpp"
 
-#include "runtime/io_start.hpp"
 #include "runtime/notifying.hpp"
 #include "runtime/preparation.hpp"
 #include "runtime/thread_context.hpp"
 #include "runtime/visit.hpp"
-#include "text/escaping.hpp"
-
-#include <atomic>
 
 namespace millrace::detail {
 namespace {
-
-void add_to_own_share(worker& self, std::ptrdiff_t pieces) noexcept {
-  self.outstanding.store(self.outstanding.load(relaxed) + pieces, relaxed);
-}
 
 [[gnu::always_inline]] inline void push_handler(pool_core& pool, const worker* self, task& handler) {
   stamp_handler(pool, handler);
@@ -52,13 +44,6 @@ void leave_idleness(pool_core& pool, worker& self) noexcept {
   }
 }
 
-/// Asio allows no exception where an operation starts.
-void warn_of_work_in_child() noexcept {
-  static constinit std::atomic<bool> warned{false};
-  if (warned.exchange(true)) return;
-  log_line("an operation on a pool that started its threads before fork() will never complete in the child");
-}
-
 }  // namespace
 
 bool accepts_outside_handlers(const pool_core& pool) {
@@ -90,26 +75,6 @@ bool runs_on_this_thread(const pool_core& pool) noexcept { return this_thread().
 
 bool can_run_handlers_here(const pool_core& pool) noexcept {
   return runs_on_this_thread(pool) && !pool.signalled(signal::stopping);
-}
-
-void work_started(pool_core& pool) noexcept {
-  this_thread().last_tracked = &pool;
-  if (worker* self = this_worker(pool)) {
-    add_to_own_share(*self, 1);
-  } else {
-    pool.outstanding().start();
-    if (pool.home().in_forked_child()) [[unlikely]] {
-      if (!pool.left_behind()) warn_of_work_in_child();
-      return;
-    }
-  }
-  if (pool.demand_for_io().is_undecided()) look_for_io(pool);
-}
-
-void work_finished(pool_core& pool) noexcept {
-  // The scheduler hears of this when the worker next idles.
-  if (worker* self = this_worker(pool)) return add_to_own_share(*self, -1);
-  if (!pool.outstanding().try_finish() && !pool.home().in_forked_child()) pool.finish_outstanding_work();
 }
 
 std::weak_ptr<pool_core> weak_reference(pool_core& pool) noexcept { return pool.weak_from_this(); }
