@@ -23,9 +23,10 @@ struct spare_view {
   bool has_idle_spare = false;
 
   bool needed_tasks = false;    ///< Tasks that those waits need could start or resume now.
-  bool needs_handlers = false;  ///< They need a coroutine of this pool, or a handler itself.
+  bool needs_handlers = false;  ///< They need a coroutine of this pool, or a handler.
   bool may_run_handlers = false;
   bool handlers_wait = false;
+  bool names_handler = false;  ///< One waits for the very handler, under `blocking.always`.
 
   time_point now{};
   time_point last_blocked{};   ///< When the newest of the waits began.
@@ -50,12 +51,17 @@ constexpr spare_decision decide_spare(const spare_view& view) noexcept {
   const bool presumed = view.now >= presumed_at;
   const bool wants_handlers = view.needs_handlers && view.may_run_handlers;
 
-  spare_decision decision{.is_certain = view.has_place && view.needed_tasks && view.stuck,
-                          .runs_handlers = wants_handlers && presumed};
+  const bool is_stuck = view.has_place && view.stuck;
+  spare_decision decision{.is_certain = is_stuck && view.needed_tasks,
+                          .runs_handlers = (wants_handlers && presumed) || (is_stuck && view.names_handler)};
   const bool for_tasks =
       view.needed_tasks && (decision.is_certain || presumed || (view.has_place && view.has_idle_spare));
   decision.calls_spare = for_tasks || (decision.runs_handlers && view.handlers_wait);
-  if (decision.calls_spare) return decision;
+  // Its first job may keep the spare from the rest.
+  if (decision.calls_spare) {
+    decision.look_again = view.now + coroutine_presumption;
+    return decision;
+  }
   if (view.needed_tasks) decision.look_again = presumed_at;
   if (wants_handlers) decision.look_if_handler_waits = presumed_at;
   return decision;

@@ -59,9 +59,9 @@ bool run_needed(pool_core& pool, task_record& record, bool even_if_timed) noexce
   return ran;
 }
 
-task_needs needs_of(pool_core& pool, task_record& record) {
+task_needs needs_of(pool_core& pool, task_record& record, const known_limits& is_known) {
   if (record.waiting()) {
-    return pool.read([&](const scheduler& state) { return state.needs_of(record, pool); });
+    return pool.update_quietly([&](scheduler& state) { return state.needs_of(record, pool, is_known); });
   }
   task_needs needs{.strand = record.is_coroutine ? run_of(record).strand() : nullptr};
   if (!needs.strand) return needs;

@@ -7,6 +7,6 @@ namespace millrace::detail {
 
 /// For a worker or a spare.
 bool run_needed(pool_core& pool, task_record& record, bool even_if_timed) noexcept;
-task_needs needs_of(pool_core& pool, task_record& record);
+task_needs needs_of(pool_core& pool, task_record& record, const known_limits& is_known);
 
 }  // namespace millrace::detail

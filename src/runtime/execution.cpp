@@ -257,4 +257,14 @@ bool run_steps(pool_core& pool, strand_state& strand) noexcept {
   return ran;
 }
 
+void run_handler_in_wait(pool_core& pool) noexcept {
+  job next{.work = {}, .kind = job_kind::handler};
+  if (!pool.queues().handlers().try_pop_any(next.work)) return;
+  const inside_wait nested(pool);
+  const outside_strands no_strand;
+  const task_frame no_task(nullptr, &pool);
+  const locals_frame no_values(local_values{});
+  if (!drop_if_stopped(pool, next)) run_job(pool, *this_thread().self, next);
+}
+
 }  // namespace millrace::detail

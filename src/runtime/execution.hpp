@@ -40,16 +40,14 @@ void run_taken(pool_core& pool, task work) noexcept;
 /// The same for the steps that a coroutine task has ready. False if another thread has taken them.
 bool run_steps(pool_core& pool, strand_state& strand) noexcept;
 
-/// Destroys a handler that a stopped pool may not start, which is any but the steps of its coroutine tasks.
+/// The same for any one handler.
+void run_handler_in_wait(pool_core& pool) noexcept;
+
+/// Destroys a handler that a stopped pool may not start. A strand picks out what its coroutine tasks need.
 inline bool drop_if_stopped(const pool_core& pool, job& next) noexcept {
-  if (!pool.signalled(signal::stopping) || strand_state::resumes_coroutine(next.work)) return false;
+  if (!pool.signalled(signal::stopping) || strand_state::is_ticket(next.work)) return false;
   next.work = {};
   return true;
-}
-
-/// Before a worker or a spare starts a job.
-inline void take_baton_if_in_use(pool_core& pool) noexcept {
-  if (baton* in_use = pool.baton_in_use()) in_use->take();
 }
 
 /// The end of a task whose run `pool` has counted. Returns false as run_job() does.

@@ -20,7 +20,7 @@ void for_each_busy_worker(pool_core& pool, std::invocable<const worker&> auto vi
     for (std::size_t index = 0; index < state.workers().size(); ++index) {
       const worker_status status = state.workers().status(index);
       const worker& member = state.workers()[index];
-      const bool is_busy = status == worker_status::spare
+      const bool is_busy = status == worker_status::spare || status == worker_status::running
                                ? state.has_job(member)
                                : status != worker_status::vacant && !is_asleep(status);
       if (is_busy && &member.status != thread_status::own()) visit(member);

@@ -35,6 +35,9 @@ bool wait_for_job(pool_core& pool, worker& self, bool must_poll, job& next) noex
                    .may_spin = self.searching.allows_spin(),
                    .io_ready = must_poll};
   baton::give_up(self.status);
+  if (pool.signalled(signal::baton)) {
+    while (pool.update([&](scheduler& state) { return state.must_stand_aside(self); })) self.wakeup.park();
+  }
   for (backoff patience;;) {
     const idle_plan plan =
         pool.update([&](scheduler& state) { return state.next_idle_step(self, spell, next); });

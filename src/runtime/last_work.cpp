@@ -57,20 +57,6 @@ class last_generations {
     return state.coroutines().ended();
   }
 
-  /// Whether every job has long been waiting, perhaps for a coroutine that only its cancellation will end.
-  [[nodiscard]] bool jobs_are_blocked(time_point since) const noexcept {
-    const auto all_blocked = [&](const scheduler& state) {
-      for (std::size_t index = 0; index < state.workers().size(); ++index) {
-        const worker& member = state.workers()[index];
-        if (&member == self_ || !state.has_job(member)) continue;
-        const blocked_wait* wait = member.status.wait;
-        if (wait == nullptr || !wait->is_blocked() || wait->since > since) return false;
-      }
-      return true;
-    };
-    return wait_registry::of_process().read([&] { return pool_.read(all_blocked); });
-  }
-
   [[nodiscard]] bool quiet() noexcept {
     if (!jobs_are_done()) return false;
     // Operations that are ready run too, but not if one of them blocks.
@@ -133,11 +119,8 @@ class last_generations {
   void wait_for(std::predicate<const scheduler&> auto done) noexcept {
     constexpr std::chrono::milliseconds poll_period{1};
     const auto over = [&](const scheduler& state) { return state.state() >= run_state::stop || done(state); };
-    for (time_point began = os::now(); !given_up_ && !pool_.read(over);) {
+    while (!given_up_ && !pool_.read(over)) {
       if (self_ != nullptr && help()) continue;
-      if (const time_point now = os::now(); now >= began + time_to_unwind) {
-        if (jobs_are_blocked(std::exchange(began, now))) cancel_coroutines(pool_);
-      }
       given_up_ = pool_.read(&scheduler::stranded) && !spawn_for(pool_, spawn_cause::stranded) &&
                   pool_.read(&scheduler::stranded);
       given_up_ = given_up_ || exit_.is_hopeless();

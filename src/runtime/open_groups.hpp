@@ -5,7 +5,9 @@
 #include <millrace/detail/spin_lock.hpp>
 #include <millrace/detail/sync.hpp>
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 
 namespace millrace::detail {
@@ -15,7 +17,7 @@ namespace millrace::detail {
 class open_groups {
  public:
   struct entry {
-    const void* maker = nullptr;
+    std::uint64_t maker = 0;
     list_link<entry> link;
   };
 
@@ -27,7 +29,7 @@ class open_groups {
 
   /// False if its maker has taken it out.
   bool remove(entry& group) noexcept {
-    if (group.maker == nullptr) return true;
+    if (group.maker == 0) return true;
     const std::lock_guard lock(guard_);
     const bool was_here = group.link.linked();
     group.link.unlink();
@@ -47,8 +49,17 @@ class open_groups {
   }
 
  private:
-  struct maker_tag {};
-  static const void* this_maker() noexcept { return &per_thread<maker_tag>(); }
+  struct maker_number {
+    std::uint64_t value = 0;
+  };
+
+  /// Unlike a thread's id, it is never used again.
+  static std::uint64_t this_maker() noexcept {
+    static std::atomic<std::uint64_t> makers{0};
+    std::uint64_t& own = per_thread<maker_number>().value;
+    if (own == 0) own = ++makers;
+    return own;
+  }
 
   spin_lock guard_;
   linked_list<entry> groups_;

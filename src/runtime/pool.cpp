@@ -7,6 +7,7 @@
 #include "runtime/blocking.hpp"
 #include "runtime/coroutines.hpp"
 #include "runtime/departure.hpp"
+#include "runtime/execution.hpp"
 #include "runtime/preparation.hpp"
 #include "runtime/releasing.hpp"
 #include "runtime/sizer.hpp"
@@ -75,7 +76,10 @@ class whole_pool final : public pool_core {
   bool run_named(task_record& record, bool even_if_timed) noexcept override {
     return run_needed(*this, record, even_if_timed);
   }
-  task_needs needs_of(task_record& record) override { return detail::needs_of(*this, record); }
+  void run_handler_in_wait() noexcept override { detail::run_handler_in_wait(*this); }
+  task_needs needs_of(task_record& record, const known_limits& is_known) override {
+    return detail::needs_of(*this, record, is_known);
+  }
   void lend_tenants_turn(task_record& borrower, const task_record& lender) noexcept override {
     update([&](scheduler& state) { state.lend_tenants_turn(borrower, lender, *this); });
   }

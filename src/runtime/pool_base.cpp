@@ -261,6 +261,7 @@ void pool_base::close() noexcept {
   pool.deadlines().close();
   pool.io_thread().close();
   wait_for_completions(pool, watch);  // While Asio's services, which they may use, still work.
+  wait_registry::of_process().wait_for_surveys();
   pool.io().detach();
   pool.queues().tasks().purge();  // Tombstones may hold results that need Asio's services.
 }

@@ -89,6 +89,7 @@ class shutdown_call final : public unfinished_work {
   void finish() noexcept override {
     if (!stops_) return abandon_scheduled(*pool_, delay_queue::condemned, nullptr);
     pool_->stop_requests().request_stop();
+    pool_->update([](scheduler& state) { state.extend_unwinding(); });  // Callbacks may have been slow.
     spawn_for(*pool_, spawn_cause::unwinding);
     abandon_queued(*pool_, unstarted_);
     abandon_held(*pool_, unstarted_);

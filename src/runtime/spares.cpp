@@ -4,6 +4,7 @@
 #include "runtime/execution.hpp"
 #include "runtime/spawning.hpp"
 #include "sync/review_alarm.hpp"
+#include "wait/registry.hpp"
 
 #include <exception>
 
@@ -27,21 +28,19 @@ bool run_spare_job(pool_core& pool, worker& self) noexcept {
 }  // namespace
 
 bool start_spare(pool_core& pool) noexcept {
-  if (const auto order = pool.update_quietly([](scheduler& state) { return state.begin_spare(); })) {
-    new_thread made = make_thread(pool, *order);
-    if (made.pending) {
-      pool.update([&](scheduler& state) {
-        state.spare_started(*order->member, std::move(made.handle), std::move(made.name));
-      });
-      return true;
-    }
-    pool.update([&](scheduler& state) { state.spare_failed(order->member); });
-    pool.update_quietly([](scheduler& state) { return state.withdraw_spare_orders(); });
-    return false;
+  const auto order = pool.update_quietly([](scheduler& state) { return state.begin_spare(); });
+  new_thread made = order ? make_thread(pool, *order) : new_thread();
+  if (made.pending) {
+    pool.update([&](scheduler& state) {
+      state.spare_started(*order->member, std::move(made.handle), std::move(made.name));
+    });
+    return true;
   }
-  pool.update_quietly([](scheduler& state) { return state.withdraw_spare_orders(); });
-  review_alarm::of_process().request();
-  return true;
+  pool.update([&](scheduler& state) {
+    if (order) state.spare_failed(order->member);
+    return state.withdraw_spare_orders();
+  });
+  return !order;
 }
 
 void withdraw_spare_orders(pool_core& pool) noexcept {
@@ -52,11 +51,12 @@ void withdraw_spare_orders(pool_core& pool) noexcept {
 
 void serve_as_spare(pool_core& pool, worker& self) noexcept {
   for (;;) {
-    take_baton_if_in_use(pool);
+    if (baton* in_use = pool.baton_in_use()) in_use->take();
     const bool had_job = run_spare_job(pool, self);
     baton::give_up(self.status);
     if (had_job) continue;
     if (!pool.update([&](scheduler& state) { return state.spare_stays(self); })) return;
+    wait_registry::of_process().review_pool(pool);
     self.wakeup.park();
   }
 }

@@ -15,6 +15,15 @@ namespace {
 
 outside_strands::chain& strand_chain() noexcept { return per_thread<outside_strands::chain>(); }
 
+/// Asio passes a cancellation on to the coroutines that one has spawned by dispatching to them, so a stopped
+/// pool still runs what is dispatched from here.
+bool is_inside_coroutine() noexcept {
+  for (const auto* at = &strand_chain(); at->strand != nullptr; at = at->outer) {
+    if (at->strand->coroutine() != nullptr) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 /// A reference that outweighs any number of those that are counted inside. A ticket owns one.
@@ -108,6 +117,7 @@ void strand_state::post(std::unique_ptr<strand_handler> handler, bool may_run_he
     const inside again(*this);
     return std::exchange(handler, nullptr)->run();
   }
+  if (pool_.signalled(signal::stopping) && is_inside_coroutine()) handler->survives_stop = true;
   if (!may_run_inline(pool_) || !queue_.try_enter_idle()) return push(std::move(handler));
   hold held(*this);
   queue_.push_inside(std::move(handler));
@@ -119,7 +129,9 @@ void strand_state::post_to_shared(std::unique_ptr<strand_handler> handler, bool 
     const inside own(*this);
     std::exchange(handler, nullptr)->run();
   };
-  shared_->post(make_strand_handler(std::move(step)), may_run_here);
+  std::unique_ptr<strand_handler> joined = make_strand_handler(std::move(step));
+  joined->survives_stop = is_coroutine_task();
+  shared_->post(std::move(joined), may_run_here);
 }
 
 void strand_state::push(std::unique_ptr<strand_handler> handler) {
@@ -164,10 +176,11 @@ void strand_state::run_and_leave(hold& held) {
   const inside own(*this);
   // Only those that are here now, so that a strand which keeps posting to itself holds up no other work.
   const strand_handler* const last = queue_.last();
+  const bool stopped = pool_.signalled(signal::stopping) && !is_coroutine_task();
   for (bool more = true; more;) {
     const std::unique_ptr<strand_handler> next = queue_.pop();
     more = next.get() != last;
-    next->run();
+    if (!stopped || next->survives_stop) next->run();
   }
 }
 
@@ -210,9 +223,8 @@ void strand_state::drop_ticket(void* storage) noexcept {
   strand->leave(held);
 }
 
-bool strand_state::resumes_coroutine(const task& handler) noexcept {
-  const strand_state* strand = strand_of(handler);
-  return strand != nullptr && strand->coroutine_ && strand->coroutine_->record() != nullptr;
+bool strand_state::is_coroutine_task() const noexcept {
+  return coroutine_ && coroutine_->record() != nullptr;
 }
 
 void strand_state::drop_stale_tickets(pool_core& pool) noexcept {
@@ -270,12 +282,7 @@ void set_coroutine(strand_state& strand, task_record* coroutine) noexcept {
 // Asio's frame, in which Asio would hold back the operations that it starts until it returns.
 bool may_run_inline(const pool_core& pool) noexcept {
   if (!runs_on_this_thread(pool) || this_thread().io != io_phase::outside) return false;
-  if (!pool.signalled(signal::stopping)) return true;
-  // Asio passes a cancellation on to the coroutines that this one has spawned by dispatching to them.
-  for (const auto* at = &strand_chain(); at->strand != nullptr; at = at->outer) {
-    if (at->strand->coroutine() != nullptr) return true;
-  }
-  return false;
+  return !pool.signalled(signal::stopping) || is_inside_coroutine();
 }
 
 }  // namespace millrace::detail

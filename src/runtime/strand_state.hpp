@@ -40,8 +40,7 @@ class strand_state : public recycled {
   /// Runs the handlers on this thread, unless there are none or another thread is inside.
   bool try_run();
 
-  /// Whether `handler` is the ticket of an unfinished coroutine task.
-  static bool resumes_coroutine(const task& handler) noexcept;
+  static bool is_ticket(const task& handler) noexcept { return strand_of(handler) != nullptr; }
   /// Takes stale tickets off the front of the queues to which this worker and outside threads post.
   static void drop_stale_tickets(pool_core& pool) noexcept;
 
@@ -54,6 +53,7 @@ class strand_state : public recycled {
   static void run_ticket(void* storage);
   static void drop_ticket(void* storage) noexcept;
 
+  [[nodiscard]] bool is_coroutine_task() const noexcept;
   void post_to_shared(std::unique_ptr<strand_handler> handler, bool may_run_here);
   void push(std::unique_ptr<strand_handler> handler);
   void run_and_leave(hold& held);

@@ -21,9 +21,8 @@ loop_end run_jobs(pool_core& pool, worker& self, task first) noexcept {
     finder.begin_with(next);
   }
   for (;;) {
-    if (pool.signalled(signal::waiters | signal::stopping | signal::baton)) [[unlikely]] {
+    if (pool.signalled(signal::waiters | signal::stopping)) [[unlikely]] {
       if (next.kind == job_kind::task) notify_of_room(pool);
-      take_baton_if_in_use(pool);
       if (next.kind == job_kind::handler) drop_if_stopped(pool, next);
     }
     const bool returned = !next.work || run_job(pool, self, next);

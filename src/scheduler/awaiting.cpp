@@ -63,7 +63,8 @@ std::optional<waiter> scheduler::take_awaited(task_record& record, const task_ow
   return waiter{task_of(record), nullptr, {}};
 }
 
-task_needs scheduler::needs_of(task_record& record, const task_owner& owner) const {
+task_needs scheduler::needs_of(task_record& record, const task_owner& owner, const known_limits& is_known) {
+  changed_nothing_ = true;
   const std::optional<task_location> location =
       state() < run_state::stop ? record.location_in(owner) : std::nullopt;
   if (!location || record.is_series) return {};
@@ -77,10 +78,12 @@ task_needs scheduler::needs_of(task_record& record, const task_owner& owner) con
 
   const bool waits_for_room = location == task_location::waiter_queue;
   if (waits_for_room && waiter_of(record) == nullptr) return {};
-  const task_turn* turn = turn_of(&record);
+  task_turn* turn = turn_of(&record);
   if (waits_for_room && turn != nullptr && held_tasks::follows_producer_of_key(*turn)) {
     const waiter& first = *waiters_.find(turn->limits[by_key]->producers.front()->arrival);
-    return {.lacks = obstacle::key, .holders = {record_ptr(*task_access::record(first.work))}};
+    return {.lacks = obstacle::key,
+            .limit = &turn->limits[by_key]->producers,
+            .holders = {record_ptr(*task_access::record(first.work))}};
   }
   const std::size_t kind = turn != nullptr ? limit_ahead(*turn) : no_limit;
   if (kind == no_limit) {
@@ -89,7 +92,9 @@ task_needs scheduler::needs_of(task_record& record, const task_owner& owner) con
                                                                    : obstacle::thread};
   }
 
-  task_needs needs{obstacle_of_limit[kind]};
+  held_tasks::mark_needed(*turn);
+  task_needs needs{.lacks = obstacle_of_limit[kind], .limit = turn->limits[kind]};
+  if (is_known(needs.limit)) return needs;
   for (const task_turn* owner_of_turn = turn->limits[kind]->passed.front(); owner_of_turn != nullptr;
        owner_of_turn = linked_list<task_turn>::after(owner_of_turn->in_limit[kind])) {
     for (const task_turn* holder = owner_of_turn; holder != nullptr;

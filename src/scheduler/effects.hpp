@@ -13,8 +13,9 @@ namespace millrace::detail {
 /// What must be done, outside the scheduler, because of one event.
 struct effects {
   // The guard does these.
-  /// One for work or I/O, one for the next due time, the poller, and a spare. Any may be null.
-  std::array<worker*, 4> unpark{};
+  /// One for work or I/O, one for the next due time, the poller, a spare, and a worker that stands aside for
+  /// those. Any may be null.
+  std::array<worker*, 5> unpark{};
   time_point review_waits_at = never;
   bool unpark_all = false;
   bool may_be_idle = false;     ///< Wake those in `wait_idle()`.

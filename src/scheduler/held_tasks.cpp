@@ -11,7 +11,12 @@ bool may_pass(const task_turn& turn, std::size_t kind) noexcept {
   return limit->running < limit->most_running && limit->line.empty();
 }
 
+void forget_need(task_turn& turn) noexcept {
+  if (std::exchange(turn.is_needed, false)) --turn.limits[turn.limits_passed]->needed_in_line;
+}
+
 void pass(task_turn& turn) noexcept {
+  forget_need(turn);
   const std::size_t kind = turn.limits_passed++;
   run_limit* limit = turn.limits[kind];
   if (limit == nullptr || (kind == by_tenant && turn.lender != nullptr)) return;
@@ -139,7 +144,18 @@ bool held_tasks::enter(task_turn& turn, std::uint64_t arrival) noexcept {
   return false;
 }
 
+void held_tasks::mark_needed(task_turn& turn) noexcept {
+  if (turn.stage == turn_stage::held && !std::exchange(turn.is_needed, true))
+    ++turn.limits[turn.limits_passed]->needed_in_line;
+}
+
+bool held_tasks::is_ahead_of_needed(const task_turn& turn) noexcept {
+  return std::ranges::any_of(
+      turn.limits, [](const run_limit* limit) { return limit != nullptr && limit->needed_in_line != 0; });
+}
+
 void held_tasks::stop_holding(task_turn& turn) noexcept {
+  forget_need(turn);
   turn.in_order.unlink();
   --size_;
   for (run_limit* limit : turn.limits) {

@@ -47,6 +47,10 @@ class held_tasks {
   /// Lets `turn` pass its tenant's limit on the turn of a task that waits for it. If it is held, it is held
   /// there, and is now released.
   void lend_tenants_turn(task_turn& lender, task_turn& turn) noexcept;
+  /// Does nothing unless it is held.
+  static void mark_needed(task_turn& turn) noexcept;
+  /// For a turn that has been released.
+  [[nodiscard]] static bool is_ahead_of_needed(const task_turn& turn) noexcept;
   /// Ends the turn at its tenant's limit alone. `ran` is as for fair_queue::settle().
   void leave_tenant(task_turn& turn, std::chrono::nanoseconds ran, bool may_release,
                     turn_chain& released) noexcept;

@@ -102,6 +102,7 @@ void scheduler::send_to_queue(turn_chain released) noexcept {
     const at_back_of_queue back;
     queues_.tasks().force_reserve();
     ++held_departures_;
+    if (spares_.tasks_stand) give_to_spare(*turn);
     effects_.released.push(*turn);
   }
   update_queue_limit();

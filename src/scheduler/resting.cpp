@@ -10,7 +10,8 @@ std::optional<std::uint64_t> scheduler::rest_mark() const noexcept {
   const bool jobs_wait = work_waits();
   if (runner_busy_ || (runner_.present && jobs_wait && synced_backlog().handlers != 0)) return std::nullopt;
 
-  std::size_t resting = spares_.idle != nullptr ? 1 : 0;
+  if (spares_.aside != nullptr && !worker_stands_aside()) return std::nullopt;
+  std::size_t resting = (spares_.idle != nullptr ? 1U : 0U) + (spares_.aside != nullptr ? 1U : 0U);
   std::uint64_t mark = runner_thread_.jobs_run.load(relaxed);
   for (std::size_t index = 0; index < workers_.size(); ++index) {
     const worker& member = workers_[index];

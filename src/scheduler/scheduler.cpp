@@ -65,7 +65,7 @@ effects scheduler::end_event(bool may_run_user_code) noexcept {
   if (std::exchange(timers_need_cover_, false)) cover_timers();
   cover_retirement();
   cover_backlog();
-  cover_handler_watch();
+  cover_spares();
   effects_.may_be_idle = counts().asleep() == counts().live();
   effects_.may_have_ended = counts().counted() == 0 || life_.destroying();
   return std::exchange(effects_, {});

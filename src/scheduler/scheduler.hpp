@@ -187,7 +187,7 @@ class scheduler {
   /// For a task that is held back or waits for room, and that this thread will run. Empty unless it may
   /// start.
   std::optional<waiter> take_awaited(task_record& record, const task_owner& owner) noexcept;
-  [[nodiscard]] task_needs needs_of(task_record& record, const task_owner& owner) const;
+  task_needs needs_of(task_record& record, const task_owner& owner, const known_limits& is_known);
   void lend_tenants_turn(task_record& borrower, const task_record& lender, const task_owner& owner) noexcept;
   /// Whether it is a worker or a spare that is inside a job, or about to be.
   [[nodiscard]] bool has_job(const worker& member) const noexcept;
@@ -202,6 +202,9 @@ class scheduler {
   spare_job take_spare_job(const worker& self) noexcept;
   /// For a spare that has no job. It is now the idle one, or else `exiting`.
   bool spare_stays(worker& self) noexcept;
+  /// For a worker that has ended a job. In a pool of one it must stand aside until no spare has a job, and is
+  /// then unparked. Otherwise it could block, with the baton, on a mutex that such a job holds.
+  bool must_stand_aside(worker& self) noexcept;
   /// Returns their tasks, to be released outside the lock.
   std::vector<record_ptr<>> withdraw_spare_orders() noexcept;
 
@@ -321,6 +324,8 @@ class scheduler {
   std::vector<record_ptr<>> cancel_coroutines();
   /// They have had their time, so a stop gives them no more.
   void end_unwinding() noexcept { unwinding_ends_ = time_point::min(); }
+  /// The time to unwind runs from the last progress.
+  void extend_unwinding() noexcept;
   /// For a worker that will not come back from the job that it had at the stop.
   void last_job_ended(const worker& self) noexcept;
   record_ptr<> take_suspended_coroutine() noexcept { return coroutines_.take_any_started(); }
@@ -414,7 +419,9 @@ class scheduler {
   [[nodiscard]] const waiter* waiter_of(const task_record& record) const noexcept;
   void dismiss_spares() noexcept;
   [[nodiscard]] bool watches_for_handlers() const noexcept;
-  void cover_handler_watch() noexcept;
+  [[nodiscard]] bool worker_stands_aside() const noexcept;
+  void give_to_spare(const task_turn& released) noexcept;
+  void cover_spares() noexcept;
   void begin_unwinding() noexcept;
   [[nodiscard]] bool is_unwinding() const noexcept;
 

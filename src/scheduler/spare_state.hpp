@@ -11,9 +11,10 @@ namespace millrace::detail {
 
 /// What a pool's spares are to do. They are in its `worker_set`.
 struct spare_state {
-  bool on_call = false;    ///< From when one is called until a worker is free.
-  bool promised = false;   ///< A review is about to start one.
-  worker* idle = nullptr;  ///< Any other that has nothing to do leaves.
+  bool on_call = false;     ///< From when one is called until a worker is free.
+  bool promised = false;    ///< A review is about to start one.
+  worker* idle = nullptr;   ///< Any other that has nothing to do leaves.
+  worker* aside = nullptr;  ///< See scheduler::must_stand_aside().
 
   /// Withdrawn ones stay here until a thread can release them outside the lock.
   std::vector<record_ptr<>> tasks;

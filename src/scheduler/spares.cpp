@@ -4,11 +4,14 @@
 
 #include "scheduler/scheduler.hpp"
 
+#include <new>
+
 namespace millrace::detail {
 
 bool scheduler::has_job(const worker& member) const noexcept {
   const worker_status status = workers_.status(member.index);
-  return status == worker_status::running || (status == worker_status::spare && spares_.idle != &member);
+  return (status == worker_status::running || status == worker_status::spare) && &member != spares_.idle &&
+         &member != spares_.aside;
 }
 
 staffing scheduler::look_at_threads() {
@@ -22,7 +25,9 @@ staffing scheduler::look_at_threads() {
   std::uint64_t jobs_run = 0;
   for (std::size_t index = 0; index < workers_.size(); ++index) {
     jobs_run += workers_[index].jobs_run.load(relaxed);
-    if (has_job(workers_[index])) threads.busy.push_back(&workers_[index].status);
+    if (!has_job(workers_[index])) continue;
+    threads.busy.push_back(&workers_[index].status);
+    if (!workers_[index].is_spare) std::swap(threads.busy.back(), threads.busy[threads.busy_workers++]);
   }
   if (std::exchange(spares_.jobs_seen, jobs_run) != jobs_run) spares_.last_progress = os::now();
   threads.last_progress = spares_.last_progress;
@@ -60,6 +65,7 @@ void scheduler::spare_failed(worker* member) noexcept {
 }
 
 std::vector<record_ptr<>> scheduler::withdraw_spare_orders() noexcept {
+  spares_.tasks_stand = false;
   spares_.handlers_left = 0;
   return std::exchange(spares_.tasks, {});
 }
@@ -86,14 +92,40 @@ spare_job scheduler::take_spare_job(const worker& self) noexcept {
 
 bool scheduler::spare_stays(worker& self) noexcept {
   if (spares_.idle == &self) return true;
-  effects_.review_waits_at = time_point::min();
   const bool stays = spares_.on_call && spares_.idle == nullptr;
   if (stays) {
     spares_.idle = &self;
   } else {
+    effects_.review_waits_at = time_point::min();
     workers_.assign(self, worker_status::exiting);
   }
   return stays;
+}
+
+/// A long line of tasks ahead of a needed one would otherwise take a review for each.
+void scheduler::give_to_spare(const task_turn& released) noexcept {
+  if (!held_tasks::is_ahead_of_needed(released)) return;
+  try {
+    spares_.tasks.emplace_back(*released.record.load(relaxed));
+    if (spares_.idle != nullptr) effects_.unpark[3] = std::exchange(spares_.idle, nullptr);
+  } catch (const std::bad_alloc&) {
+    // Ignored: a review finds it.
+  }
+}
+
+bool scheduler::worker_stands_aside() const noexcept {
+  return config_.max_threads == 1 && counts()[worker_status::spare] > (spares_.idle != nullptr ? 1U : 0U);
+}
+
+bool scheduler::must_stand_aside(worker& self) noexcept {
+  const bool stands_aside = worker_stands_aside() && workers_.status(self.index) == worker_status::running &&
+                            (spares_.aside == nullptr || spares_.aside == &self);
+  if (stands_aside && std::exchange(spares_.aside, &self) == nullptr)
+    effects_.review_waits_at = time_point::min();
+  if (stands_aside) return true;
+  if (spares_.aside == &self) spares_.aside = nullptr;
+  dismiss_spares();
+  return false;
 }
 
 bool scheduler::watches_for_handlers() const noexcept {
@@ -101,7 +133,8 @@ bool scheduler::watches_for_handlers() const noexcept {
 }
 
 /// After the signals, so that a handler which this does not see is reported by whoever posted it.
-void scheduler::cover_handler_watch() noexcept {
+void scheduler::cover_spares() noexcept {
+  if (spares_.aside != nullptr && !worker_stands_aside()) effects_.unpark[4] = spares_.aside;
   if (!watches_for_handlers() || synced_backlog().handlers == 0) return;
   effects_.review_waits_at =
       std::min(effects_.review_waits_at, std::exchange(spares_.review_if_handler_waits, never));

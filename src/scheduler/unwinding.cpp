@@ -19,8 +19,13 @@ void scheduler::begin_unwinding() noexcept {
 /// so their time starts anew.
 void scheduler::last_job_ended(const worker& self) noexcept {
   if (!std::exchange(workers_.is_in_last_job(self), false)) return;
-  unwinding_ends_ = os::now() + time_to_unwind;
+  extend_unwinding();
   if (--last_jobs_ == 0) effects_.unpark_all = true;
+}
+
+void scheduler::extend_unwinding() noexcept {
+  if (state() == run_state::stop && unwinding_ends_ != time_point::min())
+    unwinding_ends_ = os::now() + time_to_unwind;
 }
 
 bool scheduler::is_unwinding() const noexcept {
@@ -30,6 +35,7 @@ bool scheduler::is_unwinding() const noexcept {
 
 coroutine_end scheduler::remove_coroutine(task_record& record) noexcept {
   if (!coroutines_.remove_started(record)) return coroutine_end::counted;
+  extend_unwinding();
   if (state() == run_state::stop && !coroutines_.any_started()) effects_.unpark_all = true;
   return cancels_coroutines_ ? coroutine_end::cancelled : coroutine_end::own;
 }

@@ -9,8 +9,8 @@
 
 namespace millrace::detail {
 
-/// When the process's blocked waits are next to be reviewed. One of their threads, the keeper, sleeps until
-/// then. Thread-safe, and its lock comes after every other.
+/// When all the process's blocked waits are next to be reviewed. One of their threads, the keeper, sleeps
+/// until then. Thread-safe, and its lock comes after every other.
 class review_alarm {
  public:
   static review_alarm& of_process() noexcept { return process_wide<review_alarm>(); }
@@ -34,27 +34,15 @@ class review_alarm {
     if (wanted_ != never) wake.add(*keeper);
   }
 
-  /// For a thread that could review the waits itself. False, having requested that, during a pause.
-  bool allows_or_requests(time_point now) noexcept {
-    {
-      const std::lock_guard lock(guard_);
-      if (now >= not_before_) return true;
-    }
-    request();
-    return false;
-  }
-
   void review_began() noexcept {
     const std::lock_guard lock(guard_);
     wanted_ = never;
   }
 
   /// Keeps the reviews of many waits from taking more than a small share of a processor.
-  void pause_for(std::chrono::nanoseconds length) noexcept {
-    if (length.count() == 0) return;
-    const time_point end = os::now() + length;
+  void pause_until(time_point real_time) noexcept {
     const std::lock_guard lock(guard_);
-    not_before_ = end;
+    not_before_ = real_time;
   }
 
   [[nodiscard]] time_point due() const noexcept {

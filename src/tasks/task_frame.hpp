@@ -38,7 +38,7 @@ class task_frame {
   task_frame& operator=(const task_frame&) = delete;
   ~task_frame() {
     if (marked_by != 0 && record != nullptr) [[unlikely]]
-      record->unmark_blocked(marked_by);
+      unmark();
     this_task_context().frame = outer;
   }
 
@@ -60,6 +60,16 @@ class task_frame {
   std::uint32_t marked_by = 0;  ///< See task_record::mark_blocked().
   /// Carries the pool's stop to the record, once the task has asked for its token.
   std::optional<stop_callback<forward_stop>> pool_stop;
+
+ private:
+  void unmark() const noexcept {
+    // A coroutine may have several frames.
+    for (const task_frame* other = record->is_coroutine ? outer : nullptr; other != nullptr;
+         other = other->outer) {
+      if (other->record == record) return;
+    }
+    record->unmark_blocked(marked_by);
+  }
 };
 
 }  // namespace millrace::detail

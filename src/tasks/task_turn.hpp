@@ -29,6 +29,8 @@ struct run_limit {
   linked_list<task_turn> passed;  ///< The same, unless `most_running` is unbounded.
   linked_list<task_turn> line;    ///< Those that are held back here, oldest first.
 
+  std::size_t needed_in_line = 0;  ///< Those in `line` that a blocked wait has been seen to need.
+
   std::size_t held = 0;  ///< Here or at another limit.
   /// Those that may run and have not started. A task that starts takes itself off, without the lock.
   atomic<std::size_t> queued{0};
@@ -69,6 +71,7 @@ struct task_turn : recycled {
   turn_stage stage = turn_stage::outside;
   std::uint8_t limits_passed = 0;
 
+  bool is_needed = false;  ///< It counts in the `needed_in_line` of the limit at which it is held.
   bool is_coroutine = false;
 
   // These belong to whoever takes the task from the queue.

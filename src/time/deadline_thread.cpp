@@ -73,7 +73,7 @@ void deadline_thread::request(recurring_check check, time_point when) noexcept {
     return;  // The next request tries again.
   }
   set_pending(check, when);
-  if (!on_own_thread()) wake();
+  if (!on_own_thread() || per_thread<running_deadline_thread>().number != threads_started_) wake();
 }
 
 bool deadline_thread::wait_until_idle(time_point real_deadline) {

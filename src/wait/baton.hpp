@@ -7,8 +7,8 @@
 
 namespace millrace::detail {
 
-/// The right to run jobs in a pool of one that has spares. A thread takes it before a job and after a wait,
-/// and gives it up after the job and before it waits with no time limit. Thread-safe, and fair.
+/// The right to run in a pool of one that has spares. A spare takes it before a job, and any thread after a
+/// wait. They give it up after the job, and before a wait that has no time limit. Thread-safe, and fair.
 class baton {
  public:
   /// Does nothing if this thread, which is a worker or a spare, has it.

@@ -10,10 +10,14 @@
 
 namespace millrace::detail {
 
-/// Tells a wait to end with `error`. It first cancels `unstarted`, or ends at once if that is null.
+/// What a review tells a wait to do.
 struct verdict {
+  explicit operator bool() const noexcept { return error || runs_handler; }
+
+  /// To end with this. It first cancels `unstarted`, or ends at once if that is null.
   std::exception_ptr error{};
   record_ptr<> unstarted{};
+  bool runs_handler = false;  ///< Only for the wait of a spare, when there can be no more of those.
 };
 
 /// A wait's entry in the registry. While it is there, the tasks on its thread's stack cannot end.
@@ -25,7 +29,7 @@ struct blocked_wait {
 
   /// The same, and nothing has told it to go on.
   [[nodiscard]] bool is_blocked() const noexcept {
-    return has_needs() && !ruling.error && !subject->can_go_on();
+    return has_needs() && !ruling && !(is_resuming ? subject->is_over() : subject->can_go_on());
   }
 
   /// Whether it goes on only once the pool's clock has moved, or other work has ended.
@@ -41,6 +45,7 @@ struct blocked_wait {
   time_point since = never;         ///< When the wait first blocked.
   wait_host* worker_of = nullptr;   ///< Null unless the thread is a worker or a spare.
   bool runs_tasks = false;          ///< It has room on its stack.
+  bool is_resuming = false;         ///< Its coroutines keep it busy, and it is here only for one review.
   const task_frame* frames = nullptr;
   std::uint32_t thread = 0;  ///< What the tasks in `frames` are marked with.
 

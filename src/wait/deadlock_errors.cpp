@@ -28,7 +28,7 @@ std::string limit_ahead_of(const wait_survey::task_node& task) {
 }  // namespace
 
 std::exception_ptr error_of_cycle(const wait_survey& survey, std::span<const wait_survey::node> cycle) {
-  constexpr std::size_t most_named = 24;
+  constexpr std::size_t most_named = 32;
   std::string text = "millrace: deadlock: " + task_in_pool(*survey[cycle.back()].task);
   for (std::size_t index = 0; index < cycle.size(); ++index) {
     if (index == most_named) {
@@ -36,10 +36,8 @@ std::exception_ptr error_of_cycle(const wait_survey& survey, std::span<const wai
       break;
     }
     const wait_survey::task_node* task = survey[cycle[index]].task;
-    if (task == nullptr) {
-      text += index == 0 ? " waits for " : ", which waits for ";
-      continue;
-    }
+    if (survey[cycle[index]].wait != nullptr) text += index == 0 ? " waits for " : ", which waits for ";
+    if (task == nullptr) continue;
     text += task_in_pool(*task);
     if (task->progress.is_waiting()) text += ", which needs " + limit_ahead_of(*task) + ", held by ";
   }

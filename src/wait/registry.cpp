@@ -12,8 +12,9 @@
 namespace millrace::detail {
 namespace {
 
-struct numbered_thread {
+struct registry_user {
   std::uint32_t number = 0;
+  std::size_t surveys = 0;
 };
 
 }  // namespace
@@ -22,13 +23,12 @@ void wait_registry::block(blocked_wait& wait, time_point real_time) noexcept {
   review_alarm& alarm = review_alarm::of_process();
   std::unique_lock lock = lock_after_spinning(guard_);
   link(wait);
-  bool is_unreviewed = wait.has_needs();
-  while (!wait.ruling.error && !wait.subject->can_go_on()) {
+  if (wait.is_blocked()) review_or_request(wait.worker_of, &wait, lock);
+  while (!wait.is_resuming && !wait.ruling && !wait.subject->can_go_on()) {
     const time_point now = os::now();
     if (now >= real_time) break;
-    if (std::exchange(is_unreviewed, false) ? alarm.allows_or_requests(now)
-                                            : keeper_ == &wait && alarm.due() <= now) {
-      if (const wait_host* failed = review_waits(wait, lock, nullptr)) review_waits(wait, lock, failed);
+    if (keeper_ == &wait && alarm.due() <= now) {
+      review_waits(nullptr, &wait, lock);
       continue;
     }
     const time_point wake_at = keeper_ == &wait ? std::min(real_time, alarm.due()) : real_time;
@@ -38,6 +38,16 @@ void wait_registry::block(blocked_wait& wait, time_point real_time) noexcept {
     lock = lock_after_spinning(guard_);
   }
   unlink(wait, lock);
+}
+
+void wait_registry::review_pool(wait_host& pool) noexcept {
+  std::unique_lock lock = lock_after_spinning(guard_);
+  review_or_request(&pool, nullptr, lock);
+  tell_observers();
+}
+
+void wait_registry::wait_for_surveys() const noexcept {
+  for (backoff patience; surveys_.load() > per_thread<registry_user>().surveys;) patience.wait();
 }
 
 void wait_registry::enter(blocked_wait& wait) noexcept {
@@ -83,29 +93,46 @@ void wait_registry::choose_keeper() noexcept {
   review_alarm::of_process().set_keeper(chosen != nullptr ? &chosen->subject->wakeup : nullptr);
 }
 
-/// Returns the pool for which no spare could be started, if any.
-const wait_host* wait_registry::review_waits(blocked_wait& own, std::unique_lock<mutex>& lock,
-                                             const wait_host* lacks_threads) noexcept {
-  review_alarm& alarm = review_alarm::of_process();
-  std::optional<review> current(std::in_place);
-  alarm.review_began();
-  const time_point again = current->decide(waits_, lacks_threads);
-  alarm.pause_for(current->pause());
-  if (again != never) alarm.request(again);
+void wait_registry::review_or_request(wait_host* pool, blocked_wait* own,
+                                      std::unique_lock<mutex>& lock) noexcept {
+  if (pool != nullptr && os::now() >= pool->reviews_pause_until) return review_waits(pool, own, lock);
+  review_alarm::of_process().request(pool != nullptr ? pool->reviews_pause_until : time_point::min());
+}
 
-  const bool acts = current->has_actions();
-  own.is_reviewing = true;
-  if (acts && keeper_ == &own) choose_keeper();
+void wait_registry::review_waits(wait_host* pool, blocked_wait* own, std::unique_lock<mutex>& lock) noexcept {
+  review_alarm& alarm = review_alarm::of_process();
+  if (pool == nullptr) alarm.review_began();
   ++reviews_acting_;
-  lock.unlock();
-  const wait_host* failed = current->act();
-  current.reset();
-  lock = lock_after_spinning(guard_);
+  if (own != nullptr) own->is_reviewing = true;
+  // A second time if a thread factory has failed, to see who must then give up.
+  for (std::shared_ptr<task_owner> lacks_threads;;) {
+    std::optional<review> current(std::in_place);
+    surveys_.fetch_add(1);
+    ++per_thread<registry_user>().surveys;
+    const time_point again = current->decide(waits_, pool, wait_host::of(lacks_threads.get()));
+    if (pool != nullptr) {
+      pool->reviews_pause_until = current->pause_until();
+    } else {
+      alarm.pause_until(current->pause_until());
+    }
+    if (again != never) alarm.request(again);
+    if (current->has_actions() && keeper_ != nullptr && keeper_->is_reviewing) choose_keeper();
+
+    lock.unlock();
+    std::shared_ptr<task_owner> needs_spare = current->act();
+    current.reset();
+    --per_thread<registry_user>().surveys;
+    surveys_.fetch_sub(1);
+    const bool failed = needs_spare && !wait_host::of(needs_spare.get())->start_spare();
+    const bool goes_on = failed && !lacks_threads;
+    lacks_threads = goes_on ? std::move(needs_spare) : nullptr;
+    needs_spare.reset();
+    lock = lock_after_spinning(guard_);
+    if (!goes_on) break;
+  }
+  if (own != nullptr) own->is_reviewing = false;
   --reviews_acting_;
-  own.is_reviewing = false;
-  if (keeper_->is_reviewing) choose_keeper();
-  if (acts && failed == nullptr) alarm.request();
-  return failed;
+  if (keeper_ != nullptr && keeper_->is_reviewing) choose_keeper();
 }
 
 bool wait_registry::is_settled() const noexcept {
@@ -127,7 +154,7 @@ void wait_registry::tell_observers() const noexcept {
 }
 
 std::uint32_t wait_registry::thread_number() noexcept {
-  std::uint32_t& number = per_thread<numbered_thread>().number;
+  std::uint32_t& number = per_thread<registry_user>().number;
   while (number == 0) number = threads_numbered_.fetch_add(1, relaxed);
   return number;
 }

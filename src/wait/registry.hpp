@@ -14,7 +14,8 @@ namespace millrace::detail {
 /// The waits in which the process's pools and tasks are blocked. Thread-safe. Its lock comes after a clock's
 /// and before a pool's.
 ///
-/// It has no thread. A thread that blocks reviews the waits itself, and one of them keeps the `review_alarm`.
+/// It has no thread. A thread that blocks reviews the waits of its own pool, and what they lead to. Any other
+/// change goes to the `review_alarm`, whose keeper reviews them all.
 class wait_registry {
  public:
   /// Asks that a pool be told of waits_changed().
@@ -27,6 +28,11 @@ class wait_registry {
 
   /// Blocks until the subject can go on, `wait` has a ruling, or `real_time` has come.
   void block(blocked_wait& wait, time_point real_time) noexcept;
+
+  /// For a spare that has become idle.
+  void review_pool(wait_host& pool) noexcept;
+  /// For a pool that is being destroyed, whose tasks' results a review may be about to release.
+  void wait_for_surveys() const noexcept;
 
   // For a wait that has no subject.
   void enter(blocked_wait& wait) noexcept;
@@ -50,11 +56,13 @@ class wait_registry {
   void link(blocked_wait& wait) noexcept;
   void unlink(blocked_wait& wait, std::unique_lock<mutex>& lock) noexcept;
   void choose_keeper() noexcept;
-  const wait_host* review_waits(blocked_wait& own, std::unique_lock<mutex>& lock,
-                                const wait_host* lacks_threads) noexcept;
+  /// With no `pool`, of every wait. `own` is this thread's, if it has one.
+  void review_waits(wait_host* pool, blocked_wait* own, std::unique_lock<mutex>& lock) noexcept;
+  void review_or_request(wait_host* pool, blocked_wait* own, std::unique_lock<mutex>& lock) noexcept;
   void tell_observers() const noexcept;
 
   atomic<std::uint32_t> threads_numbered_{0};
+  atomic<std::size_t> surveys_{0};   // Those that have yet to be destroyed.
   mutex guard_;                      // Guards all below.
   linked_list<blocked_wait> waits_;  // Those that have needs, oldest first.
   const blocked_wait* keeper_ = nullptr;

@@ -1,12 +1,14 @@
 #include "wait/review.hpp"
 
 #include "policy/spares.hpp"
+#include "sync/review_alarm.hpp"
 #include "tasks/group_state.hpp"
 #include "wait/deadlock_errors.hpp"
 
 #include <algorithm>
 #include <array>
 #include <new>
+#include <span>
 
 namespace millrace::detail {
 namespace {
@@ -14,17 +16,18 @@ namespace {
 /// After a shortage of memory or threads.
 constexpr std::chrono::milliseconds review_retry_period{100};
 
-void rule(blocked_wait& victim, std::exception_ptr error, record_ptr<> unstarted) noexcept {
-  victim.ruling = {std::move(error), std::move(unstarted)};
-  victim.subject->wakeup.unpark();
+void rule(blocked_wait& wait, verdict ruling) noexcept {
+  wait.ruling = std::move(ruling);
+  wait.subject->wakeup.unpark();
 }
 
 }  // namespace
 
-time_point review::decide(const linked_list<blocked_wait>& waits, const wait_host* lacks_threads) noexcept {
+time_point review::decide(const linked_list<blocked_wait>& waits, wait_host* pool,
+                          const wait_host* lacks_threads) noexcept {
   lacks_threads_ = lacks_threads;
   try {
-    survey_.take(waits);
+    survey_.take(waits, pool);
     lend_turns();
     // Either will lead to another review, which sees what came of it.
     if (loans_.empty() && !end_a_deadlock()) call_spares();
@@ -34,35 +37,42 @@ time_point review::decide(const linked_list<blocked_wait>& waits, const wait_hos
   return std::min(look_again_, survey_.look_again());
 }
 
-std::chrono::nanoseconds review::pause() noexcept {
+time_point review::pause_until() noexcept {
   // About ten times what it took. A few waits cost less than the wake-up after a pause would.
   constexpr std::chrono::nanoseconds for_each_step{500};
   constexpr std::size_t free_steps = 128;
   const std::size_t steps = survey_.graph().work_done();
-  return steps > free_steps ? static_cast<std::int64_t>(steps) * for_each_step : std::chrono::nanoseconds{};
+  return steps > free_steps ? os::now() + (static_cast<std::int64_t>(steps) * for_each_step)
+                            : time_point::min();
 }
 
 void review::lend_turns() {
-  boost::unordered_flat_map<const task_record*, std::optional<node>> lenders;
-  for (const wait_survey::task_node& task : survey_.tasks()) {
-    for (const record_ptr<>& lender : task.needs.lenders)
-      lenders.emplace(&*lender, survey_.wait_above(*lender));
-  }
-  for (const auto& [lender, wait] : lenders) {
-    if (!wait) continue;
-    const auto is_lender = [own = lender](const record_ptr<>& holder) { return &*holder == own; };
-    for (const node needed : survey_.graph().reached_from(std::array{*wait}, wait_survey::needs)) {
-      const wait_survey::task_node* task = survey_[needed].task;
-      if (task == nullptr || std::ranges::none_of(task->needs.lenders, is_lender)) continue;
-      loans_.push_back({task, lender});
-      break;
+  for (const wait_survey::limit_node& limit : survey_.limits()) {
+    for (const record_ptr<>& lender : limit.first.needs.lenders) {
+      const std::optional<node> wait = survey_.wait_above(*lender);
+      if (!wait) continue;
+      const std::vector<node> needed = survey_.graph().reached_from(std::array{*wait}, wait_survey::needs);
+      const auto lacks_the_turn = [&](node at) {
+        const wait_survey::task_node* task = survey_[at].task;
+        return task != nullptr && task->limit == &limit &&
+               std::ranges::count(loans_, task, &loan::borrower) == 0;
+      };
+      if (const auto found = std::ranges::find_if(needed, lacks_the_turn); found != needed.end()) {
+        loans_.push_back({survey_[*found].task, &*lender});
+      }
     }
   }
 }
 
 bool review::end_a_deadlock() {
   const std::vector<bool> stuck = survey_.graph().stuck(wait_survey::for_good);
-  for (node start = survey_.wait_count(); start-- != 0;) {
+  const auto has_gone_on = [&](node at) { return stuck[at] && !survey_[at].wait->is_blocked(); };
+  // Its tasks were read later than it was, and may no longer matter to it.
+  if (std::ranges::any_of(survey_.waits(), has_gone_on)) {
+    look_again_ = time_point::min();
+    return true;
+  }
+  for (const node start : survey_.waits()) {
     if (!stuck[start]) continue;
     std::vector<node> cycle = survey_.graph().cycle_behind(start, stuck, wait_survey::for_good);
     const auto task_after = [&](std::size_t index) {
@@ -73,7 +83,7 @@ bool review::end_a_deadlock() {
     // Among equals, the newest closed the cycle.
     std::optional<std::size_t> victim;
     const auto rank = [&](std::size_t index) {
-      return std::pair(task_after(index)->progress.is_waiting(), cycle[index]);
+      return std::pair(task_after(index)->progress.is_waiting(), survey_[cycle[index]].wait->since);
     };
     for (std::size_t index = 0; index < cycle.size(); ++index) {
       const blocked_wait* wait = survey_[cycle[index]].wait;
@@ -84,8 +94,8 @@ bool review::end_a_deadlock() {
 
     const wait_survey::task_node& task = *task_after(*victim);
     std::ranges::rotate(cycle, cycle.begin() + static_cast<std::ptrdiff_t>(*victim));
-    rule(*survey_[cycle.front()].wait, error_of_cycle(survey_, cycle),
-         task.progress.is_waiting() ? task.record : record_ptr());
+    rule(*survey_[cycle.front()].wait,
+         {error_of_cycle(survey_, cycle), task.progress.is_waiting() ? task.record : record_ptr()});
     look_again_ = time_point::min();
     return true;
   }
@@ -96,10 +106,8 @@ void review::call_spares() {
   if (survey_.pools().empty()) return;
   const std::vector<bool> stuck = survey_.graph().stuck(wait_survey::needs | wait_survey::for_a_thread);
   for (const wait_survey::pool_node& pool : survey_.pools()) {
-    if (!pool.pool || !staff(pool, stuck[pool.at])) continue;
-    // That may be enough for the other pools too.
-    if (&pool != &survey_.pools().back()) look_again_ = time_point::min();
-    return;
+    // One may be enough for the other pools too.
+    if (pool.pool && staff(pool, stuck[pool.at])) return;
   }
 }
 
@@ -114,8 +122,10 @@ bool review::staff(const wait_survey::pool_node& pool, bool stuck) {
   std::vector<const wait_survey::task_node*> needed;
   for (const node at :
        survey_.graph().reached_from(own_waits, wait_survey::needs | wait_survey::for_a_thread)) {
-    const auto& [wait, task, other_pool] = survey_[at];
-    if (wait != nullptr && wait->subject->handlers_pool() == &host) view.needs_handlers = true;
+    const blocked_wait* wait = survey_[at].wait;
+    const wait_survey::task_node* task = survey_[at].task;
+    if (wait != nullptr && wait->subject->handlers_pool() == &host)
+      view.needs_handlers = view.names_handler = true;
     if (task == nullptr || task->pool() != &host) continue;
     if (task->needs.lacks == obstacle::thread) needed.push_back(task);
     const bool is_suspended = task->record->is_coroutine && !task->progress.is_waiting();
@@ -124,19 +134,34 @@ bool review::staff(const wait_survey::pool_node& pool, bool stuck) {
   view.needed_tasks = !needed.empty();
 
   const spare_decision decision = decide_spare(view);
-  look_again_ = std::min(look_again_, decision.look_again);
   if (decision.look_if_handler_waits != never) host.watch_for_handlers(decision.look_if_handler_waits);
-  if (!decision.calls_spare) return false;
+  if (!decision.calls_spare) {
+    look_again_ = std::min(look_again_, decision.look_again);
+    return false;
+  }
 
   orders_ = {.runs_handlers = decision.runs_handlers};
   for (auto task = needed.rbegin(); task != needed.rend(); ++task) orders_.tasks.push_back((*task)->record);
   const spare_call call = &host == lacks_threads_ ? spare_call::none_left : host.call_spare(orders_);
-  if (call == spare_call::needs_thread) new_spare_ = &host;
-  if (call != spare_call::none_left) return true;
+  if (call == spare_call::needs_thread) new_spare_ = pool.pool;
+  const bool is_called = call != spare_call::none_left;
+  look_again_ = std::min(look_again_, is_called ? decision.look_again : view.now + review_retry_period);
+  if (!is_called && decision.is_certain) {
+    give_up_for_want_of_a_spare(host, needed);
+  } else if (!is_called && decision.runs_handlers) {
+    nest_a_handler(pool.threads);
+  }
+  return is_called;
+}
 
-  look_again_ = std::min(look_again_, view.now + review_retry_period);
-  if (decision.is_certain) give_up_for_want_of_a_spare(host, needed);
-  return false;
+/// The handler that they all need may be behind more handlers that wait than there can be spares.
+void review::nest_a_handler(const staffing& threads) {
+  blocked_wait* newest = nullptr;
+  for (const thread_status* spare : std::span(threads.busy).subspan(threads.busy_workers)) {
+    if (!survey_.node_of(spare->wait) || !spare->wait->runs_tasks) continue;
+    if (newest == nullptr || spare->wait->since > newest->since) newest = spare->wait;
+  }
+  if (newest != nullptr) rule(*newest, {.runs_handler = true});
 }
 
 spare_view review::view_of_threads(const staffing& threads, std::vector<node>& own_waits) const {
@@ -152,6 +177,7 @@ spare_view review::view_of_threads(const staffing& threads, std::vector<node>& o
     own_waits.push_back(*at);
     first_blocked = std::min(first_blocked, thread->wait->since);
     view.last_blocked = std::max(view.last_blocked, thread->wait->since);
+    if (thread->wait->is_resuming) view.may_run_handlers = false;  // It is not asleep.
     // A handler that wanted the member's mutex would keep the baton from it for good.
     if (threads.max_threads == 1 && is_inside_member(thread->wait->frames)) view.may_run_handlers = false;
     return true;
@@ -175,15 +201,16 @@ void review::give_up_for_want_of_a_spare(const wait_host& pool,
     if (wait == nullptr || task->first_unstarted == nullptr || !wait->subject->may_throw) continue;
     if (chosen == nullptr || wait->since > chosen->first_needed_by->since) chosen = task;
   }
-  if (chosen == nullptr || chosen->first_needed_by->ruling.error) return;
-  rule(*chosen->first_needed_by, error_of_no_spare(pool, *chosen), chosen->first_unstarted->record);
+  if (chosen == nullptr || chosen->first_needed_by->ruling) return;
+  rule(*chosen->first_needed_by, {error_of_no_spare(pool, *chosen), chosen->first_unstarted->record});
 }
 
-const wait_host* review::act() noexcept {
+std::shared_ptr<task_owner> review::act() noexcept {
   for (const record_ptr<>& task : survey_.overlooked()) task->announce_move();
   for (const auto& [borrower, lender] : loans_)
     borrower->pool()->lend_tenants_turn(*borrower->record, *lender);
-  return new_spare_ == nullptr || new_spare_->start_spare() ? nullptr : new_spare_;
+  if (!loans_.empty()) review_alarm::of_process().request();
+  return std::move(new_spare_);
 }
 
 }  // namespace millrace::detail

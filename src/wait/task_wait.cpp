@@ -138,7 +138,8 @@ namespace {
 void wait_for_result(task_record& record, time_point real_deadline) {
   // Before listening, which would cost the thread that ends the task more.
   spin_governor& governor = per_thread<spin_governor>();
-  if (governor.allows_spin() && governor.spin([&record] { return record.ready(); })) return;
+  if (!record.is_coroutine && governor.allows_spin() && governor.spin([&record] { return record.ready(); }))
+    return;
   task_wait wait(wait_kind::every_result, real_deadline);
   const task_wait::named_task named(wait, record);
   if (const std::exception_ptr deadlock = wait_for(wait)) std::rethrow_exception(deadlock);
@@ -155,7 +156,8 @@ void task_record::wait() {
   if (left_in_parent()) {
     throw std::logic_error("millrace: this task was submitted before fork(), and ends only in the parent");
   }
-  while (try_run_named(*this)) {
+  // A coroutine may take a few tries.
+  for (int tries = 0; tries < 4 && try_run_named(*this); ++tries) {
     if (ready()) return;
   }
   wait_for_result(*this, never);

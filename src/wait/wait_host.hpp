@@ -8,6 +8,7 @@
 #include <millrace/detail/task_record.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -36,12 +37,16 @@ enum class obstacle : std::uint8_t {
 struct task_needs {
   obstacle lacks = obstacle::none;
   time_point real_due = never;  ///< For `time`, if it is known.
-  /// For a limit, the tasks of which one must end first. One that is still being submitted is null.
+  const void* limit = nullptr;  ///< Tells one limit from another.
+  /// Only for a limit that is not yet known: the tasks of which one must end first. One that is still being
+  /// submitted is null.
   std::vector<record_ptr<>> holders{};
-  std::vector<record_ptr<>> lenders{};  ///< Those holders that could lend it their tenant's turn.
+  std::vector<record_ptr<>> lenders{};  ///< Those holders that could lend their tenant's turn.
   std::vector<awaited_work> awaited{};  ///< Of a coroutine that has started, as is the next.
   strand_ptr strand{};                  ///< Here so that it is released outside the registry's lock.
 };
+
+using known_limits = std::function<bool(const void* limit)>;
 
 /// A pool's threads at one moment.
 struct staffing {
@@ -49,7 +54,8 @@ struct staffing {
   bool has_free_worker =
       false;  ///< Idle or starting. Also if there is none at all, which no spare would mend.
   bool has_idle_spare = false;
-  std::vector<const thread_status*> busy{};  ///< Workers and spares.
+  std::vector<const thread_status*> busy{};  ///< Workers, and then spares.
+  std::size_t busy_workers = 0;
   const thread_status* runner = nullptr;
   bool handlers_wait = false;
   time_point last_progress{};  ///< In real time.
@@ -70,6 +76,8 @@ class wait_host : public task_owner {
   /// Runs `record`, or the steps that it has ready, if it is this pool's and may go on. A plain task that has
   /// a timeout could keep this thread past it, and so needs `even_if_timed`. True if it ran or ended it.
   virtual bool run_named(task_record& record, bool even_if_timed) noexcept = 0;
+  /// For a spare, when there can be no more.
+  virtual void run_handler_in_wait() noexcept = 0;
   /// Null unless the pool has spares, and may run only one thread at a time.
   virtual baton* baton_in_use() noexcept = 0;
   /// Takes back what the spares were told to do.
@@ -77,7 +85,7 @@ class wait_host : public task_owner {
 
   // These run no user code, and are called under the registry's lock.
   /// For a task that this pool holds or runs. A coroutine will announce_move() when it next has a step ready.
-  virtual task_needs needs_of(task_record& record) = 0;
+  virtual task_needs needs_of(task_record& record, const known_limits& is_known) = 0;
   virtual staffing look_at_threads() = 0;
   /// Leaves any earlier orders in `orders`. After `needs_thread` the caller calls start_spare().
   virtual spare_call call_spare(spare_orders& orders) noexcept = 0;
@@ -92,6 +100,9 @@ class wait_host : public task_owner {
   virtual bool start_spare() noexcept = 0;
   /// Does nothing unless `lender` is still among the `lenders` of `borrower`.
   virtual void lend_tenants_turn(task_record& borrower, const task_record& lender) noexcept = 0;
+
+  /// Until then a review of its own waits is left to the `review_alarm`. Guarded by the registry's lock.
+  time_point reviews_pause_until = time_point::min();
 
  protected:
   ~wait_host() = default;

@@ -32,13 +32,14 @@ class wait_subject {
   // Any thread may call these while the wait is blocked.
   /// Whether it is over, or has a task to look at. Whoever makes this true unparks `wakeup`.
   [[nodiscard]] virtual bool can_go_on() const noexcept = 0;
+  [[nodiscard]] virtual bool is_over() const noexcept { return can_go_on(); }
   /// Adds the tasks for which it still waits.
   virtual void list_tasks(std::vector<record_ptr<>>& /*tasks*/) {}
   /// Null unless it is of the kind `handler`.
   [[nodiscard]] virtual wait_host* handlers_pool() const noexcept { return nullptr; }
 
   // For the waiting thread.
-  [[nodiscard]] virtual bool is_over() const noexcept { return can_go_on(); }
+
   /// A task of its own that may have become able to run, or null.
   virtual record_ptr<> take_moved_task() noexcept { return {}; }
   /// Ends a task that can never start. False if it has started after all.

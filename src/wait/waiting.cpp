@@ -1,6 +1,6 @@
 #include "wait/waiting.hpp"
 
-#include "sync/review_alarm.hpp"
+#include "policy/spares.hpp"
 #include "sync/spin_governor.hpp"
 #include "tasks/nesting.hpp"
 #include "tasks/outcomes.hpp"
@@ -91,10 +91,11 @@ class wait_in_progress {
         break;
       } else if (!spin()) {
         block();
-        const auto [error, unstarted] = std::exchange(entry_.ruling, {});
-        if (error && !unstarted) return error;
-        if (error) give_up_on(*unstarted, error);
       }
+      const auto [error, unstarted, runs_handler] = std::exchange(entry_.ruling, {});
+      if (error && !unstarted) return error;
+      if (error) give_up_on(*unstarted, error);
+      if (runs_handler) run_handler();
     }
     return std::move(failure_);
   }
@@ -102,10 +103,32 @@ class wait_in_progress {
  private:
   void run_moved(task_record& named) noexcept {
     if (entry_.runs_tasks) {
-      run_named(named, subject_.kind == wait_kind::join);
+      const bool ran = run_named(named, subject_.kind == wait_kind::join);
+      if (ran && named.is_coroutine && entry_.worker_of != nullptr) look_up_from_resuming();
     } else if (caller_run::is_deferred(named)) {
       give_up_on(named, nested_run::too_deep());  // No other thread has it.
     }
+  }
+
+  /// A coroutine that keeps yielding may be waiting for one that needs a spare.
+  void look_up_from_resuming() noexcept {
+    const time_point now = os::now();
+    looks_up_at_ = std::min(looks_up_at_, now + coroutine_presumption);
+    if (now < looks_up_at_ && thread_status::own()->held == nullptr) return;
+    if (entry_.since == never) prepare_to_block();
+    give_up_baton();
+    if (now >= looks_up_at_) {
+      looks_up_at_ = never;
+      entry_.is_resuming = true;
+      wait_registry::of_process().block(entry_, never);
+      entry_.is_resuming = false;
+    }
+    take_baton_if_in_use();
+  }
+
+  void run_handler() const noexcept {
+    const nested_run nested;
+    entry_.worker_of->run_handler_in_wait();
   }
 
   void give_up_on(task_record& unstarted, const std::exception_ptr& why) noexcept {
@@ -159,7 +182,7 @@ class wait_in_progress {
 
   wait_subject& subject_;
   blocked_wait entry_;
-  time_point report_at_ = never;
+  time_point report_at_ = never, looks_up_at_ = never;
   std::exception_ptr failure_;
 };
 

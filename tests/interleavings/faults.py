@@ -78,9 +78,7 @@ FAULTS = [
 
     # Waits.
     Fault("blocking-asks-for-no-review", "src/wait/registry.cpp",
-          "bool is_unreviewed = wait.has_needs();", "bool is_unreviewed = false;", "Waits.TwoKeys"),
-    Fault("two-victims", "src/wait/blocked_wait.hpp",
-          "!ruling.error &&", "", "Waits.TwoKeys"),
+          "if (wait.is_blocked()) review_or_request(wait.worker_of, &wait, lock);", "", "Waits.TwoKeys"),
     Fault("holder-ends-unseen", "src/tasks/record_watching.cpp",
           "end_is_watched_ = end_is_watched_ || end_matters;", "static_cast<void>(end_matters);",
           "Waits.DeadlockAgainstATurnPassingOn"),
@@ -90,8 +88,8 @@ FAULTS = [
           "if (!wait) continue;", "if (!wait || wait) continue;", "Waits.TwoTenants"),
     Fault("wait-ends-without-the-baton", "src/wait/waiting.cpp",
           "wake_at); take_baton_if_in_use();", "wake_at);", "Waits.SpareInAPoolOfOne"),
-    Fault("job-starts-without-the-baton", "src/runtime/worker_loop.cpp",
-          "take_baton_if_in_use(pool);", "", "Waits.SpareInAPoolOfOne"),
+    Fault("worker-never-stands-aside", "src/runtime/idling.cpp",
+          "if (pool.signalled(signal::baton)) {", "if (false) {", "Waits.SpareInAPoolOfOne"),
     Fault("spare-never-leaves", "src/scheduler/idling.cpp",
           "if (spares_.on_call) dismiss_spares();", "", "Waits.SpareInAPoolOfOne"),
     Fault("at-rest-before-the-review", "src/runtime/quiescence.cpp",

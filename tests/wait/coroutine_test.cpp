@@ -16,6 +16,8 @@
 #include <latch>
 #include <memory>
 #include <mutex>
+#include <stop_token>
+#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -353,18 +355,6 @@ TEST(Destructor, FailsTheTasksBehindACoroutineThatIgnoresIt) {
   EXPECT_EQ(error_of(held), errc::shut_down);
 }
 
-TEST(Destructor, CancelsACoroutineForWhichEveryJobHasLongWaited) {
-  future<void> brief, endless;
-  {
-    thread_pool_executor pool(1);
-    brief = pool.submit([&] { pool.submit([] { return pause(5ms); }).get(); });
-    endless = pool.submit([&] { pool.submit([] { return pause(1h); }).get(); });
-    ASSERT_TRUE(eventually([&] { return pool.stats().accepted == 4; }));
-  }
-  EXPECT_EQ(error_of(brief), success);
-  EXPECT_EQ(error_of(endless), asio::error::operation_aborted);
-}
-
 TEST(JoinOfCoroutines, AGroupOfShortOnesIsCancelledCleanlyAgainAndAgain) {
   for (const int workers : {1, 4}) {
     thread_pool_executor pool(workers);
@@ -646,6 +636,171 @@ TEST(CoroutineIdentity, SurvivesASuspensionOnItsOwnStrandAndOnABoundedOne) {
   };
   EXPECT_TRUE(pool.submit(body).get());
   EXPECT_TRUE(bounded_strand(pool, 1).submit(body, asio::use_future).get());
+}
+
+TEST_F(WaitForACoroutine, StopReachesAChildOnABusyStrand) {
+  const auto strand = asio::make_strand(pool);
+  auto parent = pool.submit([&]() -> asio::awaitable<int> {
+    co_return co_await asio::co_spawn(strand, sleep_until_cancelled(started), asio::use_awaitable);
+  });
+  ASSERT_TRUE(started.await_size(1));
+  gate busy;
+  std::atomic<bool> ran_after_stop{false};
+  asio::post(strand, busy.waiter());
+  ASSERT_TRUE(busy.await_arrivals());
+  asio::post(strand, [&] { ran_after_stop = true; });
+  pool.stop();
+  EXPECT_FALSE(parent.wait_for(20ms));
+  busy.open();
+  EXPECT_TRUE(parent.wait_for(patience));
+  pool.join();
+  EXPECT_FALSE(ran_after_stop);
+}
+
+TEST_F(WaitForACoroutine, StopReachesAChildOnABoundedStrand) {
+  bounded_strand strand(pool, 4);
+  auto parent = pool.submit(
+      [&]() -> asio::awaitable<int> { co_return co_await strand.submit(sleeper(), asio::use_awaitable); });
+  ASSERT_TRUE(started.await_size(1));
+  pool.stop();
+  EXPECT_TRUE(parent.wait_for(patience));
+  pool.join();
+}
+
+TEST_F(WaitForACoroutine, ASlowShutdownCallbackLeavesItTimeToUnwind) {
+  auto suspended = pool.submit(sleeper());
+  ASSERT_TRUE(started.await_size(1));
+  const std::stop_callback slow(pool.shutdown_token(), [] { std::this_thread::sleep_for(1200ms); });
+  pool.stop();
+  pool.join();
+  EXPECT_TRUE(suspended.ready());
+}
+
+TEST(StoppedPool, UnwindsCoroutinesForAsLongAsTheyKeepEnding) {
+  thread_pool_executor pool(1);
+  journal<int> started;
+  const auto slow_to_unwind = [&]() -> asio::awaitable<int> {
+    const std::shared_ptr<void> cleanup(nullptr, [](void*) { std::this_thread::sleep_for(300ms); });
+    co_return co_await sleep_until_cancelled(started);
+  };
+  std::vector<future<int>> all(6);
+  for (future<int>& one : all) one = pool.submit(slow_to_unwind);
+  ASSERT_TRUE(started.await_size(all.size()));
+  pool.stop();
+  pool.join();
+  for (future<int>& one : all) EXPECT_TRUE(one.ready());
+}
+
+TEST(Destructor, LetsACoroutineFinishThatATaskWaitsFor) {
+  future<int> waiter;
+  {
+    thread_pool_executor pool(1);
+    const auto slow = []() -> asio::awaitable<int> {
+      co_await pause(1200ms);
+      co_return 42;
+    };
+    waiter = pool.submit([&pool, slow] { return pool.submit(slow).get(); });
+  }
+  EXPECT_EQ(waiter.get(), 42);
+}
+
+asio::awaitable<void> resume_on(thread_pool_executor& pool) {
+  co_await asio::post(pool.get_executor(), asio::use_awaitable);
+}
+
+TEST(JoinOfCoroutines, GetsPastAMemberThatKeepsYielding) {
+  thread_pool_executor pool(1);
+  std::atomic<bool> done{false};
+  const auto yields = [&]() -> asio::awaitable<void> {
+    const auto own = co_await asio::this_coro::executor;
+    while (!done) co_await asio::post(own, asio::use_awaitable);
+  };
+  const auto awaits_a_task = [&]() -> asio::awaitable<void> {
+    co_await pool.submit(answer, asio::use_awaitable);
+    done = true;
+  };
+  auto joined = pool.submit([&] {
+    task_group group(pool);
+    group.execute(yields);
+    group.execute(awaits_a_task);
+    group.join();
+  });
+  EXPECT_TRUE(joined.wait_for(patience));
+  done = true;
+  pool.join();
+}
+
+TEST(JoinOfCoroutines, EndsInMoreHandlersThanThereCanBeSpares) {
+  constexpr std::size_t handlers = 300;
+  thread_pool_executor pool(1);
+  journal<int> joined;
+  blocker busy(pool);
+  for (std::size_t count = 0; count < handlers; ++count) {
+    asio::post(pool, [&] {
+      task_group group(pool);
+      group.execute([&] { return resume_on(pool); });
+      group.join();
+      joined.add(0);
+    });
+  }
+  busy.open();
+  EXPECT_TRUE(joined.await_size(handlers));
+  pool.join();
+}
+
+TEST(PoolOfOne, StartsNoTaskWhileASpareWaitsWithAMutexHeld) {
+  thread_pool_executor pool(1);
+  std::mutex shared;
+  journal<int> ended;
+  const auto join_a_pause = [&](std::chrono::milliseconds length) {
+    task_group group(pool);
+    group.execute([length]() -> asio::awaitable<void> { co_await pause(length); });
+    group.join();
+    ended.add(0);
+  };
+  gate first;
+  pool.execute([&, hold = first.waiter()] {
+    hold();
+    join_a_pause(40ms);
+  });
+  ASSERT_TRUE(first.await_arrivals());
+  asio::post(pool, [&] {
+    const std::lock_guard lock(shared);
+    join_a_pause(100ms);
+  });
+  pool.execute([&] {
+    const std::lock_guard lock(shared);
+    ended.add(0);
+  });
+  first.open();
+  EXPECT_TRUE(ended.await_size(3));
+  pool.join();
+}
+
+TEST(PoolOfOne, RunsABlockingHandlerThatAMembersWaitNeeds) {
+  thread_pool_executor pool(1), other(1);
+  journal<int> ran;
+  const auto call_back = [&] {
+    asio::require(pool.get_executor(), asio::execution::blocking.always).execute([&] { ran.add(0); });
+  };
+  task_group group(pool);
+  group.execute([&] { other.submit(call_back).get(); });
+  EXPECT_TRUE(ran.await_size(1));
+  group.join();
+}
+
+TEST(Timeouts, GoOnAfterASlowDestructorSetsOne) {
+  thread_pool_executor pool(1);
+  blocker busy(pool);
+  std::promise<future<int>> later;
+  std::shared_ptr<void> slow(nullptr, [&](void*) {
+    std::this_thread::sleep_for(100ms);
+    later.set_value(pool.submit({.timeout = 50ms}, answer));
+  });
+  auto first = pool.submit({.timeout = 5ms}, [slow = std::move(slow)] {});
+  EXPECT_TRUE(later.get_future().get().wait_for(patience));
+  busy.open();
+  pool.join();
 }
 
 }  // namespace

@@ -98,14 +98,14 @@ TEST(DecideSpare, PresumesThatACoroutineNeedsAHandlerAfterTenMilliseconds) {
 }
 
 TEST(DecideSpare, NeverAsksToLookAgainAtOnceAtWorkThatItLeaves) {
-  for (unsigned bits = 0; bits < 256; ++bits) {
+  for (unsigned bits = 0; bits < 512; ++bits) {
     for (const auto length : {0ms, 10ms, 1000ms}) {
       const auto bit = [bits](unsigned number) { return (bits >> number & 1U) != 0; };
-      const spare_view view{bit(0), bit(1), bit(2),         bit(3), bit(4), bit(5),
-                            bit(6), bit(7), began + length, began,  began};
+      const spare_view view{bit(0), bit(1), bit(2), bit(3),         bit(4), bit(5),
+                            bit(6), bit(7), bit(8), began + length, began,  began};
       const spare_decision decision = decide_spare(view);
       EXPECT_TRUE(view.has_place || !decision.calls_spare) << bits;
-      EXPECT_TRUE(view.may_run_handlers || !decision.runs_handlers) << bits;
+      EXPECT_TRUE(view.may_run_handlers || view.names_handler || !decision.runs_handlers) << bits;
       EXPECT_GT(decision.look_again, view.now) << bits;
       EXPECT_TRUE(!view.handlers_wait || decision.look_if_handler_waits > view.now) << bits;
       EXPECT_TRUE(!view.needed_tasks || decision.calls_spare || decision.look_again != never) << bits;

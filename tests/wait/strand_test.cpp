@@ -219,5 +219,14 @@ TEST(PoolStrand, CanBeMadeFromAnExecutorThatAlwaysBlocks) {
   EXPECT_TRUE(asio::post(strand, asio::use_future([&] { return strand.running_in_this_thread(); })).get());
 }
 
+TEST(StrandOfAStrand, RunsInsideTheInnerOne) {
+  thread_pool_executor pool(2);
+  const auto inner = asio::make_strand(pool);
+  journal<bool> inside;
+  asio::post(asio::make_strand(inner), [&] { inside.add(inner.running_in_this_thread()); });
+  pool.join();
+  EXPECT_EQ(inside.entries(), std::vector{true});
+}
+
 }  // namespace
 }  // namespace millrace::test

@@ -165,4 +165,17 @@ inline strand<any_io_executor>& strand<any_io_executor>::operator=(
   return *this = strand(std::move(other));
 }
 
+// What `make_strand(socket.get_executor())` comes to, for a socket on a strand.
+template <>
+template <>
+inline strand<strand<millrace::detail::handler_executor>>::strand(
+    const strand<millrace::detail::handler_executor>& other) noexcept
+    : executor_(other), impl_(create_implementation(executor_)) {}
+
+template <>
+template <>
+inline strand<strand<millrace::detail::handler_executor>>::strand(
+    strand<millrace::detail::handler_executor>&& other) noexcept
+    : executor_(std::move(other)), impl_(create_implementation(executor_)) {}
+
 }  // namespace boost::asio

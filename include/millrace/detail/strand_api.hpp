@@ -28,6 +28,7 @@ class strand_handler : public recycled {
   virtual void run() = 0;
 
   strand_handler* next = nullptr;
+  bool survives_stop = false;  // A coroutine task needs it to unwind.
 };
 
 template <class F>
