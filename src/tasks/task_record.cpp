@@ -121,7 +121,8 @@ bool task_record::attach(task_owner& pool, task_location location) noexcept {
   if (phase_ != phase::waiting) return false;
   owner_ = &pool;
   location_ = location;
-  announce_move(lock);
+  // Nobody is watching a new task, unless it is a member.
+  if (listeners_ != nullptr || moves_are_watched_ || extras_) announce_move(lock);
   return true;
 }
 

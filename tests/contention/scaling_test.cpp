@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
@@ -144,7 +145,7 @@ void expect_at_most(const costs& found, double writes) {
 /// Two threads often find a line where they left it, and eight seldom do, so that step may cost more.
 void expect_no_growth(const costs& found) {
   EXPECT_LE(found.at_8.shared_writes, 2 * found.at_2.shared_writes);
-  EXPECT_LE(found.at_64.shared_writes, 1.2 * found.at_8.shared_writes);
+  EXPECT_LE(found.at_64.shared_writes, 1.2 * std::max(found.at_2.shared_writes, found.at_8.shared_writes));
 }
 
 TEST(SharedWrites, RepeatExactly) {

@@ -5,9 +5,11 @@ endif()
 
 find_package(CLI11 CONFIG REQUIRED)
 
-millrace_program(soak soak/asio_pool.cpp soak/audit.cpp soak/main.cpp soak/plan.cpp soak/producer.cpp soak/round.cpp
+millrace_program(soak soak/asio_pool.cpp soak/audit.cpp soak/busy_scope.cpp soak/main.cpp soak/plan.cpp soak/producer.cpp soak/round.cpp
                  LIBRARIES CLI11::CLI11)
-target_include_directories(soak PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(soak PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+# The core has a name that one of Asio's would shadow.
+set_source_files_properties(soak/busy_scope.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME soak.short COMMAND soak --tasks 300000 --seed 1)
 set_tests_properties(soak.short PROPERTIES TIMEOUT 300 COST 10)
 

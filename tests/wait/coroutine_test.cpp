@@ -700,6 +700,7 @@ TEST(Destructor, LetsACoroutineFinishThatATaskWaitsFor) {
       co_return 42;
     };
     waiter = pool.submit([&pool, slow] { return pool.submit(slow).get(); });
+    ASSERT_TRUE(eventually([&] { return pool.stats().accepted == 2; }));
   }
   EXPECT_EQ(waiter.get(), 42);
 }

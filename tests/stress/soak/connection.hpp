@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stress/soak/busy_scope.hpp"
 #include "stress/soak/ledger.hpp"
 #include "stress/soak/plan.hpp"
 
@@ -88,9 +89,8 @@ class connection : public std::enable_shared_from_this<connection> {
       if (!owner) return book_->fault("an I/O handler was called twice");
       book_->io_completed.add();
       book_->require(owner->executor_.running_in_this_thread(), "an I/O handler ran outside the pool");
-      book_->require(book_->busy_workers.add() < owner->script_.max_threads, "too many workers ran at once");
+      const busy_scope busy(*book_, owner->script_.max_threads, true);
       (*owner.*next_)(code, size);
-      book_->busy_workers.subtract();
     }
 
    private:

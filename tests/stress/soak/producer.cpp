@@ -1,5 +1,6 @@
 // The load: numbered jobs, offered in every way that a pool takes work.
 
+#include "stress/soak/busy_scope.hpp"
 #include "stress/soak/round.hpp"
 #include "support/errors.hpp"
 #include "support/gate.hpp"
@@ -130,26 +131,6 @@ awaited start(job work, Start get_future) {
   return outcome;
 }
 
-/// Counts a worker as busy, once however many tasks it runs inside one another.
-class busy_scope {
- public:
-  explicit busy_scope(const stage& shared)
-      : book_(shared.book), counted_(depth_++ == 0 && shared.pool.running_in_this_thread()) {
-    if (counted_)
-      book_.require(book_.busy_workers.add() < shared.script.max_threads, "too many workers ran at once");
-  }
-  busy_scope(const busy_scope&) = delete;
-  ~busy_scope() {
-    if (counted_) book_.busy_workers.subtract();
-    --depth_;
-  }
-
- private:
-  static inline thread_local int depth_ = 0;
-  ledger& book_;
-  bool counted_;
-};
-
 /// Checks that the tasks of a key never overlap.
 template <class F>
 auto in_turn(ledger& book, std::size_t key, F function) {
@@ -173,7 +154,7 @@ std::unique_ptr<group> open_group(const stage& shared, std::size_t max_running) 
 }
 
 void join(group& members, std::span<awaited> results) {
-  static_cast<void>(test::error_thrown_by([&] { members.join(); }));
+  busy_scope::not_during([&] { static_cast<void>(test::error_thrown_by([&] { members.join(); })); });
   for (awaited& member : results) {
     // Its group is cancelled with the task that made it.
     if (member.result.stop_requested()) member.work.shared->book.cancelled.add();
@@ -198,11 +179,14 @@ void offer_child(const stage& shared, behaviour how) {
   const job child = new_job(shared, behaviour::returns);
   if (how == behaviour::executes_child) execute(child, child);
   if (how == behaviour::posts_child) post(child, child);
-  if (how == behaviour::awaits_child) start(child, [&] { return shared.pool.submit(child); }).settle();
+  if (how == behaviour::awaits_child) {
+    awaited result = start(child, [&] { return shared.pool.submit(child); });
+    busy_scope::not_during([&] { result.settle(); });
+  }
 }
 
 std::uint32_t job::operator()() const {
-  const busy_scope busy(*shared);
+  const busy_scope busy(shared->book, shared->script.max_threads, shared->pool.running_in_this_thread());
   story().runs.add();
   if (does == behaviour::returns) return number;
   if (does == behaviour::throws) throw planned_failure{number};
