@@ -61,6 +61,13 @@ job new_job(const stage& shared, behaviour does) {
   return work;
 }
 
+/// A wait for which no spare can be started gives up, and cancels the one task that it is waiting for.
+void note_if_given_up(const stage& shared, detail::error_code error) {
+  if (error != errc::would_deadlock) return;
+  shared.book.require(shared.script.thread_starts_fail, "a wait gave up that a spare could have ended");
+  shared.book.cancelled.add();
+}
+
 /// Calls `action`, and records the job's own exception, or the error which says that it never runs.
 template <class Action>
 bool returns_normally(job work, Action action) {
@@ -72,6 +79,7 @@ bool returns_normally(job work, Action action) {
     work.story().exceptions_seen.add();
     work.story().told.set(promise::runs);
   } catch (const boost::system::system_error& error) {
+    note_if_given_up(*work.shared, error.code());
     if (error.code() != test::timed_out()) work.story().told.set(promise::never_runs);
   }
   return false;
@@ -153,8 +161,8 @@ std::unique_ptr<group> open_group(const stage& shared, std::size_t max_running) 
   }
 }
 
-void join(group& members, std::span<awaited> results) {
-  busy_scope::not_during([&] { static_cast<void>(test::error_thrown_by([&] { members.join(); })); });
+void join(const stage& shared, group& members, std::span<awaited> results) {
+  busy_scope::not_during([&] { note_if_given_up(shared, test::error_thrown_by([&] { members.join(); })); });
   for (awaited& member : results) {
     // Its group is cancelled with the task that made it.
     if (member.result.stop_requested()) member.work.shared->book.cancelled.add();
@@ -171,7 +179,7 @@ void join_child(const stage& shared) {
   if (!members) return;
   const job child = new_job(shared, behaviour::returns);
   awaited result = start(child, [&] { return members->submit(child); });
-  join(*members, {&result, 1});
+  join(shared, *members, {&result, 1});
 }
 
 void offer_child(const stage& shared, behaviour how) {
@@ -276,7 +284,7 @@ class producer {
   }
 
   void close_group() {
-    if (group_) join(*group_, members_);
+    if (group_) join(shared_, *group_, members_);
     members_.clear();
     group_.reset();
   }
