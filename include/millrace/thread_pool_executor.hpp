@@ -10,6 +10,7 @@
 #include <millrace/detail/pool_strand.hpp>
 #include <millrace/options.hpp>
 
+#include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/execution_context.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
@@ -152,3 +153,46 @@ inline pool_base& base_of(thread_pool_executor& pool) noexcept { return pool; }
 
 }  // namespace detail
 }  // namespace millrace
+
+namespace boost::asio {
+
+// Asio's conversions share the state of one of its own strands. These put a new one on top of the pool's, so
+// their handlers are still that strand's. They need the pool's type to be complete.
+template <>
+template <>
+inline strand<any_io_executor>::strand(const strand<millrace::detail::handler_executor>& other) noexcept
+    : strand(any_io_executor(other)) {}
+
+template <>
+template <>
+inline strand<any_io_executor>::strand(strand<millrace::detail::handler_executor>&& other) noexcept
+    : strand(any_io_executor(std::move(other))) {}
+
+template <>
+template <>
+inline strand<any_io_executor>& strand<any_io_executor>::operator=(
+    const strand<millrace::detail::handler_executor>& other) noexcept {
+  return *this = strand(other);
+}
+
+template <>
+template <>
+inline strand<any_io_executor>& strand<any_io_executor>::operator=(
+    strand<millrace::detail::handler_executor>&& other) noexcept {
+  return *this = strand(std::move(other));
+}
+
+// What `make_strand(socket.get_executor())` comes to, for a socket on a strand.
+template <>
+template <>
+inline strand<strand<millrace::detail::handler_executor>>::strand(
+    const strand<millrace::detail::handler_executor>& other) noexcept
+    : executor_(other), impl_(create_implementation(executor_)) {}
+
+template <>
+template <>
+inline strand<strand<millrace::detail::handler_executor>>::strand(
+    strand<millrace::detail::handler_executor>&& other) noexcept
+    : executor_(std::move(other)), impl_(create_implementation(executor_)) {}
+
+}  // namespace boost::asio

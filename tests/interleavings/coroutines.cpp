@@ -190,7 +190,7 @@ void stop_against_a_wait() {
   gate started;
   coroutine.before_suspending = [&] { started.open(); };
   const auto wait = [&] {
-    submit_and_wait(pool, coroutine);
+    static_cast<void>(submit_and_wait(pool, coroutine));
     started.open();
   };
   const bool on_worker = coin();

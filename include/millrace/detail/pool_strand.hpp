@@ -6,7 +6,6 @@
 #include <millrace/detail/handler_executor.hpp>
 #include <millrace/detail/strand_api.hpp>
 
-#include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/strand.hpp>
 
 #include <concepts>
@@ -138,44 +137,5 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
   Executor executor_;
   millrace::detail::strand_ptr state_;
 };
-
-// Asio's conversions share the state of one of its own strands. These put a new one on top of the pool's, so
-// their handlers are still that strand's.
-template <>
-template <>
-inline strand<any_io_executor>::strand(const strand<millrace::detail::handler_executor>& other) noexcept
-    : strand(any_io_executor(other)) {}
-
-template <>
-template <>
-inline strand<any_io_executor>::strand(strand<millrace::detail::handler_executor>&& other) noexcept
-    : strand(any_io_executor(std::move(other))) {}
-
-template <>
-template <>
-inline strand<any_io_executor>& strand<any_io_executor>::operator=(
-    const strand<millrace::detail::handler_executor>& other) noexcept {
-  return *this = strand(other);
-}
-
-template <>
-template <>
-inline strand<any_io_executor>& strand<any_io_executor>::operator=(
-    strand<millrace::detail::handler_executor>&& other) noexcept {
-  return *this = strand(std::move(other));
-}
-
-// What `make_strand(socket.get_executor())` comes to, for a socket on a strand.
-template <>
-template <>
-inline strand<strand<millrace::detail::handler_executor>>::strand(
-    const strand<millrace::detail::handler_executor>& other) noexcept
-    : executor_(other), impl_(create_implementation(executor_)) {}
-
-template <>
-template <>
-inline strand<strand<millrace::detail::handler_executor>>::strand(
-    strand<millrace::detail::handler_executor>&& other) noexcept
-    : executor_(std::move(other)), impl_(create_implementation(executor_)) {}
 
 }  // namespace boost::asio
