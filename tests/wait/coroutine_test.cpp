@@ -457,6 +457,7 @@ TEST(JoinOfCoroutines, RequestsThatThrowWhileTheirMembersAwaitAnotherStrandFinis
   thread_pool_executor pool(8);
   const auto other = asio::make_strand(pool);
   std::vector<future<int>> requests;
+  requests.reserve(16);
   gate all_workers;
   for (int count = 0; count < 16; ++count) {
     requests.push_back(pool.submit([&, arrive = all_workers.waiter()] {
