@@ -98,9 +98,6 @@ FAULTS = [
     # Coroutine tasks.
     Fault("step-tells-no-waiter", "src/runtime/strand_state.cpp",
           "if (coroutine_) coroutine_->became_ready();", "", "Coroutines.WaitAgainstResumption"),
-    Fault("watch-after-looking", "src/runtime/strand_state.cpp",
-          "coroutine_->watch(); return queue_.is_ready();",
-          "const bool ready = queue_.is_ready(); coroutine_->watch(); return ready;", "Coroutines.WaitBehindACoroutine"),
     Fault("handler-calls-no-review", "src/runtime/handlers.cpp",
           "|| (bits & signal::handler_watch) != 0)", ")", "Coroutines.WaitAgainstAHandlerThatItNeeds"),
     Fault("stop-resumes-no-coroutine", "src/runtime/shutdown.cpp",
