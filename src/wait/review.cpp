@@ -106,8 +106,10 @@ void review::call_spares() {
   if (survey_.pools().empty()) return;
   const std::vector<bool> stuck = survey_.graph().stuck(wait_survey::needs | wait_survey::for_a_thread);
   for (const wait_survey::pool_node& pool : survey_.pools()) {
-    // One may be enough for the other pools too.
-    if (pool.pool && staff(pool, stuck[pool.at])) return;
+    if (!pool.pool || !staff(pool, stuck[pool.at])) continue;
+    // One may be enough for the other pools too. If it is not, nothing else would lead to their review.
+    if (&pool != &survey_.pools().back()) look_again_ = time_point::min();
+    return;
   }
 }
 

@@ -113,15 +113,16 @@ class wait_in_progress {
   /// A coroutine that keeps yielding may be waiting for one that needs a spare.
   void look_up_from_resuming() noexcept {
     const time_point now = os::now();
-    looks_up_at_ = std::min(looks_up_at_, now + coroutine_presumption);
+    if (looks_up_at_ == never) looks_up_at_ = now + coroutine_presumption;
     if (now < looks_up_at_ && thread_status::own()->held == nullptr) return;
     if (entry_.since == never) prepare_to_block();
     give_up_baton();
     if (now >= looks_up_at_) {
-      looks_up_at_ = never;
       entry_.is_resuming = true;
       wait_registry::of_process().block(entry_, never);
       entry_.is_resuming = false;
+      const time_point after = os::now();
+      looks_up_at_ = after + coroutine_presumption + 10 * (after - now);  // A large join is slow to review.
     }
     take_baton_if_in_use();
   }

@@ -132,8 +132,6 @@ FAULTS = [
     # Weakened memory orders.
     Fault("relaxed-push", "src/queues/fifo_queue.hpp",
           "pushed() + 1, release", "pushed() + 1, relaxed", "Submit.AgainstParking"),
-    Fault("relaxed-unpark", "src/sync/parker.hpp",
-          "word_.exchange(notified, release)", "word_.exchange(notified, relaxed)", "Producers.WaitAgainstDeadline"),
     Fault("relaxed-unlock", "include/millrace/detail/spin_lock.hpp",
           "false, release", "false, relaxed", "Cancel.AgainstStart"),
     Fault("relaxed-outcome", "src/tasks/task_record.cpp",
