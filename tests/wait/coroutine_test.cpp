@@ -746,7 +746,7 @@ TEST(JoinOfCoroutines, EndsInMoreHandlersThanThereCanBeSpares) {
     });
   }
   busy.open();
-  EXPECT_TRUE(joined.await_size(handlers));
+  for (std::size_t count = 1; count <= handlers; ++count) ASSERT_TRUE(joined.await_size(count));
   pool.join();
 }
 
