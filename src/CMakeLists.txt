@@ -137,7 +137,7 @@ endif()
 target_compile_features(millrace PUBLIC cxx_std_20)
 millrace_library(millrace ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(millrace PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-millrace_link_boost(millrace PUBLIC asio smart_ptr system)
+millrace_link_boost(millrace PUBLIC asio system)  # Asio brings SmartPtr.
 target_link_libraries(millrace PUBLIC Threads::Threads)
 
 # The files are many and small, and share their headers: together they compile in a fraction of the time, and

@@ -53,10 +53,7 @@ void group_state::remove(task_record& member) noexcept {
     if (!place.link.linked()) return;
     place.link.unlink();
     const std::size_t left = size_.load(relaxed) - 1;
-    if (place.among_moved.linked()) {
-      place.among_moved.unlink();
-      has_moved_member_.store(!moved_members_.empty(), relaxed);
-    }
+    place.among_moved.unlink();
     size_.store(left, release);
     joiners_.for_each([&](joiner& waiting) {
       if (left <= waiting.own_members) wake.add(waiting.wakeup);
@@ -133,7 +130,6 @@ void group_state::note_moved(task_record& member) noexcept {
   membership& place = membership_of(member);
   if (!place.link.linked() || place.among_moved.linked()) return;
   moved_members_.push_back(place.among_moved, member);
-  has_moved_member_.store(true, relaxed);
 }
 
 void group_state::member_moved(task_record& member) noexcept {
@@ -142,17 +138,18 @@ void group_state::member_moved(task_record& member) noexcept {
   const std::lock_guard lock(guard_);
   note_moved(member);
   joiners_.for_each([&wake](joiner& waiting) {
-    if (waiting.runs_members) wake.add(waiting.wakeup);
+    if (!waiting.runs_members) return;
+    waiting.has_news.store(true, relaxed);
+    wake.add(waiting.wakeup);
   });
 }
 
-record_ptr<> group_state::take_moved_member() noexcept {
+record_ptr<> group_state::take_moved_member(joiner& taker) noexcept {
   const std::lock_guard lock(guard_);
   task_record* first = moved_members_.front();
-  if (first == nullptr) return {};
-  membership_of(*first).among_moved.unlink();
-  has_moved_member_.store(!moved_members_.empty(), relaxed);
-  return record_ptr(*first);
+  if (first != nullptr) membership_of(*first).among_moved.unlink();
+  taker.has_news.store(!moved_members_.empty(), relaxed);
+  return first != nullptr ? record_ptr(*first) : record_ptr();
 }
 
 void group_state::add_joiner(joiner& waiting) noexcept {

@@ -25,6 +25,7 @@ struct joiner {
   bool runs_members = false;
   std::size_t own_members = 0;  ///< Those that this thread is inside, and cannot wait for.
   list_link<joiner> link{};
+  atomic<bool> has_news{false};  ///< A member may have moved.
 };
 
 /// The members of a `task_group`, and how it has fared. Thread-safe. Its lock comes before a record's.
@@ -80,9 +81,8 @@ class group_state : public recycled {
   // While a joiner runs members, the group keeps a list of those that it should look at.
   /// See task_record::announce_move().
   void member_moved(task_record& member) noexcept;
-  [[nodiscard]] bool has_moved_member() const noexcept { return has_moved_member_.load(relaxed); }
   /// Null if there is none.
-  record_ptr<> take_moved_member() noexcept;
+  record_ptr<> take_moved_member(joiner& taker) noexcept;
 
   void add_joiner(joiner& waiting) noexcept;
   void remove_joiner(joiner& waiting) noexcept;
@@ -100,7 +100,6 @@ class group_state : public recycled {
   spin_lock guard_;  // Guards all below, and writes to cancelled_.
   atomic<std::size_t> size_{0};
   linked_list<task_record> members_, cancelled_members_, moved_members_;
-  atomic<bool> has_moved_member_{false};
   /// A joiner raises it before it locks any member's record, so whoever moves that member later sees it.
   atomic<std::size_t> joiners_running_members_{0};
   bool is_watched_ = false;

@@ -17,14 +17,12 @@ class group_wait final : public wait_subject {
   ~group_wait() { group_.remove_joiner(self_); }
 
   [[nodiscard]] bool is_over() const noexcept override { return group_.size() <= self_.own_members; }
-  [[nodiscard]] bool can_go_on() const noexcept override {
-    return is_over() || (self_.runs_members && group_.has_moved_member());
-  }
+  [[nodiscard]] bool can_go_on() const noexcept override { return is_over() || self_.has_news.load(relaxed); }
 
   void list_tasks(std::vector<record_ptr<>>& tasks) override { group_.watch_members(tasks); }
 
   record_ptr<> take_moved_task() noexcept override {
-    return self_.runs_members ? group_.take_moved_member() : record_ptr();
+    return self_.runs_members ? group_.take_moved_member(self_) : record_ptr();
   }
 
   bool give_up_on(task_record& unstarted, const std::exception_ptr& why) noexcept override {

@@ -26,6 +26,7 @@ void rule(blocked_wait& wait, verdict ruling) noexcept {
 time_point review::decide(const linked_list<blocked_wait>& waits, wait_host* pool,
                           const wait_host* lacks_threads) noexcept {
   lacks_threads_ = lacks_threads;
+  began_ = os::now();
   try {
     survey_.take(waits, pool);
     lend_turns();
@@ -40,8 +41,9 @@ time_point review::decide(const linked_list<blocked_wait>& waits, wait_host* poo
 time_point review::pause_until() noexcept {
   // About ten times what it took. A few waits cost less than the wake-up after a pause would.
   constexpr std::chrono::nanoseconds for_each_step{500};
-  constexpr std::size_t free_steps = 128;
+  constexpr std::size_t free_steps = 128, steps_worth_timing = 2048;
   const std::size_t steps = survey_.graph().work_done();
+  if (steps > steps_worth_timing) return os::now() + 10 * (os::now() - began_);
   return steps > free_steps ? os::now() + (static_cast<std::int64_t>(steps) * for_each_step)
                             : time_point::min();
 }

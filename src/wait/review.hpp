@@ -47,6 +47,7 @@ class review {
   spare_orders orders_;
   std::shared_ptr<task_owner> new_spare_;
   const wait_host* lacks_threads_ = nullptr;
+  time_point began_{};
   time_point look_again_ = never;
 };
 

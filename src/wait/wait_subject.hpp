@@ -31,6 +31,7 @@ class wait_subject {
 
   // Any thread may call these while the wait is blocked.
   /// Whether it is over, or has a task to look at. Whoever makes this true unparks `wakeup`.
+  /// Only the waiting thread may make it false again, since a review passes over a wait for which it is true.
   [[nodiscard]] virtual bool can_go_on() const noexcept = 0;
   [[nodiscard]] virtual bool is_over() const noexcept { return can_go_on(); }
   /// Adds the tasks for which it still waits.

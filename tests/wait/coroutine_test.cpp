@@ -535,6 +535,7 @@ TEST(JoinOfCoroutines, ThatSleepUsesNoProcessor) {
     return used() == before;
   }));
   group.cancel();
+  joined.wait();  // The group must outlive its join.
   EXPECT_EQ(error_of(joined), asio::error::operation_aborted);
 }
 #endif
