@@ -78,7 +78,7 @@ bool task_wait::is_over_locked() const noexcept {
 
 void task_wait::update(pending_wake* wake) noexcept {
   const bool goes_on = is_over_locked() || !moved_.empty();
-  can_go_on_.store(goes_on, relaxed);
+  if (goes_on || wake == nullptr) can_go_on_.store(goes_on, relaxed);
   if (goes_on && wake != nullptr) wake->add(wakeup);
 }
 
@@ -93,11 +93,12 @@ void task_wait::list_tasks(std::vector<record_ptr<>>& tasks) {
 record_ptr<> task_wait::take_moved_task() noexcept {
   const std::lock_guard lock(guard_);
   named_task* first = is_over_locked() ? nullptr : moved_.front();
-  if (first == nullptr) return {};
-  first->among_moved_.unlink();
-  running_here_ = &*first->record_;
+  if (first != nullptr) {
+    first->among_moved_.unlink();
+    running_here_ = &*first->record_;
+  }
   update(nullptr);
-  return first->record_;
+  return first != nullptr ? first->record_ : record_ptr();
 }
 
 const task_record* task_wait::winner() const noexcept {
