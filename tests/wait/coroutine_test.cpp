@@ -474,10 +474,10 @@ TEST(JoinOfCoroutines, RequestsThatThrowWhileTheirMembersAwaitAnotherStrandFinis
   }
   ASSERT_TRUE(all_workers.await_arrivals(8));
   all_workers.open();
-  for (future<int>& request : requests) {
-    ASSERT_TRUE(request.wait_for(patience));
+  for (future<int>& request : requests) ASSERT_TRUE(request.wait_for(patience));
+  pool.join();  // ThreadSanitizer cannot see the count by which a worker shares an exception.
+  for (future<int>& request : requests)
     EXPECT_EQ(message_thrown_by([&] { request.get(); }), "the task failed");
-  }
 }
 
 TEST(JoinOfCoroutines, GetsAHandlerServedThoughTheOtherWorkerNeverComesBack) {
@@ -736,18 +736,19 @@ TEST(JoinOfCoroutines, GetsPastAMemberThatKeepsYielding) {
 TEST(JoinOfCoroutines, EndsInMoreHandlersThanThereCanBeSpares) {
   constexpr std::size_t handlers = 300;
   thread_pool_executor pool(1);
-  journal<int> joined;
+  journal<int> steps;  // Each handler's start, and its end.
   blocker busy(pool);
   for (std::size_t count = 0; count < handlers; ++count) {
     asio::post(pool, [&] {
+      steps.add(0);
       task_group group(pool);
       group.execute([&] { return resume_on(pool); });
       group.join();
-      joined.add(0);
+      steps.add(1);
     });
   }
   busy.open();
-  for (std::size_t count = 1; count <= handlers; ++count) ASSERT_TRUE(joined.await_size(count));
+  for (std::size_t count = 1; count <= 2 * handlers; ++count) ASSERT_TRUE(steps.await_size(count));
   pool.join();
 }
 
