@@ -552,12 +552,11 @@ TEST(GetOfACoroutine, OnEveryWorkerNeedsNoOtherThread) {
     };
     const auto parent = [&] {
       all_workers.arrive_and_wait();
+      threads.fail();
       return pool.submit(child).get();
     };
     for (future<int>& result : pool.invoke_all(std::vector(workers, parent))) EXPECT_EQ(result.get(), 42);
-    if (workers == 1) {
-      EXPECT_EQ(threads.started(), 1U);
-    }
+    EXPECT_EQ(threads.started(), workers);
   }
 }
 
