@@ -13,7 +13,7 @@ namespace {
 /// Whether this thread is inside a task that counts toward its tenant's `max_running`.
 bool has_limited_tenant() noexcept {
   for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
-    const task_turn* turn = frame->runs_body ? turn_of(frame->record) : nullptr;
+    const task_turn* turn = running_turn(*frame);
     const run_limit* tenant = turn != nullptr ? turn->limits[by_tenant] : nullptr;
     if (tenant != nullptr && tenant->most_running != unbounded) return true;
   }

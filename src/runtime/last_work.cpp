@@ -6,7 +6,7 @@
 #include "runtime/spawning.hpp"
 #include "runtime/thread_context.hpp"
 #include "tasks/task_frame.hpp"
-#include "wait/registry.hpp"
+#include "wait/waiting.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,11 +1,10 @@
 #pragma once
 
+#include "sync/thread_number.hpp"
 #include "tasks/linked_list.hpp"
 
 #include <millrace/detail/spin_lock.hpp>
-#include <millrace/detail/sync.hpp>
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -22,7 +21,7 @@ class open_groups {
   };
 
   void add(entry& group) noexcept {
-    group.maker = this_maker();
+    group.maker = unique_thread_number();
     const std::lock_guard lock(guard_);
     groups_.push_back(group.link, group);
   }
@@ -41,7 +40,7 @@ class open_groups {
     std::size_t count = 0;
     const std::lock_guard lock(guard_);
     groups_.for_each([&count](entry& group) {
-      if (group.maker != this_maker()) return;
+      if (group.maker != unique_thread_number()) return;
       group.link.unlink();
       ++count;
     });
@@ -49,18 +48,6 @@ class open_groups {
   }
 
  private:
-  struct maker_number {
-    std::uint64_t value = 0;
-  };
-
-  /// Unlike a thread's id, it is never used again.
-  static std::uint64_t this_maker() noexcept {
-    static std::atomic<std::uint64_t> makers{0};
-    std::uint64_t& own = per_thread<maker_number>().value;
-    if (own == 0) own = ++makers;
-    return own;
-  }
-
   spin_lock guard_;
   linked_list<entry> groups_;
 };

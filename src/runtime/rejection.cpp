@@ -24,7 +24,7 @@ bool must_not_block(const pool_core& pool) noexcept {
   if (this_worker(pool) != nullptr || this_thread().admitting_to == &pool) return true;
   // The room may be taken by tasks that wait for the turn of one that its submitter runs here.
   for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
-    const task_turn* turn = frame->runs_body ? turn_of(frame->record) : nullptr;
+    const task_turn* turn = running_turn(*frame);
     if (turn != nullptr && turn->refused_by == &pool) return true;
   }
   return false;

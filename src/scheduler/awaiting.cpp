@@ -26,8 +26,7 @@ std::size_t limit_ahead(const task_turn& turn) noexcept {
 
 task_turn* scheduler::lender_on_this_thread(const run_limit& tenant) noexcept {
   for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
-    // A frame that runs nothing belongs to a task that has ended, and whose turn is over.
-    task_turn* turn = frame->runs_body ? turn_of(frame->record) : nullptr;
+    task_turn* turn = running_turn(*frame);
     if (turn != nullptr && turn->limits[by_tenant] == &tenant)
       return turn->borrower == nullptr ? turn : nullptr;
   }
@@ -40,10 +39,14 @@ const waiter* scheduler::waiter_of(const task_record& record) const noexcept {
   return found != nullptr && task_access::record(found->work) == &record ? found : nullptr;
 }
 
+/// Only a pool that has stopped hands accepted tasks back, so a record that has one stays this pool's.
+std::optional<task_location> scheduler::lasting_location(task_record& record,
+                                                         const task_owner& owner) const noexcept {
+  return state() < run_state::stop ? record.location_in(owner) : std::nullopt;
+}
+
 std::optional<waiter> scheduler::take_awaited(task_record& record, const task_owner& owner) noexcept {
-  // Only a pool that has stopped hands accepted tasks back, so the record stays this pool's.
-  const std::optional<task_location> location =
-      state() < run_state::stop ? record.location_in(owner) : std::nullopt;
+  const std::optional<task_location> location = lasting_location(record, owner);
   task_turn* turn = location ? turn_of(&record) : nullptr;
   if (location == task_location::waiter_queue) {
     if (waiter_of(record) == nullptr || (record.is_coroutine && coroutines_.free_permits() == 0))
@@ -65,8 +68,7 @@ std::optional<waiter> scheduler::take_awaited(task_record& record, const task_ow
 
 task_needs scheduler::needs_of(task_record& record, const task_owner& owner, const known_limits& is_known) {
   changed_nothing_ = true;
-  const std::optional<task_location> location =
-      state() < run_state::stop ? record.location_in(owner) : std::nullopt;
+  const std::optional<task_location> location = lasting_location(record, owner);
   if (!location || record.is_series) return {};
   if (location == task_location::queue) return {obstacle::thread};
   if (location == task_location::delay_queue) {
@@ -108,7 +110,7 @@ task_needs scheduler::needs_of(task_record& record, const task_owner& owner, con
 
 void scheduler::lend_tenants_turn(task_record& borrower, const task_record& lender,
                                   const task_owner& owner) noexcept {
-  task_turn* turn = state() < run_state::stop && borrower.location_in(owner) ? turn_of(&borrower) : nullptr;
+  task_turn* turn = lasting_location(borrower, owner) ? turn_of(&borrower) : nullptr;
   if (turn == nullptr || limit_ahead(*turn) != by_tenant) return;
   turn->limits[by_tenant]->passed.find([&](task_turn& owner_of_turn) {
     task_turn* last = &owner_of_turn;

@@ -416,6 +416,7 @@ class scheduler {
   bool recall_waiter() noexcept;
 
   static task_turn* lender_on_this_thread(const run_limit& tenant) noexcept;
+  std::optional<task_location> lasting_location(task_record& record, const task_owner& owner) const noexcept;
   [[nodiscard]] const waiter* waiter_of(const task_record& record) const noexcept;
   void dismiss_spares() noexcept;
   [[nodiscard]] bool watches_for_handlers() const noexcept;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tasks/series_plan.hpp"
+#include "tasks/task_frame.hpp"
 #include "tasks/task_turn.hpp"
 #include "time/deadline_set.hpp"
 
@@ -92,6 +93,11 @@ inline coroutine_run& run_of(const task_record& coroutine) noexcept {
 inline task_turn* turn_of(const task_record* record) noexcept {
   const record_extras* extras = record != nullptr ? record->extras_if_any() : nullptr;
   return extras != nullptr ? extras->turn.get() : nullptr;
+}
+
+/// A frame that runs nothing belongs to a task that has ended, and whose turn is over.
+inline task_turn* running_turn(const task_frame& frame) noexcept {
+  return frame.runs_body ? turn_of(frame.record) : nullptr;
 }
 
 /// The task of a record that has extras, for a container that keeps only records. Takes over one reference.

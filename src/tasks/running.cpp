@@ -93,7 +93,7 @@ void coroutine_ended(task_record& record, std::exception_ptr error, bool on_work
 void give_up_callers_turns() noexcept {
   const task_context& context = this_task_context();
   for (const task_frame* frame = context.frame; frame != nullptr; frame = frame->outer) {
-    const task_turn* turn = frame->runs_body ? turn_of(frame->record) : nullptr;
+    const task_turn* turn = running_turn(*frame);
     task_owner* pool = turn != nullptr ? turn->refused_by : nullptr;
     if (pool != nullptr && pool != context.pool) pool->end_tenants_turn(*frame->record);
   }

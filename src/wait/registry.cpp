@@ -13,7 +13,6 @@ namespace millrace::detail {
 namespace {
 
 struct registry_user {
-  std::uint32_t number = 0;
   std::size_t surveys = 0;
 };
 
@@ -151,12 +150,6 @@ void wait_registry::remove(observer& removed) noexcept {
 
 void wait_registry::tell_observers() const noexcept {
   observers_.for_each([](const observer& next) { next.pool.waits_changed(); });
-}
-
-std::uint32_t wait_registry::thread_number() noexcept {
-  std::uint32_t& number = per_thread<registry_user>().number;
-  while (number == 0) number = threads_numbered_.fetch_add(1, relaxed);
-  return number;
 }
 
 }  // namespace millrace::detail

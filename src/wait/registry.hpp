@@ -49,9 +49,6 @@ class wait_registry {
   void add(observer& added) noexcept;
   void remove(observer& removed) noexcept;
 
-  /// Tells the calling thread from every other that blocks. Never zero.
-  std::uint32_t thread_number() noexcept;
-
  private:
   void link(blocked_wait& wait) noexcept;
   void unlink(blocked_wait& wait, std::unique_lock<mutex>& lock) noexcept;
@@ -61,7 +58,6 @@ class wait_registry {
   void review_or_request(wait_host* pool, blocked_wait* own, std::unique_lock<mutex>& lock) noexcept;
   void tell_observers() const noexcept;
 
-  atomic<std::uint32_t> threads_numbered_{0};
   atomic<std::size_t> surveys_{0};   // Those that have yet to be destroyed.
   mutex guard_;                      // Guards all below.
   linked_list<blocked_wait> waits_;  // Those that have needs, oldest first.

@@ -2,6 +2,7 @@
 
 #include "policy/spares.hpp"
 #include "sync/spin_governor.hpp"
+#include "sync/thread_number.hpp"
 #include "tasks/nesting.hpp"
 #include "tasks/outcomes.hpp"
 #include "tasks/running.hpp"
@@ -121,8 +122,7 @@ class wait_in_progress {
       entry_.is_resuming = true;
       wait_registry::of_process().block(entry_, never);
       entry_.is_resuming = false;
-      const time_point after = os::now();
-      looks_up_at_ = after + coroutine_presumption + 10 * (after - now);  // A large join is slow to review.
+      looks_up_at_ = never;
     }
     take_baton_if_in_use();
   }
@@ -172,7 +172,7 @@ class wait_in_progress {
     }
     withdraw_spare_orders();
     if (thread_status::own() == nullptr && entry_.frames == nullptr) return;
-    entry_.thread = wait_registry::of_process().thread_number();
+    entry_.thread = static_cast<std::uint32_t>(unique_thread_number());
     mark_frames(entry_.thread);
   }
 
