@@ -2,23 +2,33 @@
 
 #include "workloads/asio.hpp"
 #include "workloads/requests.hpp"
+#include "workloads/steps.hpp"
 
+#include <atomic>
+#include <boost/asio/append.hpp>
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/deferred.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/error.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/experimental/parallel_group.hpp>
+#include <boost/asio/recycling_allocator.hpp>
+#include <boost/asio/require.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <utility>
 #include <vector>
 
 namespace bench {
 namespace {
+
+// Smaller and faster than steady_timer, which erases the executor's type.
+using timer = asio::basic_waitable_timer<clock, asio::wait_traits<clock>, asio::thread_pool::executor_type>;
 
 asio::awaitable<std::size_t> as_coroutine(echo_task task) { co_return task(); }
 
@@ -84,6 +94,62 @@ struct pool_with_strands {
   rotation<asio::strand<asio::thread_pool::executor_type>> strands;
 };
 
+struct coroutine_steps : asio_pool {
+  using asio_pool::asio_pool;
+
+  void submit(std::size_t /*client*/, auto step) {
+    // Without blocking.never, co_spawn would run each step inside the one before, until the stack overflowed.
+    const auto executor = asio::require(context.get_executor(), asio::execution::blocking.never);
+    asio::co_spawn(asio::make_strand(executor), step_as_coroutine(step), asio::detached);
+  }
+};
+
+/// A request that its task or its timer completes, whichever is first.
+template <class Handler>
+struct timed_request {
+  timed_request(asio::thread_pool& pool, Handler waiting)
+      : deadline(pool, step_timeout), handler(std::move(waiting)) {}
+
+  /// Posts, so that the caller does not resume inside the key's strand.
+  void complete(boost::system::error_code error) {
+    if (!completed.exchange(true)) asio::post(asio::append(std::move(handler), error));
+  }
+
+  timer deadline;
+  Handler handler;
+  std::atomic<bool> completed{false};
+};
+
+/// Has a strand for each key.
+struct key_steps : asio_pool {
+  explicit key_steps(const settings& given) : asio_pool(given) {
+    strands.reserve(given.clients);
+    while (strands.size() < given.clients) strands.push_back(asio::make_strand(context));
+  }
+
+  void submit(std::size_t client, auto step) { asio::post(strands[client], step); }
+
+  /// The least that a user could write for a key and a timeout: no tenant, exceptions or cancellation.
+  asio::awaitable<void> request(std::size_t client, step_task task) {
+    const auto start = [this, client, task]<class Handler>(Handler handler) {
+      auto state = std::allocate_shared<timed_request<Handler>>(asio::recycling_allocator<void>(), context,
+                                                                std::move(handler));
+      state->deadline.async_wait([state](boost::system::error_code error) {
+        if (!error) state->complete(asio::error::timed_out);
+      });
+      asio::post(strands[client], [task, state = std::move(state)] {
+        task();
+        state->deadline.cancel();
+        state->complete({});
+      });
+    };
+    return asio::async_initiate<const asio::use_awaitable_t<>&, void(boost::system::error_code)>(
+        start, asio::use_awaitable);
+  }
+
+  std::vector<asio::strand<asio::thread_pool::executor_type>> strands;
+};
+
 class asio_timers {
  public:
   explicit asio_timers(const settings& given) : pool_(given.workers) {}
@@ -115,9 +181,6 @@ class asio_timers {
   }
 
  private:
-  // Smaller and faster than steady_timer, which erases the executor's type.
-  using timer = asio::basic_waitable_timer<clock, asio::wait_traits<clock>, asio::thread_pool::executor_type>;
-
   void run_from(clock::time_point due, nanoseconds period) {
     slots_.front().expires_at(due);
     slots_.front().async_wait([this, due, period](boost::system::error_code error) {
@@ -137,6 +200,9 @@ class asio_timers {
 workload_table workloads() {
   workload_table table = asio_workloads<asio_pool, asio_timers>();
   table.insert({{"serial", flood<pool_with_strands, working_task>},
+                {"lines-key", task_lines<key_steps>},
+                {"lines-coroutine-task", task_lines<coroutine_steps>},
+                {"lines-request", request_lines<key_steps>},
                 {"fan-out", fan_out<asio_pool, &asio_pool::fan_out>},
                 {"fan-out-posts", fan_out<asio_pool, &asio_pool::fan_out_by_posts>}});
   return table;

@@ -19,6 +19,7 @@
 
 #include "workloads/asio.hpp"
 #include "workloads/requests.hpp"
+#include "workloads/steps.hpp"
 
 namespace bench {
 namespace {
@@ -119,6 +120,70 @@ struct pool_with_a_past : millrace_pool {
   }
 };
 
+std::vector<std::string> numbered_names(const std::string& prefix, std::size_t count) {
+  std::vector<std::string> names;
+  names.reserve(count);
+  while (names.size() < count) names.push_back(prefix + std::to_string(names.size()));
+  return names;
+}
+
+struct plain_steps : millrace_pool {
+  using millrace_pool::millrace_pool;
+  void submit(std::size_t /*client*/, auto step) { context.execute(step); }
+};
+
+struct priority_steps : millrace_pool {
+  using millrace_pool::millrace_pool;
+  void submit(std::size_t /*client*/, auto step) { context.execute({.priority = 1}, step); }
+};
+
+struct timeout_steps : millrace_pool {
+  using millrace_pool::millrace_pool;
+  void submit(std::size_t /*client*/, auto step) { context.execute({.timeout = step_timeout}, step); }
+};
+
+struct coroutine_steps : millrace_pool {
+  using millrace_pool::millrace_pool;
+  void submit(std::size_t /*client*/, auto step) {
+    context.execute([step] { return step_as_coroutine(step); });
+  }
+};
+
+struct key_steps : millrace_pool {
+  explicit key_steps(const settings& given)
+      : millrace_pool(given), keys(numbered_names("user-", given.clients)) {}
+  void submit(std::size_t client, auto step) { context.execute({.key = keys[client]}, step); }
+  std::vector<std::string> keys;
+};
+
+struct tenant_steps : millrace_pool {
+  explicit tenant_steps(const settings& given)
+      : millrace_pool(given), tenants(numbered_names("tenant-", given.clients)) {}
+  void submit(std::size_t client, auto step) { context.execute({.tenant = tenants[client]}, step); }
+  std::vector<std::string> tenants;
+};
+
+struct request_steps : millrace_pool {
+  explicit request_steps(const settings& given)
+      : millrace_pool(given),
+        keys(numbered_names("user-", given.clients)),
+        tenants(numbered_names("tenant-", given.clients)) {}
+
+  auto request(std::size_t client, step_task task) {
+    return context.submit({.timeout = step_timeout, .key = keys[client], .tenant = tenants[client]}, task,
+                          asio::use_awaitable);
+  }
+
+  std::vector<std::string> keys;
+  std::vector<std::string> tenants;
+};
+
+figures fair_lines(const settings& given) {
+  settings fair = given;
+  fair.queue = "fair";
+  return task_lines<tenant_steps>(fair);
+}
+
 class millrace_timers {
  public:
   explicit millrace_timers(const settings& given) : pool_(options_for(given)) {
@@ -203,6 +268,13 @@ workload_table workloads() {
                 {"serial", flood<pool_with_keys, working_task>},
                 {"tenants", flood<pool_with_tenants, working_task>},
                 {"fan-out", fan_out<millrace_pool, &millrace_pool::fan_out>},
+                {"lines-task", task_lines<plain_steps>},
+                {"lines-priority", task_lines<priority_steps>},
+                {"lines-timeout", task_lines<timeout_steps>},
+                {"lines-coroutine-task", task_lines<coroutine_steps>},
+                {"lines-key", task_lines<key_steps>},
+                {"lines-fair", fair_lines},
+                {"lines-request", request_lines<request_steps>},
                 {"empty-max-wait", flood<pool_with_max_wait>},
                 {"empty-afterwards", flood<pool_with_a_past>}});
   return table;

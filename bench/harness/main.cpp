@@ -27,9 +27,11 @@ int main(int argc, char** argv) {
   app.add_option("--seconds", given.seconds, "Least time to measure for")->check(CLI::Range(0.0, 600.0));
   app.add_option("--chains", given.chains, "Chains or coroutines in flight")->check(count);
   app.add_option("--connections", given.connections, "TCP connections")->check(CLI::Range(1, 10'000));
-  app.add_option("--clients", given.clients, "Keys, strands or tenants, for one producer")->check(count);
+  app.add_option("--clients", given.clients, "Keys, strands or tenants")->check(count);
   app.add_option("--pending", given.pending, "Timers that wait")->check(count);
-  app.add_option("--work-ns", given.work_ns, "Length of a task that is not empty")->check(count);
+  app.add_option("--work-ns", given.work_ns,
+                 "Length of a task that works; if not given 1000, or 0 in the table steps")
+      ->check(count);
   app.add_option("--load", given.load, "Arrivals over what the workers can do")->check(CLI::Range(0.1, 10.0));
   app.add_option("--deadline-ms", given.deadline_ms, "A later answer is useless")->check(count);
   app.add_option("--capacity", given.capacity, "Millrace's queue_capacity; unbounded if not given")

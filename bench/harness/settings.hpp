@@ -17,13 +17,16 @@ struct settings {
   std::size_t connections = 1;
   std::size_t clients = 1;
   std::size_t pending = 1'000'000;
-  std::size_t work_ns = 1'000;
   std::size_t deadline_ms = 100;
   double seconds = 0.08;
   double load = 1;
+  std::optional<std::size_t> work_ns{};
   std::optional<std::size_t> capacity{};
   std::string queue = "fifo";
   std::string feature = "none";
+
+  /// The length of a task that is never empty.
+  [[nodiscard]] std::size_t task_ns() const noexcept { return work_ns.value_or(1'000); }
 };
 
 using figures = std::map<std::string, double>;

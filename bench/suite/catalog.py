@@ -222,6 +222,46 @@ def strands_table() -> Table:
     return Table("strands", "Strands", notes, rows)
 
 
+def steps_table() -> Table:
+    def lines(key: str, workers: int, clients: int | None) -> Work:
+        return Work(f"lines-{key}", workers=workers, tasks=128_000, chains=64, clients=clients)
+
+    def against_asio(key: str, title: str, workers: int, min_ratio: float, clients: int | None = None) -> Row:
+        work = lines(key, workers, clients)
+        entrants = (Entrant("Millrace", "millrace", work), Entrant("Peer", "asio", work))
+        return Row(f"steps/{key}-{workers}", f"{title}, workers: {workers}", Race(entrants, 7), min_ratio=min_ratio)
+
+    def against_one(key: str, title: str, min_ratio: float | None = None, clients: int | None = None) -> Row:
+        entrants = (
+            Entrant("Millrace", "millrace", lines(key, 2, clients)),
+            Entrant("Peer", "millrace", lines(key, 1, clients)),
+        )
+        return Row(f"steps/{key}", f"{title}, two workers against one", Race(entrants, 7), min_ratio=min_ratio)
+
+    rows = (
+        against_asio("key", "A task with one of 1,024 keys", 1, 1.2, clients=1024),
+        against_asio("key", "A task with one of 1,024 keys", 2, 3, clients=1024),
+        against_asio("coroutine-task", "A coroutine task", 1, 1),
+        against_asio("coroutine-task", "A coroutine task", 2, 1.2),
+        against_asio("request", "co_await submit with a key, a tenant and a timeout", 1, 1.5, clients=1024),
+        against_asio("request", "co_await submit with a key, a tenant and a timeout", 2, 2.5, clients=1024),
+        against_one("fair", "A task under fair() with 16 tenants", 1.4, clients=16),
+        against_one("timeout", "A task with a timeout", 1.4),
+        against_one("priority", "A task with only a priority"),
+        against_one("task", "A task with no options"),
+    )
+    notes = (
+        "64 independent lines of work, each submitting its next empty step from a worker. A time is for one step. "
+        "Each line walks through the keys or tenants with its own stride. The queue is an unbounded fifo() unless "
+        "stated, and no timeout is reached.",
+        "The peer is asio::thread_pool, or Millrace on one worker where the row says so. Asio has a strand for "
+        "each key, made before the timing starts, and co_spawn on a new strand for a coroutine task. For co_await "
+        "submit it arms a timer, posts to the key's strand, cancels the timer and posts the result back. It has "
+        "no tenants.",
+    )
+    return Table("steps", "What a request pays", notes, rows)
+
+
 def requests_table() -> Table:
     def row(key: str, title: str, own: Work, program: str, other: Work, min_ratio: float | None) -> Row:
         entrants = (Entrant("Millrace", "millrace", own), Entrant("Peer", program, other))
@@ -373,6 +413,7 @@ def all_tables() -> tuple[Table, ...]:
         server_overload_table(),
         scaling_table(),
         strands_table(),
+        steps_table(),
         main,
         requests_table(),
         features_table(),

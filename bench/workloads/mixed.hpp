@@ -82,7 +82,7 @@ class paced_client {
 template <contestant Pool>
 figures mixed(const settings& given) {
   const std::chrono::duration<double> length(given.seconds);
-  const nanoseconds work(given.work_ns);
+  const nanoseconds work(given.task_ns());
   const auto gap = work / (given.load * static_cast<double>(given.workers));
   const auto offered = static_cast<std::size_t>(length / gap);
   const auto requests = std::max<std::size_t>(1, static_cast<std::size_t>(length / paced_client::period));

@@ -18,7 +18,7 @@ figures overload(const settings& given) {
   constexpr std::size_t body_bytes = 2048;
   constexpr std::chrono::milliseconds tick(1);
   constexpr nanoseconds unanswered = nanoseconds::max();
-  const nanoseconds work(given.work_ns);
+  const nanoseconds work(given.task_ns());
   const double per_second =
       given.load * static_cast<double>(given.workers) / std::chrono::duration<double>(work).count();
   const auto offered = static_cast<std::size_t>(per_second * given.seconds);

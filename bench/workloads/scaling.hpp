@@ -28,7 +28,8 @@ class separate_pools {
     while (pools_.size() < given.pools) pools_.emplace_back(given);
   }
 
-  auto executor_for(std::size_t line) { return pools_[line % pools_.size()].pool.context.get_executor(); }
+  Pool& pool_for(std::size_t line) { return pools_[line % pools_.size()].pool; }
+  auto executor_for(std::size_t line) { return pool_for(line).context.get_executor(); }
 
  private:
   struct alignas(128) padded {

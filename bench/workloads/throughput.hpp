@@ -32,7 +32,7 @@ struct task_of_48_bytes {
 };
 
 struct working_task {
-  explicit working_task(const settings& given) : length(given.work_ns) {}
+  explicit working_task(const settings& given) : length(given.task_ns()) {}
   void operator()() const noexcept {
     work_for(length);
     ledger::count();
