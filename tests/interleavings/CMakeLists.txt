@@ -12,6 +12,7 @@ target_link_libraries(millrace_simulated_core PUBLIC Boost::headers Threads::Thr
 millrace_own_target(millrace_simulated_core)
 
 add_executable(millrace_interleavings
+  adaptive.cpp
   blocking.cpp
   bounds.cpp
   cancellation.cpp
@@ -35,7 +36,8 @@ add_executable(millrace_interleavings
   submission.cpp
   termination.cpp
   timers.cpp
-  waits.cpp)
+  waits.cpp
+  wall_times.cpp)
 target_include_directories(millrace_interleavings SYSTEM PRIVATE ${RELACY_INCLUDE_DIR})
 target_link_libraries(millrace_interleavings PRIVATE millrace_simulated_core GTest::gtest)
 millrace_own_target(millrace_interleavings)

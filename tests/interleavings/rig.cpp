@@ -109,16 +109,28 @@ class rig::witness final : public observer {
   int threads_ = 0;
 };
 
-rig::rig(pool_options options, schedule_options scheduling)
-    : observed(coin()), most_threads_(options.max_threads.value_or(*options.core_threads)) {
+rig::rig(pool_options options, schedule_options scheduling, timed_by clock)
+    : observed(coin()),
+      most_threads_(options.max_threads.value_or(*options.core_threads)),
+      on_machine_time_(clock == timed_by::machine) {
   options.name = "pool";
-  options.clock = clock_;
+  if (!on_machine_time_) options.clock = clock_;
   options.on_uncaught = [this](const std::exception_ptr& /*error*/) {
     check_unlocked();
     ++uncaught;
   };
   if (observed) options.observers.push_back(std::make_shared<witness>(*this));
   pool_.emplace(std::move(options), scheduling);
+}
+
+time_point rig::now() const noexcept { return on_machine_time_ ? simulation::now() : clock_->now(); }
+
+wall_time rig::wall_now() const noexcept {
+  return on_machine_time_ ? simulation::wall_now() : clock_->wall_now();
+}
+
+void rig::set_wall(wall_time time) noexcept {
+  on_machine_time_ ? simulation::set_wall(time) : clock_->set_wall(time);
 }
 
 errand& rig::add(action inside) {
@@ -168,6 +180,14 @@ void rig::submit(errand& work, task_options options) {
 
 void rig::schedule(errand& work, std::chrono::nanoseconds delay) {
   attempt(work, [&] { work.result = pool_->schedule(delay, body(*this, work)); });
+}
+
+void rig::schedule(errand& work, wall_time due, task_options options) {
+  attempt(work, [&] {
+    work.result = options.max_wait || options.timeout
+                      ? pool_->schedule(std::move(options), due, body(*this, work))
+                      : pool_->schedule(due, body(*this, work));
+  });
 }
 
 void rig::post(errand& work) {

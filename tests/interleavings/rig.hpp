@@ -70,14 +70,24 @@ struct errand {
   std::optional<error_code> taken_outcome;
 };
 
-/// A pool on a manual clock, and the checks that hold in every scenario.
+enum class timed_by : bool {
+  manual_clock,
+  /// The simulated machine's clocks. Nothing tells the pool of a jump, and `advance()` does nothing.
+  machine
+};
+
+/// A pool, its clock, and the checks that hold in every scenario.
 class rig {
  public:
-  explicit rig(pool_options options, schedule_options scheduling = {});
+  explicit rig(pool_options options, schedule_options scheduling = {},
+               timed_by clock = timed_by::manual_clock);
 
   test::scheduled_test_pool* operator->() noexcept { return &*pool_; }
   test::scheduled_test_pool& operator*() noexcept { return *pool_; }
   void advance(std::chrono::nanoseconds step) { clock_->advance(step); }
+  [[nodiscard]] time_point now() const noexcept;
+  [[nodiscard]] wall_time wall_now() const noexcept;
+  void set_wall(wall_time time) noexcept;
 
   errand& add(action inside = {});
   /// What to hand to the pool for `work`.
@@ -88,6 +98,7 @@ class rig {
   void execute(errand& work);
   void submit(errand& work, task_options options = {});
   void schedule(errand& work, std::chrono::nanoseconds delay);
+  void schedule(errand& work, wall_time due, task_options options = {});
   void post(errand& work);
   /// Any other way in. `submission` throws its refusal or stores it in `work`.
   void attempt(errand& work, const action& submission);
@@ -123,6 +134,7 @@ class rig {
   std::list<errand> errands_;
   std::size_t offered_ = 0;
   std::size_t most_threads_;  // The highest that `max_threads` has been.
+  bool on_machine_time_;
   std::shared_ptr<manual_clock> clock_ = std::make_shared<manual_clock>(time_point());
   std::optional<test::scheduled_test_pool> pool_;
 };

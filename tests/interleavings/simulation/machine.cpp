@@ -18,6 +18,7 @@ struct thread_state {
   rl::win_waitable_object* exit = nullptr;
   const void* blocked_on = nullptr;
   instant wakes_at = instant::max();  // While it is blocked.
+  wall_instant wakes_at_wall = wall_instant::max();
   unsigned mutexes = 0;
 };
 
@@ -25,6 +26,7 @@ struct run_state {
   std::array<thread_state, most_threads> threads{};
   std::size_t started = 0;
   instant time{std::chrono::hours(1)};
+  wall_instant wall{std::chrono::days(1)};
   std::array<void (*)(), 4> at_end{};
 };
 
@@ -185,6 +187,13 @@ void block(const void* address, instant deadline, location where) noexcept {
   if (reason == rl::unpark_reason_timeout) run.time = std::max(run.time, deadline);
 }
 
+void block(const void* address, wall_instant deadline, location where) noexcept {
+  if (deadline <= run.wall) return;
+  own_state().wakes_at_wall = deadline;
+  block(address, instant::max(), where);
+  own_state().wakes_at_wall = wall_instant::max();
+}
+
 void wake_one(const void* address, location where) noexcept { wake(address, 1, where); }
 
 void wake_all(const void* address, location where) noexcept { wake(address, most_threads, where); }
@@ -204,6 +213,16 @@ std::size_t timed_waits() noexcept {
 }
 
 instant now() noexcept { return run.time; }
+
+wall_instant wall_now() noexcept { return run.wall; }
+
+void set_wall(wall_instant time, location where) noexcept {
+  step();
+  run.wall = time;
+  for (thread_state& thread : run.threads) {
+    if (thread.blocked_on != nullptr && thread.wakes_at_wall <= time) release(thread, where);
+  }
+}
 
 word::word(std::uint64_t value, location where) noexcept {
   // A constructor is no step: it may run inside the standard library, under a real lock.

@@ -16,6 +16,7 @@ namespace millrace::simulation {
 
 using location = std::source_location;
 using instant = std::chrono::steady_clock::time_point;
+using wall_instant = std::chrono::system_clock::time_point;
 
 // Runs.
 
@@ -65,6 +66,8 @@ void nap() noexcept;
 
 /// Blocks until a wake for `address`, until the deadline, or for no reason. Orders no memory.
 void block(const void* address, instant deadline, location where = location::current()) noexcept;
+/// The same until set_wall() reaches the deadline.
+void block(const void* address, wall_instant deadline, location where = location::current()) noexcept;
 void wake_one(const void* address, location where = location::current()) noexcept;
 void wake_all(const void* address, location where = location::current()) noexcept;
 
@@ -75,6 +78,9 @@ std::size_t timed_waits() noexcept;
 
 /// Moves only in a nap, or when a wait times out, which one may do at any step.
 instant now() noexcept;
+/// Moves only by set_wall(), so that no timeout hides a thread that sleeps until the wrong time.
+wall_instant wall_now() noexcept;
+void set_wall(wall_instant time, location where = location::current()) noexcept;
 
 // Memory.
 

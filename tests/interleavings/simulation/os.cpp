@@ -24,9 +24,7 @@ void run_body(void* body) { (*std::unique_ptr<task>(static_cast<task*>(body)))()
 
 time_point now() noexcept { return simulation::now(); }
 
-wall_time wall_now() noexcept {
-  return wall_time(std::chrono::duration_cast<wall_time::duration>(now().time_since_epoch()));
-}
+wall_time wall_now() noexcept { return simulation::wall_now(); }
 
 void yield() noexcept { simulation::yield(); }
 
@@ -38,7 +36,8 @@ void wait_on(atomic<std::uint32_t>& word, std::uint32_t expected, time_point dea
 }
 
 void wait_on(atomic<std::uint32_t>& word, std::uint32_t expected, wall_time deadline) noexcept {
-  wait_on(word, expected, deadline == wall_time::max() ? never : time_point(deadline.time_since_epoch()));
+  simulation::step();
+  if (word.latest() == expected) simulation::block(&word, deadline);
 }
 
 void wake(const void* word) noexcept { simulation::wake_one(word); }
