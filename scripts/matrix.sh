@@ -44,6 +44,9 @@ export MILLRACE_WERROR=ON
 export ASAN_OPTIONS=detect_stack_use_after_return=1:handle_sigill=1:handle_sigtrap=1 UBSAN_OPTIONS=print_stacktrace=1
 export TSAN_OPTIONS=halt_on_error=1:second_deadlock_stack=1:suppressions=\"$PWD/scripts/tsan_suppressions.txt\"
 
+# For the rows that do not build every suite.
+library_suites='core;wait;time;io;asio_support;observe;process'
+
 # Each of these adds to the CMake options or the compiler flags of the build at hand.
 options=()
 flags=()
@@ -115,7 +118,7 @@ matrix_gcc14() {
   with_sanitizers address
   with_separate_asio
   configure_row gcc14 -DCMAKE_CXX_STANDARD=23 -DMILLRACE_BUILD_{PROMETHEUS,ADMIN}=OFF \
-    -DMILLRACE_TEST_SUITES='core;features;asio;servers'
+    -DMILLRACE_TEST_SUITES="$library_suites;servers"
   # ASan's fake stack grows slower with each throw on a thread, and this test has 150,000 on one.
   local many_throws=HedgedInvokeAny.GetsThroughManyFailures
   build_and_test build-matrix/gcc14 --exclude-regex "$many_throws"
@@ -128,7 +131,7 @@ matrix_clang16() {
   flags+=(-DBOOST_ASIO_NO_DEPRECATED)
   test_build clang16 -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_CXX_STANDARD=20 -DBUILD_SHARED_LIBS=ON \
     -DCMAKE_BUILD_TYPE=Release -DMILLRACE_BUILD_EXAMPLES=OFF \
-    -DMILLRACE_TEST_SUITES='core;features;asio;adapters;package'
+    -DMILLRACE_TEST_SUITES="$library_suites;adapters;package"
   MILLRACE_SLOW_TESTS=1 run_tests build-matrix/clang16 --label-regex '^package$'
 }
 
@@ -146,7 +149,8 @@ matrix_boost183() {
   need_packages "${library_packages[@]}" "${gtest_packages[@]}"
   need_conda boost183 libboost-headers=1.83
   configure_tests build-matrix/boost183 -DBoost_NO_BOOST_CMAKE=ON -DBoost_INCLUDE_DIR="$prefix/include" \
-    -DMILLRACE_BUILD_{EXAMPLES,LOCKFREE,PROMETHEUS,ADMIN,CRON}=OFF -DMILLRACE_TEST_SUITES='asio;context;requests;wait;calendar'
+    -DMILLRACE_BUILD_{EXAMPLES,LOCKFREE,PROMETHEUS,ADMIN,CRON}=OFF \
+    -DMILLRACE_TEST_SUITES='locals;wait;limits;time;io;asio_support'
   build_and_test build-matrix/boost183
 }
 

@@ -2,7 +2,8 @@
 # The rows of the matrix for other processors, systems and standard libraries. Sourced by matrix.sh.
 
 port_packages=("${library_packages[@]}" googletest python3)
-port_programs=(millrace_{policy,core,process,allocation,feature,request,request_memory,wait}_tests asio_{request,io,wait}_tests)
+port_programs=(millrace_{policy,core,allocation,wait,limits,limits_memory,time,observe,process}_tests
+  asio_{wait,limits,io}_tests)
 
 # cross_compile_for SYSTEM PROCESSOR COMPILER
 cross_compile_for() {
@@ -32,7 +33,8 @@ configure_port() {
   # With no precompiled header, a missing #include shows.
   configure_tests "$dir" "${options[@]}" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
     -DGTest_DIR="$dir/deps/lib/cmake/GTest" -DBoost_INCLUDE_DIR="$dir/deps/include" \
-    -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON}=OFF -DMILLRACE_TEST_SUITES='policy;core;features;requests;wait;asio' "${@:2}"
+    -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON}=OFF \
+    -DMILLRACE_TEST_SUITES='core;wait;limits;time;io;observe;process' "${@:2}"
 }
 
 # build_port NAME OPTION...
@@ -43,7 +45,7 @@ build_port() {
 
 # test_port NAME [REGEX]: the tests in port_programs, and no others. Leaves out those that match.
 test_port() {
-  run_tests "build-matrix/$1" --exclude-regex "_NOT_BUILT\$|^(layers|header_alone|macros|misuse)\\.${2:+|$2}"
+  run_tests "build-matrix/$1" --exclude-regex "_NOT_BUILT\$${2:+|$2}"
 }
 
 matrix_arm64() {

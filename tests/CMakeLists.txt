@@ -1,6 +1,7 @@
 # One more suite, ecosystem, needs a newer Boost and a Redis server, and is built only when it is named.
-set(suites policy core features requests wait calendar sizing asio context servers adapters interleavings contention
-    stress compatibility docs package)
+# base, api and groups have too few tests for programs of their own: core builds the first two, and limits the third.
+set(suites core locals wait limits time io sizing asio_support observe process
+    layers servers adapters interleavings contention stress compatibility docs package)
 set(MILLRACE_TEST_SUITES "" CACHE STRING "The directories of tests/ to build, as a list; empty for all")
 if(MILLRACE_TEST_SUITES)
   set(suites ${MILLRACE_TEST_SUITES})
@@ -22,6 +23,14 @@ set(has_linux_layer OFF)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT MILLRACE_PORTABLE_OS)
   set(has_linux_layer ON)
 endif()
+
+# Adds the lock-free queue, if it is built, to the kinds of support/queue_kinds.hpp.
+function(millrace_test_every_queue target)
+  if(TARGET millrace::lockfree)
+    target_link_libraries(${target} PRIVATE millrace::lockfree)
+    target_compile_definitions(${target} PRIVATE MILLRACE_TEST_LOCKFREE)
+  endif()
+endfunction()
 
 foreach(suite IN LISTS suites)
   add_subdirectory(${suite})

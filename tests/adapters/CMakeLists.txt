@@ -1,3 +1,5 @@
+add_subdirectory(cron)
+
 if(NOT TARGET millrace::prometheus)
   return()
 endif()

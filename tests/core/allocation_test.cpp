@@ -1,5 +1,5 @@
-#include "core/fixtures.hpp"
-#include "core/watched_heap.hpp"
+#include "support/load.hpp"
+#include "support/watched_heap.hpp"
 
 #include <array>
 #include <atomic>

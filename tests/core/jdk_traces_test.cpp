@@ -1,6 +1,6 @@
 // Replays jdk_traces.txt, which jdk_traces.md describes.
 
-#include "core/fixtures.hpp"
+#include "support/load.hpp"
 
 #include <condition_variable>
 #include <fstream>

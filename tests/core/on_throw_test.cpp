@@ -1,6 +1,6 @@
-#include "core/child_process.hpp"
-#include "core/fixtures.hpp"
+#include "support/child_process.hpp"
 #include "support/fallible_threads.hpp"
+#include "support/load.hpp"
 #include "support/uncaught_log.hpp"
 
 #include <cstdio>

@@ -1,6 +1,6 @@
 // Tasks whose captures own their handle, or their pool.
 
-#include "core/fixtures.hpp"
+#include "support/load.hpp"
 
 #include <stop_token>
 

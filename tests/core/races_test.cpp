@@ -1,6 +1,6 @@
 // Short races that each promise must survive, repeated often enough to land on both sides.
 
-#include "core/fixtures.hpp"
+#include "support/load.hpp"
 
 #include <algorithm>
 #include <array>

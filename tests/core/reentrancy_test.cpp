@@ -1,6 +1,6 @@
 // User code never runs under a pool lock, so it may use the pool from wherever the pool calls it.
 
-#include "core/fixtures.hpp"
+#include "support/load.hpp"
 
 #include <atomic>
 #include <stdexcept>

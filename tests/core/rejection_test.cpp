@@ -1,4 +1,4 @@
-#include "core/fixtures.hpp"
+#include "support/load.hpp"
 
 #include <set>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 // No kind of work keeps another from running.
 
-#include "core/fixtures.hpp"
+#include "support/load.hpp"
 
 #include <atomic>
 #include <functional>

@@ -130,7 +130,7 @@ coroutine_that_starts_with<Start> count_run(int& runs) {
   co_return;
 }
 
-// tests/asio/misuse.cpp has the functions that must not compile.
+// tests/asio_support/misuse.cpp has the functions that must not compile.
 TEST(Task, TakesAFunctionWhoseResultNeedsNoStarting) {
   int runs = 0;
   task([&] { return count_run<std::suspend_never>(runs); })();

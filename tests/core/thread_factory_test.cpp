@@ -1,5 +1,5 @@
-#include "core/fixtures.hpp"
 #include "support/fallible_threads.hpp"
+#include "support/load.hpp"
 #include "support/uncaught_log.hpp"
 
 #include <atomic>

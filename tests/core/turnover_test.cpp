@@ -1,7 +1,7 @@
 // Threads that start and leave.
 
-#include "core/fixtures.hpp"
 #include "support/fallible_threads.hpp"
+#include "support/load.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,7 +1,7 @@
 // growth::adaptive in a real pool. How well and how fast it chooses is for controller_test.cpp and the
 // benchmark.
 
-#include "features/fixtures.hpp"
+#include "support/pool_test.hpp"
 
 #include <atomic>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "features/fixtures.hpp"
+#include "support/pool_test.hpp"
 
 #include <memory>
 #include <thread>

@@ -1,7 +1,7 @@
 // What Linux tells of another thread.
 
-#include "features/fixtures.hpp"
 #include "os/os.hpp"
+#include "support/pool_test.hpp"
 
 #include <pthread.h>
 

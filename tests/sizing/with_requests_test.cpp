@@ -1,7 +1,7 @@
 // Sizing together with keys, groups, tenants and waiting producers.
 
-#include "features/async_calls.hpp"
-#include "features/fixtures.hpp"
+#include "support/async_calls.hpp"
+#include "support/pool_test.hpp"
 #include "support/test_group.hpp"
 
 #include <millrace/queues.hpp>

@@ -13,8 +13,8 @@ set_source_files_properties(soak/busy_scope.cpp PROPERTIES SKIP_UNITY_BUILD_INCL
 add_test(NAME soak.short COMMAND soak --tasks 300000 --seed 1)
 set_tests_properties(soak.short PROPERTIES TIMEOUT 300 COST 10)
 
-millrace_test_program(millrace_limit_tests exhaustion/limits_test.cpp PRECOMPILED standard TIMEOUT 300 NUMBERED)
-set(programs soak millrace_limit_tests)
+millrace_test_program(millrace_rlimit_tests exhaustion/limits_test.cpp PRECOMPILED standard TIMEOUT 300 NUMBERED)
+set(programs soak millrace_rlimit_tests)
 
 # ThreadSanitizer's operator new cannot be replaced.
 if(NOT MILLRACE_SANITIZE MATCHES "thread")

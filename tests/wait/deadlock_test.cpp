@@ -1,6 +1,6 @@
 // Waits that no thread could end, and those that only look so.
 
-#include "requests/fixtures.hpp"
+#include "support/queue_test.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 // The destructors that wait, and the threads on which they come to run.
 
-#include "requests/fixtures.hpp"
+#include "support/queue_test.hpp"
 
 #include <memory>
 #include <thread>

@@ -3,7 +3,7 @@
 // Each parent has a worker and its turns before any child is submitted. It then waits for a child, a group of
 // children, or another parent. Children wait for nothing.
 
-#include "requests/fixtures.hpp"
+#include "support/queue_test.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 // The threads that stand in for workers which wait.
 
-#include "requests/fixtures.hpp"
 #include "support/fallible_threads.hpp"
+#include "support/queue_test.hpp"
 
 #include <latch>
 #include <thread>

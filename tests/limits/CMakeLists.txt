@@ -1,0 +1,14 @@
+# core builds the *_policy_test.cpp files, with the other pure policies.
+millrace_test_program(millrace_limits_tests held_model_test.cpp keys_test.cpp task_options_test.cpp tenants_test.cpp
+                      waits_test.cpp ../groups/groups_test.cpp
+                      PRECOMPILED standard LIBRARIES GTest::gmock TIMEOUT 600 NUMBERED)
+millrace_test_every_queue(millrace_limits_tests)
+
+# Apart, since it replaces operator new. So do these sanitizers.
+if(NOT MILLRACE_SANITIZE MATCHES "address|thread")
+  millrace_test_program(millrace_limits_memory_tests memory_test.cpp ../support/watched_heap.cpp
+                        PRECOMPILED standard BATCH 1 LIBRARIES GTest::gmock TIMEOUT 600 COST 10)
+endif()
+
+millrace_test_program(asio_limits_tests asio_test.cpp ../groups/asio_test.cpp
+                      PRECOMPILED asio LIBRARIES GTest::gmock TIMEOUT 600 NUMBERED)

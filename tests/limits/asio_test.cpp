@@ -1,0 +1,108 @@
+// Keys and tenants with coroutines and completion tokens.
+
+#include "support/asio_harness.hpp"
+#include "support/sleeping_coroutines.hpp"
+
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <vector>
+
+namespace millrace::test {
+namespace {
+
+using asio::awaitable;
+
+TEST(KeyedCoroutine, KeepsItsTurnAcrossSuspensions) {
+  thread_pool_executor pool(2);
+  int balance = 0;
+  for (int count = 0; count < 50; ++count) {
+    pool.execute({.key = "account"}, [&balance]() -> awaitable<void> {
+      const int before = balance;
+      co_await pause(50us);
+      balance = before + 1;
+    });
+  }
+  pool.join();
+  EXPECT_EQ(balance, 50);
+  EXPECT_TRUE(counters_balance(pool));
+}
+
+TEST(KeyedToken, HeldTaskIsCancelledThroughItsSlot) {
+  thread_pool_executor pool(1);
+  const gate busy;
+  pool.execute({.key = "a"}, busy.waiter());
+  asio::cancellation_signal signal;
+  const probe done;
+  pool.submit({.key = "a"}, answer, asio::bind_cancellation_slot(signal.slot(), done));
+  signal.emit(asio::cancellation_type::terminal);
+  EXPECT_EQ(done.result().code, asio::error::operation_aborted);
+  EXPECT_EQ(pool.stats().held_back, 0U);
+}
+
+TEST(KeyedCoroutine, OnlyWorkerThatWaitsBehindOneRunsItToItsEnd) {
+  thread_pool_executor pool(1);
+  int first = 0;
+  auto result = pool.submit([&] {
+    pool.execute({.key = "a"}, [&]() -> awaitable<void> { first = co_await pool.submit(answer); });
+    return pool.submit({.key = "a"}, [&] { return first; }).get();
+  });
+  ASSERT_TRUE(result.wait_for(patience));
+  EXPECT_EQ(result.get(), 42);
+}
+
+TEST(TenantsCoroutine, ThatWaitsForAPermitHoldsUpNoFunction) {
+  journal<int> started;
+  thread_pool_executor pool(
+      {.core_threads = 1, .queue = queues::fair({.max_queued = 1}), .max_coroutines = 1});
+  auto suspended = pool.submit(pausing(started, 1h));
+  ASSERT_TRUE(started.await_size(1));
+  blocker busy(pool);
+  auto filler = pool.submit(answer);
+  for (int count = 0; count < 5; ++count) pool.async_execute(pausing(started, 0s), probe());
+  const probe admitted;
+  pool.async_execute(answer, admitted);
+  filler.cancel();
+  EXPECT_EQ(admitted.result().code, success);
+  suspended.cancel();
+}
+
+// The code of docs/requests.md.
+// clang-format off
+
+TEST(RequestsPage, Keys) {
+  millrace::thread_pool_executor pool({.core_threads = 4, .max_per_key = 100});
+  int balance = 0;  // Needs no mutex.
+  pool.execute({.key = "alice"}, [&balance] { balance += 50; });
+  pool.execute({.key = "alice"}, [&balance] { balance -= 20; });
+  millrace::future<int> left = pool.submit({.key = "alice"}, [&balance] { return balance; });
+  EXPECT_EQ(left.get(), 30);
+}
+
+TEST(RequestsPage, TenantsGroupsAndShutdown) {
+  millrace::thread_pool_executor pool({.queue = millrace::queues::fair({.weights = {{"gold", 4}}})});
+  millrace::future<int> report = pool.submit({.tenant = "gold"}, answer);
+  EXPECT_EQ(report.get(), 42);
+
+  asio::io_context io;
+  run(io, [&]() -> awaitable<void> {
+    std::vector<int> totals(8);
+    millrace::task_group request(pool, {.name = "statement", .tenant = "gold", .max_running = 4, .timeout = 30s});
+    for (int& total : totals) request.execute([&total] { total = answer(); });
+    co_await request.async_join(asio::use_awaitable);  // Outside a coroutine, request.join().
+    EXPECT_EQ(totals, std::vector<int>(8, 42));
+  });
+
+  {
+    millrace::task_group request(pool);
+    request.submit(answer).get();
+    pool.shutdown();               // New tasks and new groups are refused.
+    request.submit(answer).get();  // This request goes on.
+  }
+  pool.join();
+  EXPECT_EQ(pool.stats().completed, 11U);
+}
+
+// clang-format on
+
+}  // namespace
+}  // namespace millrace::test

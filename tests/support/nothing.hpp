@@ -1,0 +1,7 @@
+#pragma once
+
+namespace millrace::test {
+
+inline void nothing() {}
+
+}  // namespace millrace::test
