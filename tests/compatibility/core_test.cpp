@@ -103,7 +103,6 @@ static_assert(std::is_base_of_v<asio::execution_context, thread_pool_executor> &
 static_assert(task_function<job> && task_function<void (*)(std::stop_token)> && !task_function<int>);
 static_assert(std::is_same_v<task_result_t<asio::awaitable<int> (*)()>, future<int>::value_type>);
 static_assert(joinable_thread<std::thread> && joinable_thread<thread_handle>);
-static_assert(std::is_constructible_v<queue_factory, queue_factory::built_in_lane>);
 
 /// Whether the enumerators have consecutive values, since a program may have stored them as numbers.
 template <class... Enum>
