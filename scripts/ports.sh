@@ -66,7 +66,7 @@ matrix_x86() {
   test_port x86
   # The other width of time_t, and a compiler that forbids narrowing to it.
   clang++-19 --target=i686-linux-gnu -std=c++20 -fsyntax-only -Werror -Iinclude -Isrc \
-    -isystem build-matrix/x86/deps/include src/os/linux_*.cpp
+    -isystem build-matrix/x86/deps/include src/base/os/linux_*.cpp
 }
 
 matrix_windows() {

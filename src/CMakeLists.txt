@@ -1,135 +1,144 @@
 # Everything but the OS layer. The interleaving tests compile the same list against a controlled scheduler.
 set(core_sources
+  api/assembly.cpp
+  api/configuration.cpp
+  api/last_work.cpp
+  api/pool_base.cpp
+  api/presets.cpp
+  api/task_options.cpp
+  asio_support/async_batch.cpp
+  asio_support/blocking_call.cpp
+  asio_support/completion_guard.cpp
+  asio_support/completion_thread.cpp
+  asio_support/completions.cpp
+  asio_support/coroutine_run.cpp
+  asio_support/coroutine_tasks.cpp
+  asio_support/strand_bound.cpp
+  asio_support/strand_coroutine.cpp
+  asio_support/strand_state.cpp
+  asio_support/tracked_work.cpp
+  base/escaping.cpp
+  base/pool_clock.cpp
+  base/process_guard.cpp
+  base/recycler.cpp
+  base/spin_lock.cpp
+  base/use_slots.cpp
+  base/wording.cpp
+  core/gates/held_tasks.cpp
+  core/gates/permit_set.cpp
+  core/gates/refused_producers.cpp
+  core/gates/victims.cpp
+  core/pool/admission.cpp
+  core/pool/backpressure.cpp
+  core/pool/dropping.cpp
+  core/pool/execution.cpp
+  core/pool/handlers.cpp
+  core/pool/idle_loop.cpp
+  core/pool/job_finder.cpp
+  core/pool/native_threads.cpp
+  core/pool/permits.cpp
+  core/pool/pool_core.cpp
+  core/pool/preparing.cpp
+  core/pool/rejection.cpp
+  core/pool/reservation.cpp
+  core/pool/shutdown.cpp
+  core/pool/spawning.cpp
+  core/pool/submission.cpp
+  core/pool/termination.cpp
+  core/pool/worker_loop.cpp
+  core/pool/worker_thread.cpp
+  core/queues/adapted_queue.cpp
+  core/queues/block_store.cpp
+  core/queues/fifo_queue.cpp
+  core/queues/handler_queues.cpp
+  core/queues/priority_queue.cpp
+  core/queues/stealing_queue.cpp
+  core/scheduler/admitting.cpp
+  core/scheduler/closing.cpp
+  core/scheduler/growing.cpp
+  core/scheduler/guarded_scheduler.cpp
+  core/scheduler/idling.cpp
+  core/scheduler/polling.cpp
+  core/scheduler/scheduler.cpp
+  core/scheduler/timing.cpp
+  core/scheduler/waiting_producers.cpp
+  core/scheduler/worker_set.cpp
+  core/task/nesting.cpp
+  core/task/outcomes.cpp
+  core/task/pool_reports.cpp
+  core/task/record_watching.cpp
+  core/task/running.cpp
+  core/task/stop_link.cpp
+  core/task/task.cpp
+  core/task/task_record.cpp
+  core/task/this_task.cpp
+  core/task/uncaught.cpp
+  core/timers/timer_heap.cpp
+  core/timers/timer_thread.cpp
+  groups/group_base.cpp
+  groups/group_state.cpp
+  groups/group_wait.cpp
+  groups/membership.cpp
+  io/fallback_state.cpp
+  io/fallbacks.cpp
+  io/io_start.cpp
+  io/pool_io.cpp
   io/reactor.cpp
-  metrics/histogram.cpp
-  metrics/hooks.cpp
-  queues/adapted_queue.cpp
-  queues/block_store.cpp
-  queues/fair_queue.cpp
-  queues/fifo_queue.cpp
-  queues/handler_queues.cpp
-  queues/priority_queue.cpp
-  queues/stealing_queue.cpp
-  runtime/awaited.cpp
-  runtime/backpressure.cpp
-  runtime/batch.cpp
-  runtime/blocking.cpp
-  runtime/blocking_call.cpp
-  runtime/calendar.cpp
-  runtime/completion_visit.cpp
-  runtime/completions.cpp
-  runtime/configuration.cpp
-  runtime/coroutines.cpp
-  runtime/departure.cpp
-  runtime/execution.cpp
-  runtime/exit_watch.cpp
-  runtime/fallbacks.cpp
-  runtime/group_base.cpp
-  runtime/handlers.cpp
-  runtime/idling.cpp
-  runtime/io.cpp
-  runtime/io_start.cpp
-  runtime/job_finder.cpp
-  runtime/last_work.cpp
-  runtime/native_threads.cpp
-  runtime/outstanding_work.cpp
-  runtime/permit.cpp
-  runtime/pool.cpp
-  runtime/pool_base.cpp
-  runtime/pool_core.cpp
-  runtime/pool_list.cpp
-  runtime/preparation.cpp
-  runtime/presets.cpp
-  runtime/quiescence.cpp
-  runtime/rejection.cpp
-  runtime/releasing.cpp
-  runtime/residence.cpp
-  runtime/scheduling.cpp
-  runtime/series.cpp
-  runtime/shutdown.cpp
-  runtime/sizer.cpp
-  runtime/snapshots.cpp
-  runtime/spares.cpp
-  runtime/spawning.cpp
-  runtime/statistics.cpp
-  runtime/strand_bound.cpp
-  runtime/strand_coroutine.cpp
-  runtime/strand_state.cpp
-  runtime/submission.cpp
-  runtime/termination.cpp
-  runtime/turns.cpp
-  runtime/watchdog.cpp
-  runtime/worker_loop.cpp
-  runtime/worker_thread.cpp
-  scheduler/admitting.cpp
-  scheduler/awaiting.cpp
-  scheduler/closing.cpp
-  scheduler/growing.cpp
-  scheduler/guarded_scheduler.cpp
-  scheduler/held_tasks.cpp
-  scheduler/holding.cpp
-  scheduler/idling.cpp
-  scheduler/polling.cpp
-  scheduler/resting.cpp
-  scheduler/scheduler.cpp
-  scheduler/sizing.cpp
-  scheduler/spares.cpp
-  scheduler/timing.cpp
-  scheduler/unwinding.cpp
-  scheduler/wall_timing.cpp
-  scheduler/worker_set.cpp
-  sync/spin_lock.cpp
-  sync/visitors.cpp
-  tasks/blocking_scope.cpp
-  tasks/completion_thread.cpp
-  tasks/group_state.cpp
-  tasks/local_store.cpp
-  tasks/nesting.cpp
-  tasks/outcomes.cpp
-  tasks/record_watching.cpp
-  tasks/recycler.cpp
-  tasks/running.cpp
-  tasks/stop_link.cpp
-  tasks/task.cpp
-  tasks/task_locals.cpp
-  tasks/task_record.cpp
-  tasks/this_task.cpp
-  tasks/uncaught.cpp
-  text/escaping.cpp
-  text/wording.cpp
-  time/deadline_set.cpp
-  time/deadline_thread.cpp
+  limits/fair_queue.cpp
+  limits/key_gate.cpp
+  limits/tenant_gate.cpp
+  limits/tenant_order.cpp
+  locals/inheritance.cpp
+  locals/local_store.cpp
+  locals/task_locals.cpp
+  observe/histogram.cpp
+  observe/snapshots.cpp
+  observe/statistics.cpp
+  observe/watchdog.cpp
+  observe/wording.cpp
+  process/exit_watch.cpp
+  process/pool_list.cpp
+  sizing/blocking.cpp
+  sizing/sizer.cpp
+  time/deadlines.cpp
   time/delay_queue.cpp
-  time/pool_clock.cpp
+  time/periodic_task.cpp
+  time/scheduled_tasks.cpp
+  time/scheduling.cpp
   time/wall_thread.cpp
   wait/batch_wait.cpp
-  wait/baton.cpp
   wait/deadlock_errors.cpp
-  wait/group_wait.cpp
+  wait/needed_tasks.cpp
+  wait/periodic_wait.cpp
+  wait/producer_wait.cpp
+  wait/quiescence.cpp
   wait/registry.cpp
   wait/review.cpp
   wait/sleeping.cpp
+  wait/spare_loop.cpp
+  wait/spare_threads.cpp
+  wait/task_needs.cpp
   wait/task_wait.cpp
   wait/wait_graph.cpp
   wait/wait_survey.cpp
   wait/waiting.cpp)
 list(TRANSFORM core_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
-add_library(millrace ${core_sources} os/common.cpp os/process.cpp)
+add_library(millrace ${core_sources} base/os/common.cpp base/os/process.cpp)
 add_library(millrace::millrace ALIAS millrace)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT MILLRACE_PORTABLE_OS)
-  target_sources(millrace PRIVATE os/cgroup.cpp os/cgroup_mounts.cpp os/linux_load.cpp os/linux_system.cpp
-                 os/linux_threads.cpp)
+  target_sources(millrace PRIVATE base/os/cgroup.cpp base/os/cgroup_mounts.cpp base/os/linux_load.cpp base/os/linux_system.cpp
+                 base/os/linux_threads.cpp)
 elseif(WIN32 AND NOT MILLRACE_PORTABLE_OS)
-  target_sources(millrace PRIVATE os/portable.cpp os/windows_threads.cpp)
+  target_sources(millrace PRIVATE base/os/portable.cpp base/os/windows_threads.cpp)
   # The macros of <windows.h> must not reach the other sources.
-  set_source_files_properties(os/windows_threads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  set_source_files_properties(base/os/windows_threads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                               COMPILE_DEFINITIONS NOMINMAX)
 else()
-  target_sources(millrace PRIVATE os/portable.cpp os/portable_threads.cpp)
+  target_sources(millrace PRIVATE base/os/portable.cpp base/os/portable_threads.cpp)
 endif()
 if(WIN32)
-  target_sources(millrace PRIVATE os/windows_thread_exit.cpp)
+  target_sources(millrace PRIVATE base/os/windows_thread_exit.cpp)
   # For the Asio code in the headers.
   target_link_libraries(millrace INTERFACE ws2_32 mswsock)
 endif()
@@ -137,7 +146,8 @@ endif()
 target_compile_features(millrace PUBLIC cxx_std_20)
 millrace_library(millrace ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(millrace PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-millrace_link_boost(millrace PUBLIC asio system)  # Asio brings SmartPtr.
+# Asio brings SmartPtr and, through DateTime, ContainerHash, Intrusive and Unordered.
+millrace_link_boost(millrace PUBLIC asio system)
 target_link_libraries(millrace PUBLIC Threads::Threads)
 
 # The files are many and small, and share their headers: together they compile in a fraction of the time, and

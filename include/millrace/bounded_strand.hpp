@@ -1,8 +1,8 @@
 #pragma once
 
-#include <millrace/detail/completion.hpp>
-#include <millrace/detail/executor_base.hpp>
-#include <millrace/detail/intermediate_handler.hpp>
+#include <millrace/detail/asio/completion.hpp>
+#include <millrace/detail/asio/executor_base.hpp>
+#include <millrace/detail/asio/intermediate_handler.hpp>
 #include <millrace/detail/strand_bound.hpp>
 #include <millrace/thread_pool_executor.hpp>
 
@@ -51,7 +51,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
   template <task_function F>
   boost::system::error_code try_execute(F&& function) const {
     const auto admitting = hold_off_termination(strand_);
-    detail::strand_permit place(bound_);
+    detail::strand_reservation place(bound_);
     if (place.refusal()) return place.refusal();
     task work = detail::make_task(std::forward<F>(function), {});
     lend_strand<void, F>(work);
@@ -69,7 +69,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
         std::forward<Token>(token),
         [strand = strand_, bound = bound_, home = &core()](auto handler, task ready) {
           const auto admitting = hold_off_termination(strand);
-          detail::strand_permit place(bound);
+          detail::strand_reservation place(bound);
           place.free_when_ended(ready);
           detail::complete_when_ready<result>(ready, std::move(handler), home);
           if (place.refusal()) return detail::fail_unrun(std::move(ready), bound->describe(place.refusal()));
@@ -106,7 +106,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
   }
 
   static void enqueue(const strand_type& strand, const std::shared_ptr<detail::strand_bound>& bound,
-                      detail::strand_permit place, task work) {
+                      detail::strand_reservation place, task work) {
     detail::inherit_locals(work);
     detail::strand_entry entry(std::move(place), std::move(work));
     if (!bound->overflows()) return boost::asio::post(strand, std::move(entry));
@@ -127,7 +127,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
   void lend_strand([[maybe_unused]] const task& work) const {
     if constexpr (detail::coroutine_function<F>) {
       auto& record = *static_cast<detail::record_for<T, F>*>(detail::task_access::record(work));
-      record.extras();  // Now, while no cancellation can race with it.
+
       record.share(strand_);
     }
   }

@@ -100,14 +100,14 @@ class future {
  private:
   friend detail::future_access;
 
-  explicit future(detail::result_record<T>& record) noexcept : record_(record) {}
+  explicit future(detail::result_record<T>& record) noexcept : record_(&record) {}
 
   [[nodiscard]] detail::result_record<T>& record() const {
     if (!record_) detail::throw_no_state();
     return *record_;
   }
 
-  detail::record_ptr<detail::result_record<T>> record_;
+  detail::result_ptr<T> record_;
 };
 
 }  // namespace millrace

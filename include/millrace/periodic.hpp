@@ -30,7 +30,7 @@ struct periodic_options {
 class periodic {
  public:
   periodic() noexcept = default;
-  explicit periodic(detail::task_record& series) noexcept : record_(series) {}
+  explicit periodic(detail::task_record& record) noexcept : record_(&record) {}
 
   /// Ends the series without waiting. A run in progress gets a stop request. True if this call ended it.
   bool cancel() noexcept;
@@ -56,7 +56,7 @@ class periodic {
   void cancel_and_wait() noexcept;
 
  private:
-  detail::record_ptr<> record_;
+  detail::record_ptr record_;
 };
 
 /// Cancels its series when destroyed or assigned to, and waits for a run in progress, unless it is inside

@@ -50,10 +50,7 @@ struct queue_maker;
 /// Makes a pool's queue: one of `queues`, or any callable that returns a `std::unique_ptr` to a `task_queue`.
 class queue_factory {
  public:
-  using built_in_lane = std::function<std::unique_ptr<detail::run_queue>(std::size_t max_threads)>;
-
   queue_factory() noexcept = default;
-  explicit queue_factory(built_in_lane built_in) noexcept : built_in_(std::move(built_in)) {}
 
   template <class F>
     requires std::convertible_to<std::invoke_result_t<F&>, std::unique_ptr<task_queue>>
@@ -64,7 +61,7 @@ class queue_factory {
  private:
   friend detail::queue_maker;
 
-  built_in_lane built_in_;
+  std::function<std::unique_ptr<detail::run_queue>(std::size_t max_threads)> built_in_;
   std::function<std::unique_ptr<task_queue>()> custom_;
 };
 

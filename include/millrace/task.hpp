@@ -23,6 +23,7 @@ struct task_operations {
   void (*invoke)(void* storage);
   void (*destroy)(void* storage) noexcept;  // Null when there is nothing to do.
   std::size_t stored_size;
+  bool runs_after_stop = false;  // For a handler that decides for itself what a stopped pool may run.
 };
 
 /// The operations of a task whose storage holds a `task_record*`.

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <millrace/detail/async_submission.hpp>
+#include <millrace/detail/asio/async_submission.hpp>
+#include <millrace/detail/asio/completion.hpp>
 #include <millrace/detail/braced_options.hpp>
-#include <millrace/detail/completion.hpp>
 #include <millrace/detail/group_base.hpp>
 #include <millrace/group_options.hpp>
 #include <millrace/thread_pool_executor.hpp>

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <millrace/detail/asio_driver.hpp>
-#include <millrace/detail/async_submission.hpp>
-#include <millrace/detail/blocking_executor.hpp>
-#include <millrace/detail/bounded_executor.hpp>
-#include <millrace/detail/completion.hpp>
-#include <millrace/detail/handler_executor.hpp>
+#include <millrace/detail/asio/asio_driver.hpp>
+#include <millrace/detail/asio/async_submission.hpp>
+#include <millrace/detail/asio/blocking_executor.hpp>
+#include <millrace/detail/asio/bounded_executor.hpp>
+#include <millrace/detail/asio/completion.hpp>
+#include <millrace/detail/asio/handler_executor.hpp>
+#include <millrace/detail/asio/pool_strand.hpp>
 #include <millrace/detail/pool_base.hpp>
-#include <millrace/detail/pool_strand.hpp>
 #include <millrace/options.hpp>
 
 #include <boost/asio/any_io_executor.hpp>

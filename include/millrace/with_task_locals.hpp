@@ -1,7 +1,7 @@
 #pragma once
 
+#include <millrace/detail/asio/locals_executor.hpp>
 #include <millrace/detail/local_values.hpp>
-#include <millrace/detail/locals_executor.hpp>
 
 #include <boost/asio/execution/executor.hpp>
 #include <memory>

@@ -8,8 +8,8 @@ namespace millrace::detail {
 
 /// Whether a pool may yet need its I/O thread. Thread-safe.
 ///
-/// Asio does not announce a new I/O object, but each operation starts outstanding work. So from the time that
-/// the user could have made one until the thread runs, each piece of outstanding work looks for one.
+/// Asio does not announce a new I/O object, but each operation starts outstanding work. So from when the user
+/// could have made an I/O object until the thread runs, each start of outstanding work checks for one.
 class io_demand {
  public:
   void expose() noexcept { advance_to(exposed); }
@@ -20,13 +20,13 @@ class io_demand {
   [[nodiscard]] bool is_started() const noexcept { return stage_.load() >= started; }
   [[nodiscard]] bool is_shared() const noexcept { return stage_.load() == shared; }
 
-  /// Counts a look that found nothing. True once looking has cost more than a sleeping thread would.
+  /// Counts a check that found nothing. Returns true once checking has cost more than a sleeping thread.
   bool give_up_looking() noexcept {
     constexpr std::uint32_t most_looks = 20'000;
     return looks_.fetch_add(1, relaxed) >= most_looks;
   }
 
-  /// True the first time.
+  /// Returns true the first time.
   bool note_failed_start() noexcept { return !start_failed_.exchange(true, relaxed); }
 
  private:

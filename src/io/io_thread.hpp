@@ -1,10 +1,6 @@
 #pragma once
 
-#include "os/os.hpp"
-#include "sync/parker.hpp"
-
-#include <millrace/task.hpp>
-#include <millrace/threads.hpp>
+#include "base/parker.hpp"
 
 #include <mutex>
 #include <string>
@@ -12,20 +8,20 @@
 
 namespace millrace::detail {
 
-/// The I/O thread, which waits in the reactor whenever the workers do not keep polling. It is not the
-/// deadline thread, because a completion that needs no worker runs on it, and must not hold up deadlines.
+/// The I/O thread, which waits in the reactor whenever the workers do not keep polling. It is separate from
+/// the timer thread, because completions that need no worker run on it and must not delay timers.
 /// Thread-safe.
 class io_thread_handle {
  public:
-  explicit io_thread_handle(interruptible& reactor) noexcept : sleeper_(reactor) {}
+  explicit io_thread_handle(interruptible& reactor) noexcept : sleeper_(&reactor) {}
 
-  /// Unless it runs or is closed. `body` returns once closed(). Throws `std::system_error`.
+  /// Does nothing if started or closed. `body` must return once closed(). Throws `std::system_error`.
   void start(const std::string& name, const os::inherited_attributes* attributes, task body) {
     const std::lock_guard lock(guard_);
     if (!thread_ && !closed()) thread_ = os::start_thread(name, std::move(body), {}, attributes);
   }
 
-  /// For the thread itself, which calls this first.
+  /// The I/O thread calls this first.
   void enter() noexcept { per_thread<const io_thread_handle*>() = this; }
   [[nodiscard]] bool on_own_thread() const noexcept { return per_thread<const io_thread_handle*>() == this; }
 

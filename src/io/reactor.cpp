@@ -1,6 +1,6 @@
 #include "io/reactor.hpp"
 
-#include "tasks/uncaught.hpp"
+#include "core/task/uncaught.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -25,9 +25,9 @@ bool reactor::has_io_objects() const noexcept {
 }
 
 poll_result reactor::poll(poller who) noexcept {
-  gate_.count_poll(who);
+  pollers_.count_poll(who);
   poll_result result;
-  // An operation may be behind the driver's own. A second wake-up shows that the whole queue has gone by.
+  // An operation may be behind a wake-up or an alarm. A second wake-up shows that the whole queue has run.
   for (int wakeups = 0; wakeups < 2;) {
     const found kind = run(who, false, never, result);
     if (kind == found::nothing || kind == found::operation) break;
@@ -41,7 +41,7 @@ poll_result reactor::poll(poller who) noexcept {
 }
 
 poll_result reactor::wait(poller who, parker& sleeper, time_point real_deadline) noexcept {
-  gate_.count_poll(who);
+  pollers_.count_poll(who);
   poll_result result;
   bool waited = false;
   found kind = found::nothing;
@@ -59,7 +59,7 @@ poll_result reactor::wait(poller who, parker& sleeper, time_point real_deadline)
   return result;
 }
 
-/// For longer each time that nobody has answered meanwhile, since that thread is then probably stuck.
+/// Pauses, for longer each time that no interrupt was answered meanwhile, as that thread is probably stuck.
 void reactor::step_aside(parker& sleeper, time_point real_deadline) const noexcept {
   constexpr std::chrono::microseconds shortest{100}, longest{1000};
   struct last_pause {
@@ -73,7 +73,7 @@ void reactor::step_aside(parker& sleeper, time_point real_deadline) const noexce
 }
 
 reactor::found reactor::run(poller who, bool waits, time_point real_deadline, poll_result& result) noexcept {
-  if (!gate_.try_enter(who)) return found::nothing;
+  if (!pollers_.try_enter(who)) return found::nothing;
   bool ran = true;
   try {
     ran = waits && set_alarm(real_deadline) ? driver_->run_one() : driver_->poll_one();
@@ -82,8 +82,8 @@ reactor::found reactor::run(poller who, bool waits, time_point real_deadline, po
   }
   const found kind = std::exchange(per_thread<running_operation>(), {}).kind;
   result.ran_operation = ran && kind == found::operation;
-  const std::uint64_t operations = gate_.leave(who, result.ran_operation);
-  // Not after each, or two busy workers would pass its cache line back and forth.
+  const std::uint64_t operations = pollers_.leave(who, result.ran_operation);
+  // Not after every operation, or two busy workers would pass this cache line back and forth.
   if (result.ran_operation && (waits || operations % 32 == 0)) last_poller_.store(who.worker, relaxed);
   return ran ? kind : found::nothing;
 }
@@ -110,7 +110,7 @@ void reactor::wakeup_arrived() noexcept {
   return true;
 }
 
-/// An alarm that is set for earlier is left alone, which saves a system call. False if none could be set.
+/// An earlier alarm is left alone, which saves a system call. Returns false if no alarm could be set.
 bool reactor::set_alarm(time_point real_deadline) noexcept {
   if (real_deadline == never) return true;
   const std::lock_guard lock(driver_guard_);
@@ -141,12 +141,12 @@ void reactor::release_work_guard() noexcept {
 }
 
 [[gnu::noinline]] bool reactor::restart_if_stopped() noexcept {
-  if (!gate_.try_close()) return false;
+  if (!pollers_.try_close()) return false;
   std::unique_lock lock(driver_guard_);
   const bool restarted = driver_ != nullptr && driver_->restart_if_stopped();
   if (restarted) work_guard_released_.store(false, relaxed);
   lock.unlock();
-  gate_.open();
+  pollers_.open();
   return restarted;
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "io/poll_gate.hpp"
-#include "sync/parker.hpp"
+#include "base/parker.hpp"
+#include "io/poller_count.hpp"
 
 #include <millrace/detail/io_driver.hpp>
-#include <millrace/detail/sync.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -21,20 +20,20 @@ struct poll_result {
 /// Shares a pool's `io_driver` among its threads. Thread-safe.
 ///
 /// A thread that waits in the driver is interrupted by a wake-up, which is an operation like any other and so
-/// may reach the wrong thread. Whoever gets it therefore posts it again while any interrupt is unanswered.
+/// may reach the wrong thread. A thread that gets one therefore reposts it while any interrupt is unanswered.
 class reactor final : public interruptible {
  public:
   void attach(io_driver& driver) noexcept;
-  /// Once no thread of the pool is left to poll. Others may still be about to interrupt.
+  /// Call once no thread of the pool is left to poll. Other threads may still call interrupt().
   void detach() noexcept;
   [[nodiscard]] bool has_io_objects() const noexcept;
 
   /// Runs at most one operation, without waiting.
   poll_result poll(poller who) noexcept;
-  /// The same, but waits for one until `sleeper` is unparked or the deadline passes. May return early.
+  /// As poll(), but waits until `sleeper` is unparked or the deadline passes. May return early.
   poll_result wait(poller who, parker& sleeper, time_point real_deadline) noexcept;
 
-  /// For `parker`, once for each wait that it interrupts.
+  /// Called by `parker`, once for each wait that it interrupts.
   void interrupt() noexcept override;
   /// Whether an interrupted thread has yet to leave wait(). It is waking, or is inside an operation.
   [[nodiscard]] bool has_unanswered_interrupt() const noexcept {
@@ -42,12 +41,12 @@ class reactor final : public interruptible {
     return interrupts_.load() > answered;
   }
 
-  /// Does nothing if one is queued.
+  /// Does nothing if a wake-up is already queued.
   void post_wakeup() noexcept;
   /// Once this is false, every operation that the driver had queued before the wake-up has begun.
   [[nodiscard]] bool has_queued_wakeup() const noexcept { return wakeup_queued_.load(); }
 
-  // For the driver's own operations.
+  // Called by the driver's own operations.
   void wakeup_arrived() noexcept;
   void alarm_ended(bool rang) noexcept;
 
@@ -55,9 +54,9 @@ class reactor final : public interruptible {
   /// deadline, since the alarm would count as work.
   void release_work_guard() noexcept;
 
-  [[nodiscard]] std::uint64_t operations_run() const noexcept { return gate_.operations_run(); }
-  [[nodiscard]] std::uint64_t worker_polls() const noexcept { return gate_.worker_polls(); }
-  /// A worker that has lately run operations.
+  [[nodiscard]] std::uint64_t operations_run() const noexcept { return pollers_.operations_run(); }
+  [[nodiscard]] std::uint64_t worker_polls() const noexcept { return pollers_.worker_polls(); }
+  /// The index of a worker that recently ran operations.
   [[nodiscard]] std::size_t last_poller() const noexcept { return last_poller_.load(relaxed); }
 
  private:
@@ -83,7 +82,7 @@ class reactor final : public interruptible {
   atomic<std::int64_t> interrupts_{0}, answers_{0};
   atomic<bool> wakeup_queued_{false};
 
-  poll_gate gate_;
+  poller_count pollers_;
   atomic<std::size_t> last_poller_{poller::no_worker};  // A hint for who should poll, which orders nothing.
 };
 

@@ -1,5 +1,7 @@
 #include "time/delay_queue.hpp"
 
+#include "core/pool/admission.hpp"
+
 #include <algorithm>
 #include <new>
 #include <queue>
@@ -36,7 +38,7 @@ void delay_queue::push(time_point due, task_record& record) noexcept {
   const entry added{due, arrivals_++, &record};
   heap_.push_back(added);
   sift_up(heap_.size() - 1, added);
-  if (record.is_series) ++series_;
+  if (record.is_repeating) ++periodic_;
 }
 
 const delay_queue::entry* delay_queue::find(const task_record& record) const noexcept {
@@ -59,7 +61,7 @@ delay_queue::entry delay_queue::remove(const entry& found) noexcept {
     }
   }
   removed.record->position.store(0, relaxed);
-  if (removed.record->is_series) --series_;
+  if (removed.record->is_repeating) --periodic_;
   return removed;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <millrace/detail/task_record.hpp>
-#include <millrace/duration.hpp>
+#include "core/scheduler/scheduler_hook.hpp"
 
 #include <concepts>
 #include <cstddef>
@@ -15,8 +14,7 @@ namespace millrace::detail {
 /// `position` is its index plus one. Each entry owns a reference. Not thread-safe.
 class delay_queue {
  public:
-  /// The due time of an entry that a shutdown has condemned, which sorts it first.
-  static constexpr time_point condemned = time_point::min();
+  static constexpr time_point cancelled = delayed_tasks::cancelled_by_shutdown;
 
   struct entry {
     time_point due;
@@ -26,7 +24,7 @@ class delay_queue {
 
   [[nodiscard]] bool empty() const noexcept { return heap_.empty(); }
   [[nodiscard]] std::size_t size() const noexcept { return heap_.size(); }
-  [[nodiscard]] std::size_t one_shots() const noexcept { return heap_.size() - series_; }
+  [[nodiscard]] std::size_t one_shots() const noexcept { return heap_.size() - periodic_; }
   /// Entries ever pushed.
   [[nodiscard]] std::uint64_t arrivals() const noexcept { return arrivals_; }
   [[nodiscard]] time_point next_due() const noexcept { return heap_.empty() ? never : heap_.front().due; }
@@ -42,14 +40,15 @@ class delay_queue {
   /// The entry of `record`, or null.
   [[nodiscard]] const entry* find(const task_record& record) const noexcept;
   entry remove(const entry& found) noexcept;
-  /// Shows the entries, earliest first, until `visit` returns false.
+  /// Visits the entries, earliest first, until `visit` returns false.
   void visit_in_order(const std::function<bool(const entry&)>& visit) const;
 
-  void condemn_if(std::predicate<const entry&> auto doomed) noexcept {
+  /// Sets the due time of each matching entry to `cancelled`, which sorts it first.
+  void cancel_if(std::predicate<const entry&> auto is_cancelled) noexcept {
     // An entry only moves toward the root, past entries already seen.
     for (std::size_t index = 0; index < heap_.size(); ++index) {
-      if (entry seen = heap_[index]; seen.due != condemned && doomed(seen)) {
-        seen.due = condemned;
+      if (entry seen = heap_[index]; seen.due != cancelled && is_cancelled(seen)) {
+        seen.due = cancelled;
         sift_up(index, seen);
       }
     }
@@ -62,7 +61,7 @@ class delay_queue {
 
   std::vector<entry> heap_;
   std::uint64_t arrivals_ = 0;
-  std::size_t series_ = 0;
+  std::size_t periodic_ = 0;
 };
 
 }  // namespace millrace::detail

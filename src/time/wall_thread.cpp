@@ -21,7 +21,7 @@ void wall_thread::close() noexcept {
   thread_handle thread = std::move(thread_);
   lock.unlock();
   if (!thread) return;
-  wake();
+  sleeper_.unpark();
   thread.join();
 }
 

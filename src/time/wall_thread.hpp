@@ -1,23 +1,21 @@
 #pragma once
 
-#include "sync/parker.hpp"
-
-#include <millrace/threads.hpp>
+#include "base/parker.hpp"
 
 #include <functional>
 #include <string>
 
 namespace millrace::detail {
 
-/// Sleeps by the system's wall clock, so that the system wakes it after a jump or a suspend. No other thread
-/// of a pool can, since each also waits for times on the steady clock. Started on first need. Thread-safe.
+/// A thread that sleeps by the system's wall clock, so that it wakes correctly after a jump or a suspend. The
+/// pool's other threads cannot, since they also wait on the steady clock. Started on first need. Thread-safe.
 class wall_thread {
  public:
   /// Does nothing if it has been started or closed. The thread calls `look` each time that it wakes, and
   /// sleeps until the time returned. `look` must not throw or call close(). Throws `std::system_error`.
   void start(const std::string& pool_name, const os::inherited_attributes* attributes,
              std::function<wall_time()> look);
-  void wake() noexcept { sleeper_.unpark(); }
+  [[nodiscard]] parker& sleeper() noexcept { return sleeper_; }
   /// Joins the thread.
   void close() noexcept;
 

@@ -1,11 +1,10 @@
-#include <millrace/detail/batch_wait.hpp>
-
-#include "tasks/outcomes.hpp"
+#include "core/task/outcomes.hpp"
 #include "wait/task_wait.hpp"
 #include "wait/waiting.hpp"
 
 #include <algorithm>
 #include <deque>
+#include <exception>
 #include <tuple>
 
 namespace millrace::detail {
@@ -22,7 +21,7 @@ batch_wait::batch_wait(batch_goal goal, time_point real_deadline)
 }
 
 batch_wait::~batch_wait() {
-  // Last first, so that a worker freed by one cancellation cannot start the next.
+  // Cancel in reverse order, so that a worker freed by one cancellation cannot start the next task.
   for (auto next = state_->tasks.rbegin(); next != state_->tasks.rend(); ++next) next->record().cancel();
   state_->wait.wait_for_the_rest();
   std::ignore = wait_for(state_->wait);

@@ -10,6 +10,6 @@ namespace millrace::detail {
 
 /// `cycle` begins with the wait that is to throw.
 std::exception_ptr error_of_cycle(const wait_survey& survey, std::span<const wait_survey::node> cycle);
-std::exception_ptr error_of_no_spare(const wait_host& pool, const wait_survey::task_node& needed);
+std::exception_ptr error_of_no_spare(const pool_core& pool, const wait_survey::task_node& needed);
 
 }  // namespace millrace::detail

@@ -1,11 +1,10 @@
 #include "wait/registry.hpp"
 
-#include "policy/spares.hpp"
-#include "sync/review_alarm.hpp"
-#include "sync/spinning.hpp"
+#include "base/review_alarm.hpp"
 #include "wait/review.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -39,14 +38,14 @@ void wait_registry::block(blocked_wait& wait, time_point real_time) noexcept {
   unlink(wait, lock);
 }
 
-void wait_registry::review_pool(wait_host& pool) noexcept {
+void wait_registry::review_pool(pool_core& pool) noexcept {
   std::unique_lock lock = lock_after_spinning(guard_);
   review_or_request(&pool, nullptr, lock);
   tell_observers();
 }
 
 void wait_registry::wait_for_surveys() const noexcept {
-  for (backoff patience; surveys_.load() > per_thread<registry_user>().surveys;) patience.wait();
+  for (backoff pause; surveys_.load() > per_thread<registry_user>().surveys;) pause.wait();
 }
 
 void wait_registry::enter(blocked_wait& wait) noexcept {
@@ -65,52 +64,55 @@ void wait_registry::link(blocked_wait& wait) noexcept {
     ++own->times_blocked;
   }
   if (!wait.has_needs()) return;
-  waits_.push_back(wait.link, wait);
+  waits_.push_back(wait);
   if (keeper_ == nullptr || keeper_->is_reviewing) choose_keeper();
 }
 
 void wait_registry::unlink(blocked_wait& wait, std::unique_lock<mutex>& lock) noexcept {
   wait.link.unlink();
   if (keeper_ == &wait) choose_keeper();
-  if (wait.kept) {
+  if (wait.frozen_at_exit) {
     wait.subject = nullptr;
     lock.unlock();
-    for (parker for_good;;) for_good.park();
+    for (parker never_woken;;) never_woken.park();
   }
   if (thread_status* own = thread_status::own()) own->wait = wait.outer;
   tell_observers();
 }
 
-/// The newest, which is likely to stay longest. One that is reviewing may be held up in user code.
+/// Prefers the newest wait, which is likely to stay longest. One that is reviewing may be stuck in user code.
 void wait_registry::choose_keeper() noexcept {
-  const blocked_wait* chosen = waits_.back();
+  const blocked_wait* chosen = waits_.empty() ? nullptr : &waits_.back();
   if (chosen != nullptr && chosen->is_reviewing) {
-    if (const auto* other = waits_.find([](const blocked_wait& wait) { return !wait.is_reviewing; }))
-      chosen = other;
+    if (const auto other = std::ranges::find(waits_, false, &blocked_wait::is_reviewing);
+        other != waits_.end())
+      chosen = &*other;
   }
   if (std::exchange(keeper_, chosen) == chosen) return;
   review_alarm::of_process().set_keeper(chosen != nullptr ? &chosen->subject->wakeup : nullptr);
 }
 
-void wait_registry::review_or_request(wait_host* pool, blocked_wait* own,
+void wait_registry::review_or_request(pool_core* pool, blocked_wait* own,
                                       std::unique_lock<mutex>& lock) noexcept {
-  if (pool != nullptr && os::now() >= pool->reviews_pause_until) return review_waits(pool, own, lock);
-  review_alarm::of_process().request(pool != nullptr ? pool->reviews_pause_until : time_point::min());
+  if (pool != nullptr && os::now() >= spares_of(*pool).reviews_pause_until)
+    return review_waits(pool, own, lock);
+  review_alarm::of_process().request(pool != nullptr ? spares_of(*pool).reviews_pause_until
+                                                     : time_point::min());
 }
 
-void wait_registry::review_waits(wait_host* pool, blocked_wait* own, std::unique_lock<mutex>& lock) noexcept {
+void wait_registry::review_waits(pool_core* pool, blocked_wait* own, std::unique_lock<mutex>& lock) noexcept {
   review_alarm& alarm = review_alarm::of_process();
   if (pool == nullptr) alarm.review_began();
   ++reviews_acting_;
   if (own != nullptr) own->is_reviewing = true;
-  // A second time if a thread factory has failed, to see who must then give up.
+  // Repeats once if a thread factory fails, to decide which wait must then give up.
   for (std::shared_ptr<task_owner> lacks_threads;;) {
     std::optional<review> current(std::in_place);
     surveys_.fetch_add(1);
     ++per_thread<registry_user>().surveys;
-    const time_point again = current->decide(waits_, pool, wait_host::of(lacks_threads.get()));
+    const time_point again = current->decide(waits_, pool, pool_core::of(lacks_threads.get()));
     if (pool != nullptr) {
-      pool->reviews_pause_until = current->pause_until();
+      spares_of(*pool).reviews_pause_until = current->pause_until();
     } else {
       alarm.pause_until(current->pause_until());
     }
@@ -122,7 +124,7 @@ void wait_registry::review_waits(wait_host* pool, blocked_wait* own, std::unique
     current.reset();
     --per_thread<registry_user>().surveys;
     surveys_.fetch_sub(1);
-    const bool failed = needs_spare && !wait_host::of(needs_spare.get())->start_spare();
+    const bool failed = needs_spare && !spares_of(pool_core::of(*needs_spare)).start_thread();
     const bool goes_on = failed && !lacks_threads;
     lacks_threads = goes_on ? std::move(needs_spare) : nullptr;
     needs_spare.reset();
@@ -140,7 +142,7 @@ bool wait_registry::is_settled() const noexcept {
 
 void wait_registry::add(observer& added) noexcept {
   const std::lock_guard lock(guard_);
-  observers_.push_back(added.link, added);
+  observers_.push_back(added);
 }
 
 void wait_registry::remove(observer& removed) noexcept {
@@ -149,7 +151,7 @@ void wait_registry::remove(observer& removed) noexcept {
 }
 
 void wait_registry::tell_observers() const noexcept {
-  observers_.for_each([](const observer& next) { next.pool.waits_changed(); });
+  for (const observer& next : observers_) next.pool.guarded().count_change();
 }
 
 }  // namespace millrace::detail

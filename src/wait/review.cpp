@@ -1,20 +1,31 @@
 #include "wait/review.hpp"
 
-#include "policy/spares.hpp"
-#include "sync/review_alarm.hpp"
-#include "tasks/group_state.hpp"
+#include "base/review_alarm.hpp"
+#include "core/task/supervision.hpp"
 #include "wait/deadlock_errors.hpp"
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <cstdint>
 #include <new>
+#include <optional>
 #include <span>
+#include <utility>
 
 namespace millrace::detail {
 namespace {
 
-/// After a shortage of memory or threads.
+/// When to review again after a shortage of memory or threads.
 constexpr std::chrono::milliseconds review_retry_period{100};
+
+/// Whether `innermost`, which may be null, or a frame around it belongs to a member of any group.
+bool is_inside_member(const task_frame* innermost) noexcept {
+  for (const task_frame* frame = innermost; frame != nullptr; frame = frame->outer) {
+    if (frame->record != nullptr && supervisor_of(*frame->record) != nullptr) return true;
+  }
+  return false;
+}
 
 void rule(blocked_wait& wait, verdict ruling) noexcept {
   wait.ruling = std::move(ruling);
@@ -23,14 +34,13 @@ void rule(blocked_wait& wait, verdict ruling) noexcept {
 
 }  // namespace
 
-time_point review::decide(const linked_list<blocked_wait>& waits, wait_host* pool,
-                          const wait_host* lacks_threads) noexcept {
+time_point review::decide(blocked_waits& waits, pool_core* pool, const pool_core* lacks_threads) noexcept {
   lacks_threads_ = lacks_threads;
   began_ = os::now();
   try {
     survey_.take(waits, pool);
-    lend_turns();
-    // Either will lead to another review, which sees what came of it.
+    lend_permits();
+    // A loan or an ended deadlock leads to another review, which sees the result.
     if (loans_.empty() && !end_a_deadlock()) call_spares();
   } catch (const std::bad_alloc&) {
     look_again_ = os::now() + review_retry_period;
@@ -39,7 +49,7 @@ time_point review::decide(const linked_list<blocked_wait>& waits, wait_host* poo
 }
 
 time_point review::pause_until() noexcept {
-  // About ten times what it took. A few waits cost less than the wake-up after a pause would.
+  // Pause for about ten times the review's cost. A small review costs less than the wake-up after a pause.
   constexpr std::chrono::nanoseconds for_each_step{500};
   constexpr std::size_t free_steps = 128, steps_worth_timing = 2048;
   const std::size_t steps = survey_.graph().work_done();
@@ -48,18 +58,18 @@ time_point review::pause_until() noexcept {
                             : time_point::min();
 }
 
-void review::lend_turns() {
+void review::lend_permits() {
   for (const wait_survey::limit_node& limit : survey_.limits()) {
-    for (const record_ptr<>& lender : limit.first.needs.lenders) {
+    for (const record_ptr& lender : limit.first.needs.lenders) {
       const std::optional<node> wait = survey_.wait_above(*lender);
       if (!wait) continue;
       const std::vector<node> needed = survey_.graph().reached_from(std::array{*wait}, wait_survey::needs);
-      const auto lacks_the_turn = [&](node at) {
+      const auto lacks_the_permit = [&](node at) {
         const wait_survey::task_node* task = survey_[at].task;
         return task != nullptr && task->limit == &limit &&
                std::ranges::count(loans_, task, &loan::borrower) == 0;
       };
-      if (const auto found = std::ranges::find_if(needed, lacks_the_turn); found != needed.end()) {
+      if (const auto found = std::ranges::find_if(needed, lacks_the_permit); found != needed.end()) {
         loans_.push_back({survey_[*found].task, &*lender});
       }
     }
@@ -67,22 +77,22 @@ void review::lend_turns() {
 }
 
 bool review::end_a_deadlock() {
-  const std::vector<bool> stuck = survey_.graph().stuck(wait_survey::for_good);
+  const std::vector<bool> stuck = survey_.graph().stuck(wait_survey::hard_dependency);
   const auto has_gone_on = [&](node at) { return stuck[at] && !survey_[at].wait->is_blocked(); };
-  // Its tasks were read later than it was, and may no longer matter to it.
+  // A wait has resumed since the survey read it, so the graph may be stale: review again.
   if (std::ranges::any_of(survey_.waits(), has_gone_on)) {
     look_again_ = time_point::min();
     return true;
   }
   for (const node start : survey_.waits()) {
     if (!stuck[start]) continue;
-    std::vector<node> cycle = survey_.graph().cycle_behind(start, stuck, wait_survey::for_good);
+    std::vector<node> cycle = survey_.graph().cycle_behind(start, stuck, wait_survey::hard_dependency);
     const auto task_after = [&](std::size_t index) {
       return survey_[cycle[(index + 1) % cycle.size()]].task;
     };
 
-    // Best is a wait whose task has not started, since that task cannot be using what the exception destroys.
-    // Among equals, the newest closed the cycle.
+    // Prefer to fail a wait whose task has not started, since that task cannot be using what the exception
+    // destroys. Among equals, fail the newest wait, which closed the cycle.
     std::optional<std::size_t> victim;
     const auto rank = [&](std::size_t index) {
       return std::pair(task_after(index)->progress.is_waiting(), survey_[cycle[index]].wait->since);
@@ -108,16 +118,16 @@ void review::call_spares() {
   if (survey_.pools().empty()) return;
   const std::vector<bool> stuck = survey_.graph().stuck(wait_survey::needs | wait_survey::for_a_thread);
   for (const wait_survey::pool_node& pool : survey_.pools()) {
-    if (!pool.pool || !staff(pool, stuck[pool.at])) continue;
-    // One may be enough for the other pools too. If it is not, nothing else would lead to their review.
+    if (!pool.pool || !call_spare_if_needed(pool, stuck[pool.at])) continue;
+    // One spare may unblock the other pools too. Review again, since nothing else would if it does not.
     if (&pool != &survey_.pools().back()) look_again_ = time_point::min();
     return;
   }
 }
 
-/// True if it has called a spare.
-bool review::staff(const wait_survey::pool_node& pool, bool stuck) {
-  wait_host& host = *wait_host::of(pool.pool.get());
+/// Calls a spare for `pool` if its waits need one. Returns true if it did.
+bool review::call_spare_if_needed(const wait_survey::pool_node& pool, bool stuck) {
+  pool_core& host = *pool_core::of(pool.pool.get());
   std::vector<node> own_waits;
   spare_view view = view_of_threads(pool.threads, own_waits);
   if (own_waits.empty()) return false;
@@ -132,13 +142,14 @@ bool review::staff(const wait_survey::pool_node& pool, bool stuck) {
       view.needs_handlers = view.names_handler = true;
     if (task == nullptr || task->pool() != &host) continue;
     if (task->needs.lacks == obstacle::thread) needed.push_back(task);
-    const bool is_suspended = task->record->is_coroutine && !task->progress.is_waiting();
-    if (is_suspended || task->needs.lacks == obstacle::coroutine_limit) view.needs_handlers = true;
+    const bool is_suspended = task->record->is_resumable && !task->progress.is_waiting();
+    if (is_suspended || task->needs.lacks == obstacle::unlisted_holders) view.needs_handlers = true;
   }
   view.needed_tasks = !needed.empty();
 
   const spare_decision decision = decide_spare(view);
-  if (decision.look_if_handler_waits != never) host.watch_for_handlers(decision.look_if_handler_waits);
+  if (decision.look_if_handler_waits != never)
+    spares_of(host).watch_for_handlers(decision.look_if_handler_waits);
   if (!decision.calls_spare) {
     look_again_ = std::min(look_again_, decision.look_again);
     return false;
@@ -146,7 +157,7 @@ bool review::staff(const wait_survey::pool_node& pool, bool stuck) {
 
   orders_ = {.runs_handlers = decision.runs_handlers};
   for (auto task = needed.rbegin(); task != needed.rend(); ++task) orders_.tasks.push_back((*task)->record);
-  const spare_call call = &host == lacks_threads_ ? spare_call::none_left : host.call_spare(orders_);
+  const spare_call call = &host == lacks_threads_ ? spare_call::none_left : spares_of(host).call(orders_);
   if (call == spare_call::needs_thread) new_spare_ = pool.pool;
   const bool is_called = call != spare_call::none_left;
   look_again_ = std::min(look_again_, is_called ? decision.look_again : view.now + review_retry_period);
@@ -158,8 +169,9 @@ bool review::staff(const wait_survey::pool_node& pool, bool stuck) {
   return is_called;
 }
 
-/// The handler that they all need may be behind more handlers that wait than there can be spares.
-void review::nest_a_handler(const staffing& threads) {
+/// Has a blocked spare run a handler inside its wait. The handler that the waits need may be queued behind
+/// more blocking handlers than there can be spares.
+void review::nest_a_handler(const thread_census& threads) {
   blocked_wait* newest = nullptr;
   for (const thread_status* spare : std::span(threads.busy).subspan(threads.busy_workers)) {
     if (!survey_.node_of(spare->wait) || !spare->wait->runs_tasks) continue;
@@ -168,7 +180,7 @@ void review::nest_a_handler(const staffing& threads) {
   if (newest != nullptr) rule(*newest, {.runs_handler = true});
 }
 
-spare_view review::view_of_threads(const staffing& threads, std::vector<node>& own_waits) const {
+spare_view review::view_of_threads(const thread_census& threads, std::vector<node>& own_waits) const {
   spare_view view{.has_idle_spare = threads.has_idle_spare,
                   .may_run_handlers = true,
                   .handlers_wait = threads.handlers_wait,
@@ -181,8 +193,8 @@ spare_view review::view_of_threads(const staffing& threads, std::vector<node>& o
     own_waits.push_back(*at);
     first_blocked = std::min(first_blocked, thread->wait->since);
     view.last_blocked = std::max(view.last_blocked, thread->wait->since);
-    if (thread->wait->is_resuming) view.may_run_handlers = false;  // It is not asleep.
-    // A handler that wanted the member's mutex would keep the baton from it for good.
+    if (thread->wait->is_resuming) view.may_run_handlers = false;  // The thread is not asleep.
+    // A handler that blocked on a mutex which the member holds would keep the baton from it forever.
     if (threads.max_threads == 1 && is_inside_member(thread->wait->frames)) view.may_run_handlers = false;
     return true;
   };
@@ -196,9 +208,9 @@ spare_view review::view_of_threads(const staffing& threads, std::vector<node>& o
   return view;
 }
 
-void review::give_up_for_want_of_a_spare(const wait_host& pool,
+void review::give_up_for_want_of_a_spare(const pool_core& pool,
                                          const std::vector<const wait_survey::task_node*>& needed) {
-  // The newest wait, since the older ones are likely to be waiting for it.
+  // Fail the newest wait, since the older ones are likely to be waiting for it.
   const wait_survey::task_node* chosen = nullptr;
   for (const wait_survey::task_node* task : needed) {
     const blocked_wait* wait = task->first_needed_by;
@@ -210,9 +222,8 @@ void review::give_up_for_want_of_a_spare(const wait_host& pool,
 }
 
 std::shared_ptr<task_owner> review::act() noexcept {
-  for (const record_ptr<>& task : survey_.overlooked()) task->announce_move();
-  for (const auto& [borrower, lender] : loans_)
-    borrower->pool()->lend_tenants_turn(*borrower->record, *lender);
+  for (const record_ptr& task : survey_.overlooked()) task->announce_move();
+  for (const auto& [borrower, lender] : loans_) lend_permit(*borrower->pool(), *borrower->record, *lender);
   if (!loans_.empty()) review_alarm::of_process().request();
   return std::move(new_spare_);
 }

@@ -1,8 +1,6 @@
 #include "wait/waiting.hpp"
 
-#include <millrace/detail/stop_callback.hpp>
-#include <millrace/this_task.hpp>
-
+#include <stop_token>
 #include <tuple>
 
 namespace millrace {
@@ -13,7 +11,7 @@ namespace {
 class nap final : public wait_subject {
  public:
   nap(const pool_clock& clock, time_point until) noexcept
-      : wait_subject(wait_kind::rest), clock_(clock), until_(until) {}
+      : wait_subject(wait_kind::sleep), clock_(clock), until_(until) {}
 
   [[nodiscard]] bool can_go_on() const noexcept override { return interrupted_.load(); }
 
@@ -22,7 +20,7 @@ class nap final : public wait_subject {
     wakeup.unpark();
   }
 
-  /// False if `stop` was requested first.
+  /// Returns false if `stop` was requested first.
   bool sleep(const std::stop_token& stop) noexcept {
     for (; !stop.stop_requested(); interrupted_.store(false)) {
       if (clock_.now() >= until_) return true;

@@ -1,23 +1,20 @@
 #include "wait/task_wait.hpp"
 
-#include "sync/spin_governor.hpp"
-#include "tasks/nesting.hpp"
+#include "core/task/nesting.hpp"
 #include "wait/waiting.hpp"
 
-#include <millrace/future.hpp>
-
+#include <exception>
 #include <mutex>
 #include <stdexcept>
-#include <tuple>
 
 namespace millrace::detail {
 
 task_wait::named_task::named_task(task_wait& wait, task_record& record) noexcept
-    : wait_(wait), record_(record) {
+    : wait_(wait), record_(&record) {
   {
     const std::lock_guard lock(wait.guard_);
-    wait.unfinished_.push_back(among_unfinished_, *this);
-    if (wait.runs_tasks_) wait.moved_.push_back(among_moved_, *this);
+    wait.unfinished_.push_back(*this);
+    if (wait.runs_tasks_) wait.moved_.push_back(*this);
     wait.update(nullptr);
   }
   if (!record.listen(*this)) on_ready(false);
@@ -26,11 +23,11 @@ task_wait::named_task::named_task(task_wait& wait, task_record& record) noexcept
 task_wait::named_task::~named_task() {
   const auto is_told = [this] {
     const std::lock_guard lock(wait_.guard_);
-    return !among_unfinished_.linked();
+    return !among_unfinished_.is_linked();
   };
   if (is_told()) return;
   if (!record_->forget(*this)) {
-    for (backoff patience; !is_told();) patience.wait();
+    for (backoff pause; !is_told();) pause.wait();
   }
   const std::lock_guard lock(wait_.guard_);
   among_unfinished_.unlink();
@@ -38,17 +35,17 @@ task_wait::named_task::~named_task() {
 }
 
 void task_wait::named_task::on_ready(bool /*on_worker*/) {
-  record_ptr<> loser;
+  record_ptr loser;
   {
     pending_wake wake;
     const std::lock_guard lock(wait_.guard_);
     among_unfinished_.unlink();
     among_moved_.unlink();
-    // A later value may be that of a task which the deadline cut short.
+    // A success after the deadline does not win: the deadline may have cut that task short.
     if (wait_.kind == wait_kind::any_result && wait_.winner_ == nullptr && record_->succeeded() &&
         (wait_.deadline == never || os::now() < wait_.deadline)) {
       wait_.winner_ = &*record_;
-      if (wait_.running_here_ != nullptr) loser = record_ptr(*wait_.running_here_);
+      if (wait_.running_here_ != nullptr) loser = record_ptr(wait_.running_here_);
     }
     wait_.update(&wake);
   }
@@ -57,8 +54,8 @@ void task_wait::named_task::on_ready(bool /*on_worker*/) {
 
 void task_wait::named_task::on_moved(pending_wake& wake) noexcept {
   const std::lock_guard lock(wait_.guard_);
-  if (!wait_.runs_tasks_ || among_moved_.linked()) return;
-  wait_.moved_.push_back(among_moved_, *this);
+  if (!wait_.runs_tasks_ || among_moved_.is_linked()) return;
+  wait_.moved_.push_back(*this);
   wait_.update(&wake);
 }
 
@@ -82,17 +79,14 @@ void task_wait::update(pending_wake* wake) noexcept {
   if (goes_on && wake != nullptr) wake->add(wakeup);
 }
 
-void task_wait::list_tasks(std::vector<record_ptr<>>& tasks) {
+void task_wait::list_tasks(std::vector<record_ptr>& tasks) {
   const std::lock_guard lock(guard_);
-  for (const named_task* at = unfinished_.front(); at != nullptr;
-       at = linked_list<named_task>::after(at->among_unfinished_)) {
-    tasks.push_back(at->record_);
-  }
+  for (const named_task& next : unfinished_) tasks.push_back(next.record_);
 }
 
-record_ptr<> task_wait::take_moved_task() noexcept {
+record_ptr task_wait::take_moved_task() noexcept {
   const std::lock_guard lock(guard_);
-  named_task* first = is_over_locked() ? nullptr : moved_.front();
+  named_task* first = is_over_locked() || moved_.empty() ? nullptr : &moved_.front();
   if (first != nullptr) {
     first->among_moved_.unlink();
     running_here_ = &*first->record_;
@@ -120,26 +114,18 @@ void task_wait::wait_for_the_rest() noexcept {
   deadline = never;
   may_throw = false;
   runs_tasks_ = may_run_named_tasks();
-  unfinished_.for_each([this](named_task& next) {
-    if (runs_tasks_ && !next.among_moved_.linked()) moved_.push_back(next.among_moved_, next);
-  });
+  for (named_task& next : unfinished_) {
+    if (runs_tasks_ && !next.among_moved_.is_linked()) moved_.push_back(next);
+  }
   update(nullptr);
-}
-
-void wait_for_last_run(task_record& series) noexcept {
-  task_wait wait(wait_kind::join, never);
-  wait.may_throw = false;
-  wait.describe_destroyed = [&series] { return "the scoped_periodic of " + series.describe(); };
-  const task_wait::named_task named(wait, series);
-  std::ignore = wait_for(wait);
 }
 
 namespace {
 
 void wait_for_result(task_record& record, time_point real_deadline) {
-  // Before listening, which would cost the thread that ends the task more.
+  // Spin before listening, since a listener adds to the cost for the thread that ends the task.
   spin_governor& governor = per_thread<spin_governor>();
-  if (!record.is_coroutine && governor.allows_spin() && governor.spin([&record] { return record.ready(); }))
+  if (!record.is_resumable && governor.allows_spin() && governor.spin([&record] { return record.ready(); }))
     return;
   task_wait wait(wait_kind::every_result, real_deadline);
   const task_wait::named_task named(wait, record);

@@ -1,10 +1,7 @@
 #pragma once
 
-#include "tasks/linked_list.hpp"
+#include "base/intrusive_list.hpp"
 #include "wait/wait_subject.hpp"
-
-#include <millrace/detail/spin_lock.hpp>
-#include <millrace/detail/task_record.hpp>
 
 #include <cstddef>
 #include <vector>
@@ -14,7 +11,7 @@ namespace millrace::detail {
 /// A wait for the results of one task or several.
 class task_wait : public wait_subject {
  public:
-  /// Adds a task to a wait, which outlives it.
+  /// Adds a task to a wait. The wait must outlive this object.
   class named_task final : record_listener {
    public:
     named_task(task_wait& wait, task_record& record) noexcept;
@@ -31,23 +28,23 @@ class task_wait : public wait_subject {
     void on_moved(pending_wake& wake) noexcept override;
 
     task_wait& wait_;
-    const record_ptr<> record_;
-    list_link<named_task> among_unfinished_, among_moved_;  // Guarded by the wait's lock.
+    const record_ptr record_;
+    list_hook among_unfinished_, among_moved_;  // Guarded by the wait's lock.
   };
 
-  /// With `any_result` it is over at the first success.
+  /// With `any_result` the wait is over at the first success.
   task_wait(wait_kind what, time_point real_deadline) noexcept;
 
   [[nodiscard]] bool can_go_on() const noexcept final { return can_go_on_.load(relaxed); }
   [[nodiscard]] bool is_over() const noexcept final;
-  void list_tasks(std::vector<record_ptr<>>& tasks) final;
-  record_ptr<> take_moved_task() noexcept final;
+  void list_tasks(std::vector<record_ptr>& tasks) final;
+  record_ptr take_moved_task() noexcept final;
 
-  /// The first to succeed before the deadline, or null. Only for `any_result`.
+  /// The first task to succeed before the deadline, or null. Only for `any_result`.
   [[nodiscard]] const task_record* winner() const noexcept;
-  /// This thread may be about to run `record`, so the first success must ask that to stop.
+  /// Has the first success request a stop of `record`, which this thread may be about to run.
   void stop_on_success(task_record& record) noexcept;
-  /// From now on it waits for every task, with no deadline, and cannot throw.
+  /// From now on, waits for every task, with no deadline, and cannot throw.
   void wait_for_the_rest() noexcept;
 
  private:
@@ -59,12 +56,10 @@ class task_wait : public wait_subject {
   atomic<bool> can_go_on_{false};
   mutable spin_lock guard_;  // Guards all below, and writes to `kind` and `deadline`.
   bool runs_tasks_;
-  linked_list<named_task> unfinished_, moved_;
+  intrusive_list<named_task, &named_task::among_unfinished_> unfinished_;
+  intrusive_list<named_task, &named_task::among_moved_> moved_;
   const task_record* winner_ = nullptr;
   task_record* running_here_ = nullptr;
 };
-
-/// For the destructor of a `scoped_periodic`, which has cancelled `series`.
-void wait_for_last_run(task_record& series) noexcept;
 
 }  // namespace millrace::detail

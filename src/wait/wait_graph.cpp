@@ -1,7 +1,6 @@
 #include "wait/wait_graph.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace millrace::detail {
 

@@ -11,22 +11,22 @@ namespace millrace::detail {
 class wait_graph {
  public:
   using node = std::size_t;
-  /// Each edge belongs to some relations, which are bits. A question sees only the edges of those that it
-  /// names.
+  /// A set of relations, one bit each. Each edge has such a set, and a query sees only the edges that are in
+  /// one of the relations that it names.
   using relations = std::uint8_t;
 
-  /// A node can end once all those that it has edges to can. One that `needs_any` can end once one of them
-  /// can, or if it has an edge that the question does not see.
+  /// A node can end once all the nodes that it has edges to can. A node that `needs_any` can end once one of
+  /// them can, or if it has an edge that the query does not see.
   node add();
   void needs_any(node which) noexcept { needs_any_[which] = true; }
   void link(node from, node to, relations kinds);
   [[nodiscard]] std::size_t size() const noexcept { return needs_any_.size(); }
-  /// Nodes and edges that the questions so far have looked at.
+  /// The nodes and edges that the queries so far have examined.
   [[nodiscard]] std::size_t work_done() const noexcept { return work_done_; }
 
   /// For each node, whether it can never end.
   std::vector<bool> stuck(relations kinds);
-  /// Those that can be reached from `roots`, nearest first, and beginning with them.
+  /// The nodes that can be reached from `roots`, nearest first, beginning with the roots.
   std::vector<node> reached_from(std::span<const node> roots, relations kinds);
   /// A cycle that keeps `start` from ending, in the order of its edges. `start` is among the `stuck`.
   std::vector<node> cycle_behind(node start, const std::vector<bool>& stuck, relations kinds);

@@ -1,9 +1,6 @@
 #pragma once
 
-#include "sync/parker.hpp"
-#include "wait/wait_host.hpp"
-
-#include <millrace/detail/task_record.hpp>
+#include "base/parker.hpp"
 
 #include <cstdint>
 #include <exception>
@@ -13,13 +10,15 @@
 
 namespace millrace::detail {
 
+class pool_core;
+
 enum class wait_kind : std::uint8_t {
-  every_result,  ///< A task's timeout is a result, here and in the next.
+  every_result,  ///< A task's timeout counts as a result, here and for `any_result`.
   any_result,
   join,     ///< Until every task has really ended.
   room,     ///< Until the task is admitted.
   handler,  ///< Until a pool has run a handler.
-  rest      ///< For the pool's clock, or for the baton.
+  sleep     ///< For the pool's clock, or for the baton.
 };
 
 /// What one thread waits for, in one call of the library.
@@ -30,31 +29,31 @@ class wait_subject {
   wait_subject& operator=(const wait_subject&) = delete;
 
   // Any thread may call these while the wait is blocked.
-  /// Whether it is over, or has a task to look at. Whoever makes this true unparks `wakeup`.
-  /// Only the waiting thread may make it false again, since a review passes over a wait for which it is true.
+  /// Whether the wait is over, or has a task to try. Whoever makes this true unparks `wakeup`. Only the
+  /// waiting thread may make it false again, since a review skips a wait for which it is true.
   [[nodiscard]] virtual bool can_go_on() const noexcept = 0;
   [[nodiscard]] virtual bool is_over() const noexcept { return can_go_on(); }
-  /// Adds the tasks for which it still waits.
-  virtual void list_tasks(std::vector<record_ptr<>>& /*tasks*/) {}
-  /// Null unless it is of the kind `handler`.
-  [[nodiscard]] virtual wait_host* handlers_pool() const noexcept { return nullptr; }
+  /// Appends the tasks that are still awaited.
+  virtual void list_tasks(std::vector<record_ptr>& /*tasks*/) {}
+  /// Null unless `kind` is `handler`.
+  [[nodiscard]] virtual pool_core* handlers_pool() const noexcept { return nullptr; }
 
   // For the waiting thread.
 
-  /// A task of its own that may have become able to run, or null.
-  virtual record_ptr<> take_moved_task() noexcept { return {}; }
-  /// Ends a task that can never start. False if it has started after all.
+  /// Returns an awaited task that may have become able to run, or null.
+  virtual record_ptr take_moved_task() noexcept { return {}; }
+  /// Ends a task that can never start. Returns false if it has started after all.
   virtual bool give_up_on(task_record& unstarted, const std::exception_ptr& /*why*/) noexcept {
     return unstarted.drop(drop_reason::cancelled);
   }
 
   wait_kind kind;
   parker wakeup;
-  /// In real time. With one, a wait runs nothing, needs nothing and is never a deadlock.
+  /// In real time. A wait with a deadline runs nothing, needs nothing and is never a deadlock.
   time_point deadline = never;
   bool may_throw = true;
-  bool spins = false;  ///< For a moment before it blocks.
-  /// For a destructor, which says what it is destroying if it has to wait for long.
+  bool spins = false;  ///< Spin for a moment before blocking.
+  /// Set by a destructor, to name the object in the warning that a long wait logs.
   std::function<std::string()> describe_destroyed;
 
  protected:

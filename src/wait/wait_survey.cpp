@@ -1,23 +1,22 @@
 #include "wait/wait_survey.hpp"
 
-#include "policy/spares.hpp"
-#include "tasks/group_state.hpp"
+#include "wait/spare_policy.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 namespace millrace::detail {
 namespace {
 
-/// How long a task may take to get from one place to the next.
+/// How long a task may take to move from one container to the next.
 constexpr std::chrono::milliseconds transit_time{2};
 
 }  // namespace
 
-void wait_survey::take(const linked_list<blocked_wait>& registered, wait_host* pool) {
-  for (blocked_wait* wait = registered.front(); wait != nullptr;
-       wait = linked_list<blocked_wait>::after(wait->link)) {
-    waits_by_thread_[wait->thread] = wait;
-    if (pool == nullptr || wait->worker_of == pool) node_for_wait(wait);
+void wait_survey::take(blocked_waits& registered, pool_core* pool) {
+  for (blocked_wait& wait : registered) {
+    waits_by_thread_[wait.thread] = &wait;
+    if (pool == nullptr || wait.worker_of == pool) node_for_wait(&wait);
   }
   // NOLINTNEXTLINE(modernize-loop-convert): it grows.
   for (node at = 0; at < meanings_.size(); ++at) {
@@ -51,7 +50,7 @@ std::optional<wait_survey::node> wait_survey::node_for_wait(blocked_wait* wait) 
   return waits_.emplace_back(add(wait, {.wait = wait}));
 }
 
-wait_survey::task_node& wait_survey::task_for(const record_ptr<>& record, bool end_matters) {
+wait_survey::task_node& wait_survey::task_for(const record_ptr& record, bool end_matters) {
   if (const auto found = nodes_.find(&*record); found != nodes_.end()) {
     if (end_matters && record->watch(true).has_ended())
       look_again_ = std::min(look_again_, os::now() + transit_time);
@@ -60,8 +59,8 @@ wait_survey::task_node& wait_survey::task_for(const record_ptr<>& record, bool e
   task_node& task = tasks_.emplace_back(task_node{graph_.size(), record, record->watch(end_matters)});
   add(&*record, {.task = &task});
   if (task.pool() == nullptr) return task;
-  task.needs = task.pool()->needs_of(
-      *record, [this](const void* limit) { return limits_by_address_.contains(limit); });
+  task.needs = needs_of(*task.pool(), *record,
+                        [this](const void* limit) { return limits_by_address_.contains(limit); });
   if (task.needs.limit == nullptr) return task;
   const limit_node*& known = limits_by_address_[task.needs.limit];
   if (known == nullptr) {
@@ -73,12 +72,13 @@ wait_survey::task_node& wait_survey::task_for(const record_ptr<>& record, bool e
   return task;
 }
 
-wait_survey::pool_node& wait_survey::pool_for(wait_host& pool) {
+wait_survey::pool_node& wait_survey::pool_for(pool_core& pool) {
   if (const auto found = nodes_.find(&pool); found != nodes_.end()) return *meanings_[found->second].pool;
-  pool_node& added = pools_.emplace_back(pool_node{graph_.size(), pool.pin(), pool.look_at_threads()});
+  pool_node& added =
+      pools_.emplace_back(pool_node{graph_.size(), pool.pin(), spares_of(pool).look_at_threads()});
   add(&pool, {.pool = &added});
   if (added.threads.runner != nullptr) node_for_wait(added.threads.runner->wait);
-  // An edge that no question sees stands for a thread that will come free.
+  // An edge that no query sees stands for a thread that will come free.
   graph_.needs_any(added.at);
   if (added.threads.has_free_worker) graph_.link(added.at, added.at, 0);
   for (const thread_status* thread : added.threads.busy) {
@@ -105,33 +105,33 @@ void wait_survey::follow_wait(node at, blocked_wait& wait) {
 
     const bool answers_at_timeout = progress.has_timeout && kind <= wait_kind::any_result;
     const bool may_run_it = wait.runs_tasks && wait.worker_of == task.pool() && kind <= wait_kind::join &&
-                            (!answers_at_timeout || task.record->is_coroutine);
+                            (!answers_at_timeout || task.record->is_resumable);
     if (task.needs.lacks == obstacle::thread && may_run_it) {
       if (!wait.is_resuming) overlooked_.push_back(task.record);
       task.needs.lacks = obstacle::none;
     }
     const bool ends_by_itself =
         progress.has_ended() || kind == wait_kind::room ||
-        (progress.is_waiting() ? progress.expires && !lacks_only_turns_of(task, wait) : answers_at_timeout);
+        (progress.is_waiting() ? progress.expires && !lacks_only_permits_of(task, wait) : answers_at_timeout);
     const bool is_needed = !answers_at_timeout || !gets_no_spare(task, wait.worker_of);
-    graph_.link(at, task.at, (ends_by_itself ? 0 : for_good) | (is_needed ? needs : 0));
+    graph_.link(at, task.at, (ends_by_itself ? 0 : hard_dependency) | (is_needed ? needs : 0));
     if (task.first_needed_by != nullptr) continue;
     task.first_needed_by = &wait;
     task.first_unstarted = progress.is_waiting() ? &task : nullptr;
   }
 }
 
-/// Such a task could only ever time out, so its wait need not last until then.
-bool wait_survey::lacks_only_turns_of(const task_node& task, const blocked_wait& wait) {
-  if (task.limit == nullptr || task.needs.lacks == obstacle::tenant) return false;
-  return std::ranges::all_of(task.limit->first.needs.holders, [&](const record_ptr<>& holder) {
+/// Whether the waiting thread holds every permit that `task` could get, so that the task can only time out.
+bool wait_survey::lacks_only_permits_of(const task_node& task, const blocked_wait& wait) {
+  if (task.limit == nullptr || task.needs.source->rules.counts_workers) return false;
+  return std::ranges::all_of(task.limit->first.needs.holders, [&](const record_ptr& holder) {
     return holder && task_for(holder, true).progress.blocked_thread == wait.thread;
   });
 }
 
-/// Where one thread runs at a time, a spare that ran a task would keep its waiter past its timeout.
+/// In a single-threaded pool, a spare that ran a timed task would keep the task's waiter past the timeout.
 bool wait_survey::gets_no_spare(const task_node& task, const task_owner* waiting_in) {
-  return task.progress.has_timeout && task.progress.is_waiting() && !task.record->is_coroutine &&
+  return task.progress.has_timeout && task.progress.is_waiting() && !task.record->is_resumable &&
          task.pool() != nullptr && task.pool() == waiting_in &&
          pool_for(*task.pool()).threads.max_threads == 1;
 }
@@ -139,34 +139,34 @@ bool wait_survey::gets_no_spare(const task_node& task, const task_owner* waiting
 void wait_survey::follow_task(task_node& task) {
   const auto thread = waits_by_thread_.find(task.progress.blocked_thread);
   if (const auto above = thread != waits_by_thread_.end() ? node_for_wait(thread->second) : std::nullopt) {
-    graph_.link(task.at, *above, for_good | needs);
+    graph_.link(task.at, *above, hard_dependency | needs);
   }
   if (task.pool() == nullptr) return;
 
   const obstacle lacks = task.needs.lacks;
   if (lacks == obstacle::thread) graph_.link(task.at, pool_for(*task.pool()).at, for_a_thread);
   if (lacks == obstacle::time) look_again_ = std::min(look_again_, task.needs.real_due);
-  // It may get its permit and still have no room, which nothing announces.
-  if (lacks == obstacle::coroutine_limit) look_again_ = std::min(look_again_, os::now() + stall_presumption);
-  if (task.limit != nullptr) graph_.link(task.at, task.limit->at, for_good | needs);
-  if (task.record->is_coroutine) follow_awaited(task);
+  // The task may get its permit and still have no room, which nothing announces.
+  if (lacks == obstacle::unlisted_holders) look_again_ = std::min(look_again_, os::now() + stall_presumption);
+  if (task.limit != nullptr) graph_.link(task.at, task.limit->at, hard_dependency | needs);
+  if (task.record->is_resumable) follow_awaited(task);
 }
 
 void wait_survey::follow_holders(const limit_node& limit) {
   graph_.needs_any(limit.at);
-  for (const record_ptr<>& record : limit.first.needs.holders) {
+  for (const record_ptr& record : limit.first.needs.holders) {
     task_node* holder = record ? &task_for(record, true) : nullptr;
     if (holder == nullptr || holder->progress.has_ended()) {
       look_again_ = std::min(look_again_, os::now() + transit_time);
       graph_.link(limit.at, limit.at, 0);
     } else {
       const bool may_expire = holder->progress.is_waiting() && holder->progress.expires;
-      link_task(limit.at, limit.first, *holder, may_expire ? needs : for_good | needs);
+      link_task(limit.at, limit.first, *holder, may_expire ? needs : hard_dependency | needs);
     }
   }
 }
 
-/// Never `for_good`: Asio does not say whether the coroutine is suspended on that very operation.
+/// These edges are never `hard_dependency`: Asio does not say which operation a coroutine is suspended on.
 void wait_survey::follow_awaited(task_node& coroutine) {
   pool_for(*coroutine.pool());
   for (const awaited_work& work : coroutine.needs.awaited) {

@@ -1,44 +1,49 @@
 #include "wait/waiting.hpp"
 
-#include "policy/spares.hpp"
-#include "sync/spin_governor.hpp"
-#include "sync/thread_number.hpp"
-#include "tasks/nesting.hpp"
-#include "tasks/outcomes.hpp"
-#include "tasks/running.hpp"
-#include "text/escaping.hpp"
-#include "wait/baton.hpp"
+#include "base/escaping.hpp"
+#include "base/unfinished_work.hpp"
+#include "core/pool/permits.hpp"
+#include "core/task/nesting.hpp"
+#include "wait/needed_tasks.hpp"
 #include "wait/registry.hpp"
+#include "wait/spare_policy.hpp"
+#include "wait/spare_threads.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <cstdint>
 #include <new>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace millrace::detail {
 namespace {
 
-wait_host* pool_of_this_worker() noexcept { return wait_host::of(this_task_context().pool); }
+pool_core* pool_of_this_worker() noexcept { return pool_core::of(this_task_context().pool); }
 
 /// Needs nested_run::fits().
 bool run_named(task_record& record, bool even_if_timed) noexcept {
   const bool deferred = caller_run::is_deferred(record);
-  wait_host* pool = pool_of_this_worker();
+  pool_core* pool = pool_of_this_worker();
   if (!deferred && pool == nullptr) return false;
   const nested_run nested;
-  if (!deferred) return pool->run_named(record, even_if_timed);
+  if (!deferred) return run_needed(*pool, record, even_if_timed);
   caller_run::run_deferred(record);
   return true;
 }
 
-void give_up_baton() noexcept {
-  if (thread_status* own = thread_status::own()) baton::give_up(*own);
+void give_up_run_right() noexcept {
+  if (thread_status* own = thread_status::own()) own->give_up_run_right();
 }
 
-void take_baton_if_in_use() noexcept {
-  wait_host* pool = pool_of_this_worker();
-  if (baton* in_use = pool != nullptr ? pool->baton_in_use() : nullptr) in_use->take();
+/// A caller-run task must not keep a permit that counts workers while it waits: no worker would lend it.
+void give_up_callers_permits() noexcept {
+  const task_context& context = this_task_context();
+  for (const task_frame* frame = context.frame; frame != nullptr; frame = frame->outer) {
+    const permit_set* permits = permits_in_use(*frame);
+    task_owner* pool = permits != nullptr ? permits->caller_runs_for : nullptr;
+    if (pool != nullptr && pool != context.pool) release_worker_permits(pool_core::of(*pool), *frame->record);
+  }
 }
 
 /// Lets a review find the wait behind each task on this thread's stack. A frame keeps its mark until it ends.
@@ -53,9 +58,9 @@ void mark_frames(std::uint32_t thread) noexcept {
 void report_long_wait(wait_subject& subject) noexcept {
   constexpr std::size_t most_named = 3;
   try {
-    std::vector<record_ptr<>> tasks;
+    std::vector<record_ptr> tasks;
     subject.list_tasks(tasks);
-    std::erase_if(tasks, [](const record_ptr<>& task) { return task->running_here(); });
+    std::erase_if(tasks, [](const record_ptr& task) { return task->running_here(); });
     std::string line = "the destructor of " + subject.describe_destroyed() + " has waited 5 s for ";
     for (std::size_t index = 0; index < std::min(tasks.size(), most_named); ++index) {
       line += (index == 0 ? "" : ", ") + tasks[index]->describe();
@@ -105,19 +110,19 @@ class wait_in_progress {
   void run_moved(task_record& named) noexcept {
     if (entry_.runs_tasks) {
       const bool ran = run_named(named, subject_.kind == wait_kind::join);
-      if (ran && named.is_coroutine && entry_.worker_of != nullptr) look_up_from_resuming();
+      if (ran && named.is_resumable && entry_.worker_of != nullptr) look_up_from_resuming();
     } else if (caller_run::is_deferred(named)) {
-      give_up_on(named, nested_run::too_deep());  // No other thread has it.
+      give_up_on(named, nested_run::too_deep());  // No other thread could run it.
     }
   }
 
-  /// A coroutine that keeps yielding may be waiting for one that needs a spare.
+  /// Joins a review now and then: a coroutine that keeps yielding may wait for one that needs a spare.
   void look_up_from_resuming() noexcept {
     const time_point now = os::now();
     if (looks_up_at_ == never) looks_up_at_ = now + coroutine_presumption;
     if (now < looks_up_at_ && thread_status::own()->held == nullptr) return;
     if (entry_.since == never) prepare_to_block();
-    give_up_baton();
+    give_up_run_right();
     if (now >= looks_up_at_) {
       entry_.is_resuming = true;
       wait_registry::of_process().block(entry_, never);
@@ -129,7 +134,7 @@ class wait_in_progress {
 
   void run_handler() const noexcept {
     const nested_run nested;
-    entry_.worker_of->run_handler_in_wait();
+    run_handler_in_wait(*entry_.worker_of);
   }
 
   void give_up_on(task_record& unstarted, const std::exception_ptr& why) noexcept {
@@ -146,11 +151,11 @@ class wait_in_progress {
     if (entry_.since == never) return prepare_to_block();
     const blocking_scope blocked(blocked_in::library);
     const time_point wake_at = std::min(subject_.deadline, report_at_);
-    // Nothing waits for a thread that is neither a pool's nor inside a task.
+    // No need to register: nothing waits for a thread that is neither a pool's nor inside a task.
     if (thread_status::own() == nullptr && (entry_.frames == nullptr || !entry_.has_needs())) {
       subject_.wakeup.park_until(wake_at);
     } else if (entry_.has_needs()) {
-      give_up_baton();
+      give_up_run_right();
       wait_registry::of_process().block(entry_, wake_at);
       take_baton_if_in_use();
     } else {
@@ -164,7 +169,7 @@ class wait_in_progress {
   void prepare_to_block() noexcept {
     entry_.since = os::now();
     if (subject_.describe_destroyed && !controlled) report_at_ = entry_.since + std::chrono::seconds(5);
-    if (subject_.kind <= wait_kind::join) give_up_callers_turns();
+    if (subject_.kind <= wait_kind::join) give_up_callers_permits();
     if (!entry_.has_needs()) return;
     if (unfinished_work* work = unfinished_work::own(); work != nullptr && entry_.runs_tasks) {
       const nested_run nested;
@@ -176,9 +181,9 @@ class wait_in_progress {
     mark_frames(entry_.thread);
   }
 
-  /// They were given for other waits than those that there are now.
+  /// The spares' orders are stale once the set of blocked waits has changed.
   void withdraw_spare_orders() const noexcept {
-    if (entry_.worker_of != nullptr && entry_.has_needs()) entry_.worker_of->withdraw_spare_orders();
+    if (entry_.worker_of != nullptr && entry_.has_needs()) spares_of(*entry_.worker_of).withdraw_orders();
   }
 
   wait_subject& subject_;
@@ -190,6 +195,15 @@ class wait_in_progress {
 }  // namespace
 
 std::exception_ptr wait_for(wait_subject& subject) noexcept { return wait_in_progress(subject).run(); }
+
+void take_baton_if_in_use() noexcept {
+  pool_core* pool = pool_of_this_worker();
+  baton* in_use = pool != nullptr ? spares_of(*pool).baton_in_use() : nullptr;
+  if (in_use == nullptr) return;
+  baton::next_in_line self(*in_use);
+  blocked_wait wait{.subject = &self};
+  if (!in_use->take_or_queue(self)) wait_registry::of_process().block(wait, never);
+}
 
 bool may_run_named_tasks() noexcept {
   return this_task_context().pool != nullptr || caller_run::encloses_this_thread();
@@ -203,7 +217,7 @@ blocked_call::blocked_call(time_point real_deadline) noexcept
     : wait_{.deadline = real_deadline},
       is_outermost_(thread_status::own() != nullptr && thread_status::own()->wait == nullptr) {
   if (!is_outermost_) return;
-  if (real_deadline == never) give_up_baton();
+  if (real_deadline == never) give_up_run_right();
   wait_registry::of_process().enter(wait_);
 }
 

@@ -1,4 +1,4 @@
-#include "os/cgroup.hpp"
+#include "base/os/cgroup.hpp"
 
 #include <millrace/threads.hpp>
 

@@ -1,6 +1,6 @@
 // The kernel takes a deadline that it cannot read for one that has passed, and the caller then spins.
 
-#include "os/os.hpp"
+#include "base/os/os.hpp"
 
 #include <gtest/gtest.h>
 #include <atomic>

@@ -1,6 +1,6 @@
 // The OS layer on the machine that counts cache misses.
 
-#include "os/os.hpp"
+#include "base/os/os.hpp"
 
 #include "contention/machine.hpp"
 
@@ -25,6 +25,8 @@ time_point now() noexcept {
   contention::spend(std::chrono::nanoseconds(20));
   return contention::now();
 }
+
+bool may_have_come(time_point /*time*/) noexcept { return true; }
 
 wall_time wall_now() noexcept {
   return wall_time(std::chrono::duration_cast<wall_time::duration>(now().time_since_epoch()));

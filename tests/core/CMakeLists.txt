@@ -10,7 +10,7 @@ if(build_single_threaded)
     ../io/polling_policy_test.cpp
     ../limits/holding_policy_test.cpp
     ../limits/time_share_policy_test.cpp
-    ../time/deadline_set_test.cpp
+    timer_heap_test.cpp
     PRECOMPILED standard PREFIX policy.)
   target_include_directories(millrace_policy_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endif()
@@ -23,6 +23,7 @@ set(sources
   decorate_test.cpp
   exceptions_test.cpp
   future_test.cpp
+  gate_test.cpp
   handed_back_test.cpp
   handlers_test.cpp
   jdk_traces_test.cpp

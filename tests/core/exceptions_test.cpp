@@ -8,7 +8,7 @@
 namespace millrace::test {
 namespace {
 
-void fail() { throw std::domain_error("out of paper"); }
+void run_out_of_paper() { throw std::domain_error("out of paper"); }
 
 /// Unlike a `std::thread::id`, this is not reused by the next thread.
 int calls_on_this_thread() {
@@ -26,7 +26,7 @@ class Exceptions : public testing::Test {
 
 TEST_F(Exceptions, FromAnExecutedTaskAreReportedAndReplaceTheWorker) {
   pool.execute(calls_on_this_thread);
-  pool.execute(fail);
+  pool.execute(run_out_of_paper);
   EXPECT_EQ(pool.submit(calls_on_this_thread).get(), 1);
   pool.join();
   EXPECT_EQ(uncaught.entries(), one_report);
@@ -37,13 +37,13 @@ TEST_F(Exceptions, FromAnExecutedTaskAreReportedAndReplaceTheWorker) {
 }
 
 TEST_F(Exceptions, FromATaskWithOptionsButNoFutureAreReported) {
-  pool.execute({.name = "print"}, fail);
+  pool.execute({.name = "print"}, run_out_of_paper);
   EXPECT_TRUE(eventually([&] { return threads.started() == 2; }));
   EXPECT_EQ(uncaught.entries(), one_report);
 }
 
 TEST_F(Exceptions, FromAHandlerAreReportedAndReplaceTheWorker) {
-  pool.post(fail);
+  pool.post(run_out_of_paper);
   EXPECT_TRUE(eventually([&] { return threads.started() == 2; }));
   pool.join();
   EXPECT_EQ(uncaught.entries(), one_report);
@@ -53,7 +53,7 @@ TEST_F(Exceptions, FromAHandlerAreReportedAndReplaceTheWorker) {
 
 TEST_F(Exceptions, FromASubmittedTaskGoToItsFutureAndKeepTheWorker) {
   pool.execute(calls_on_this_thread);
-  EXPECT_THROW(pool.submit(fail).get(), std::domain_error);
+  EXPECT_THROW(pool.submit(run_out_of_paper).get(), std::domain_error);
   EXPECT_EQ(pool.submit(calls_on_this_thread).get(), 2);
   pool.join();
   EXPECT_EQ(uncaught.size(), 0U);
@@ -63,7 +63,7 @@ TEST_F(Exceptions, FromASubmittedTaskGoToItsFutureAndKeepTheWorker) {
 TEST_F(Exceptions, TheOldWorkerCarriesOnIfNoneCanBeStarted) {
   pool.submit(calls_on_this_thread).get();
   threads.fail();
-  pool.execute(fail);
+  pool.execute(run_out_of_paper);
   EXPECT_EQ(pool.submit(calls_on_this_thread).get(), 2);
   EXPECT_EQ(pool.stats().pool_size, 1U);
   EXPECT_EQ(uncaught.entries().at(0), "out of paper");
@@ -71,7 +71,7 @@ TEST_F(Exceptions, TheOldWorkerCarriesOnIfNoneCanBeStarted) {
 
 TEST_F(Exceptions, DoNotKeepAShutDownPoolFromDraining) {
   blocker busy(pool);
-  for (int count = 0; count < 50; ++count) pool.execute(fail);
+  for (int count = 0; count < 50; ++count) pool.execute(run_out_of_paper);
   auto last = pool.submit(nothing);
   pool.shutdown();
   busy.open();
@@ -84,7 +84,7 @@ TEST_F(Exceptions, DoNotKeepAShutDownPoolFromDraining) {
 TEST_F(Exceptions, StartNoWorkerInAStoppedPool) {
   pool.execute([&] {
     pool.stop();
-    fail();
+    run_out_of_paper();
   });
   ASSERT_TRUE(pool.await_termination(patience));
   EXPECT_EQ(uncaught.entries(), one_report);
@@ -116,7 +116,7 @@ TEST(OnUncaught, ByDefaultReportsAnExceptionOfAnyType) {
 
 TEST(OnUncaught, MayItselfThrow) {
   const auto complain = [](const std::exception_ptr&) { throw std::domain_error("out of ink"); };
-  EXPECT_TRUE(mentions(log_of({.core_threads = 1, .on_uncaught = complain}, fail), "out of ink"));
+  EXPECT_TRUE(mentions(log_of({.core_threads = 1, .on_uncaught = complain}, run_out_of_paper), "out of ink"));
 }
 
 }  // namespace

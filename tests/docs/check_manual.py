@@ -91,7 +91,7 @@ def names() -> Verdicts:
         for header in sorted(ROOT.glob(pattern))
     }
     for base in BASES:
-        header = ROOT / f"include/millrace/detail/{base}.hpp"
+        (header,) = ROOT.glob(f"include/millrace/detail/**/{base}.hpp")
         (headers[header],) = re.findall(rf"^class {base} .*?^\}};", read(header), re.MULTILINE | re.DOTALL)
     for header, text in headers.items():
         for name in sorted(set(public_names(text)) - set(BASES)):
@@ -104,7 +104,7 @@ def evidence() -> Verdicts:
     for source in ROOT.glob("tests/**/*.cpp"):
         for suite, name in re.findall(r"^TEST(?:_[FP])?\(\s*(\w+),\s*(\w+)\)", read(source), re.MULTILINE):
             tests |= {f"{suite}.{name}", f"{suite}.*"}
-    for page in ("docs/promises.md", "docs/design.md"):
+    for page in ("docs/promises.md", "docs/asio-internals.md"):
         for cited in re.findall(r"`([A-Z]\w+\.(?:[A-Z]\w+|\*))`", prose(ROOT / page)):
             yield cited in tests, f"{page}: there is no test {cited}"
 

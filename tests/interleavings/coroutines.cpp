@@ -45,7 +45,9 @@ class simulated_coroutine {
  private:
   class record final : public detail::result_record<void> {
    public:
-    explicit record(simulated_coroutine& owner) noexcept : owner_(owner) { is_coroutine = true; }
+    explicit record(simulated_coroutine& owner) noexcept : owner_(owner) {
+      detail::make_coroutine_task(*this);
+    }
     void invoke() override { owner_.start(*this); }
 
    private:
@@ -58,17 +60,17 @@ class simulated_coroutine {
     ~frame() {
       owner.memory.write();
       on_stop.reset();
-      on_pool_stop.reset();
+
       owner.has_frame = false;
       detail::coroutine_ended(*task, std::move(error), false);
     }
 
     simulated_coroutine& owner;
-    detail::record_ptr<> task;
+    detail::record_ptr task;
     detail::strand_ptr strand;
     test::tracked_work work;
     std::exception_ptr error = detail::aborted_error();
-    std::optional<detail::stop_callback<action>> on_stop{}, on_pool_stop{};
+    std::optional<detail::stop_callback<action>> on_stop{};
   };
 
   static void post(detail::strand_ptr strand, std::invocable auto step, bool dispatches = false) {
@@ -81,15 +83,14 @@ class simulated_coroutine {
     detail::work_started(pool);
     detail::coroutine_started(task, strand);
     has_frame = true;
-    std::unique_ptr<frame> own(new frame{*this, detail::record_ptr(task), strand, test::tracked_work(&pool)});
+    std::unique_ptr<frame> own(
+        new frame{*this, detail::record_ptr(&task), strand, test::tracked_work(&pool)});
     post(strand, [this, own = std::move(own)]() mutable { first_step(std::move(own)); }, true);
   }
 
   void first_step(std::unique_ptr<frame> own) {
     check(own->task->running_here(), "a step knows its task");
     memory.write();
-    own->on_pool_stop.emplace(detail::enclosing_pool_stop_token(),
-                              [task = own->task] { detail::record_ptr(task)->request_stop(); });
     own->on_stop.emplace(own->task->stop_token(),
                          [this, strand = own->strand] { post(strand, [this] { cancel_operation(); }); });
     if (before_suspending) before_suspending();

@@ -106,6 +106,47 @@ void capacity_against_plain_tasks() {
   pool.finish();
 }
 
+void bound_on_waiting_against_submitters() {
+  gate worker;
+  pool_options options = fixed_pool(1, 8);
+  const std::size_t bound = between(1, 2);
+  const bool by_key = coin();
+  if (by_key) options.max_per_key = bound;
+  if (!by_key) options.queue = queues::fair({.max_queued = bound});
+  rig pool(std::move(options));
+  pool.occupy_worker(worker);
+  std::size_t accepted = 0;
+  const auto offer = [&] {
+    errand& work = pool.add();
+    pool.attempt(work,
+                 [&] { work.refusal = pool->try_execute({.key = by_key ? "k" : ""}, pool.body_of(work)); });
+    accepted += work.accepted ? 1 : 0;
+  };
+  pool.race({offer, offer, offer});
+  check(accepted == bound, "exactly as many tasks wait as the limit allows");
+  worker.open();
+  pool.check_all_ran();
+  pool.finish();
+}
+
+void start_makes_room_under_a_key() {
+  gate worker;
+  gate hold;
+  pool_options options = sometimes_fair(fixed_pool(1, 4));
+  options.on_full = rejection::wait();
+  options.max_per_key = 1;
+  rig pool(std::move(options));
+  one_key key(pool);
+  pool.occupy_worker(worker);
+  key.submit(key.add(hold.passage()));
+  errand& second = key.add();
+  pool.race({[&] { worker.open(); }, [&] { key.submit(second); }});
+  check(second.accepted, "a producer gets in when the task ahead of it starts");
+  hold.open();
+  pool.check_all_ran();
+  pool.finish();
+}
+
 /// The pool's only worker joins a member whose key a submitter has, under `caller_runs`.
 void join_against_a_turn_elsewhere() {
   gate turn;
@@ -175,6 +216,8 @@ void eviction_against_a_hand_off() {
 const scenario_group held_back("HeldBack", resizing::left_out,
                                {{"KeyAgainstItsLastTask", key_against_its_last_task},
                                 {"CancelAgainstRelease", cancel_against_release},
+                                {"StartMakesRoomUnderAKey", start_makes_room_under_a_key},
+                                {"BoundOnWaitingAgainstSubmitters", bound_on_waiting_against_submitters},
                                 {"CapacityAgainstPlainTasks", capacity_against_plain_tasks},
                                 {"JoinAgainstATurnElsewhere", join_against_a_turn_elsewhere},
                                 {"EvictionAgainstAHandOff", eviction_against_a_hand_off},

@@ -1,6 +1,6 @@
 #include "interleavings/rig.hpp"
 
-#include "os/os.hpp"
+#include "base/os/os.hpp"
 #include "support/errors.hpp"
 
 #include <algorithm>

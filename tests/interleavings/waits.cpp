@@ -92,6 +92,25 @@ void deadlock_against_a_turn_passing_on() {
 
 /// The only worker waits behind another task, which a spare runs. Its wait is cancelled at some point, and it
 /// goes on to other jobs while the spare may be running, or waiting for another pool.
+void spare_in_a_pool_of_two() {
+  rig pool(fixed_pool(2, 8));
+  gate submitted;
+  std::array<future<void>, 2> behind;
+  for (future<void>& awaited : behind) {
+    pool->execute([&] {
+      submitted.pass();
+      awaited.wait();
+    });
+  }
+  await_rest();
+  pool->execute({.key = "k"}, do_nothing);
+  for (future<void>& awaited : behind) awaited = pool->submit({.key = "k"}, do_nothing);
+  submitted.open();
+  await_rest();
+  check(behind.back().ready(), "a spare runs the task that holds the key");
+  check(pool->wait_idle(forever), "the spare leaves");
+}
+
 void spare_in_a_pool_of_one() {
   rig pool(fixed_pool(1, 8)), other(fixed_pool(1, 2));
   simulation::race_probe shared_by_all;
@@ -145,6 +164,7 @@ const scenario_group waits("Waits", resizing::left_out,
                             {"TwoPools", two_pools},
                             {"TwoTenants", two_tenants},
                             {"DeadlockAgainstATurnPassingOn", deadlock_against_a_turn_passing_on},
+                            {"SpareInAPoolOfTwo", spare_in_a_pool_of_two},
                             {"SpareInAPoolOfOne", spare_in_a_pool_of_one},
                             {"QuiescenceAgainstBlocking", quiescence_against_blocking}});
 

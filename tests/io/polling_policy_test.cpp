@@ -1,4 +1,4 @@
-#include "policy/polling.hpp"
+#include "io/fallback_policy.hpp"
 
 #include "support/small_cases.hpp"
 
@@ -130,6 +130,12 @@ TEST(ContextWork, AContextThatIsNotSharedOrThatAUserStoppedIsLeftAsItWas) {
   EXPECT_FALSE(holds_off_termination(after_event(unshared, false)));
   EXPECT_EQ(after_restart(unshared), unshared);
   EXPECT_EQ(after_restart(guarded), guarded);
+}
+
+TEST(Fallback, OneThreadPollsAtATimeOnlyInAPoolOfOneThatHasNoRunner) {
+  EXPECT_TRUE(keeps_io_in_order({.max_threads = 1}, false));
+  EXPECT_FALSE(keeps_io_in_order({.max_threads = 1}, true));
+  EXPECT_FALSE(keeps_io_in_order({.max_threads = 2}, false));
 }
 
 }  // namespace

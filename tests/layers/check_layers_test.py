@@ -11,13 +11,17 @@ import check_layers
 SOUND_TREE = {
     "include/millrace/options.hpp": "#include <cstddef>",
     "include/millrace/pool.hpp": "#include <boost/asio/post.hpp>",
-    "src/os/os.hpp": "",
-    "src/policy/rule.hpp": "#include <millrace/options.hpp>",
-    "src/runtime/a.hpp": '#include "policy/rule.hpp"',
-    "src/runtime/a.cpp": '#include "runtime/a.hpp"\n#include "runtime/b.hpp"',
-    "src/runtime/b.hpp": '#include "os/os.hpp"',
-    "src/runtime/b.cpp": '#include "runtime/b.hpp"\n#include "runtime/c.hpp"',
-    "src/runtime/c.hpp": "",
+    "include/millrace/detail/asio/driver.hpp": "#include <boost/asio/post.hpp>",
+    "src/base/os/os.hpp": "",
+    "src/core/policy/rule.hpp": "#include <millrace/options.hpp>",
+    "src/api/a.hpp": '#include "core/policy/rule.hpp"',
+    "src/api/a.cpp": '#include "api/a.hpp"\n#include "api/b.hpp"',
+    "src/api/b.hpp": '#include "base/os/os.hpp"',
+    "src/api/b.cpp": '#include "api/b.hpp"\n#include "api/c.hpp"',
+    "src/api/c.hpp": "",
+    "tests/api/a_test.cpp": "",
+    "tests/base/os_test.cpp": "",
+    "tests/core/rule_test.cpp": "",
 }
 
 
@@ -37,48 +41,98 @@ class PlantedFaults(unittest.TestCase):
         self.assertEqual(result.returncode, 1)
         self.assertIn(complaint, result.stdout)
 
-    def test_a_sound_tree_passes_whatever_its_comments_say(self) -> None:
-        comments = '// asio::detail::reactor\n/*\n#include "runtime/a.hpp"\n*/'
-        result = check({**SOUND_TREE, "src/os/os.cpp": comments})
+    def assert_passes(self, files: dict[str, str]) -> None:
+        result = check({**SOUND_TREE, **files})
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
+    def test_a_sound_tree_passes_whatever_its_comments_say(self) -> None:
+        comments = '// asio::detail::reactor\n/*\n#include "api/a.hpp"\n*/'
+        self.assert_passes({"src/base/os/os.cpp": comments})
 
     def test_an_empty_tree_fails(self) -> None:
         self.assertIn("has no sources", check({}).stdout)
 
     def test_a_cycle_that_only_source_files_close(self) -> None:
-        cycle = "cycle: src/runtime/a -> src/runtime/b -> src/runtime/c -> src/runtime/a"
-        self.assert_caught("src/runtime/c.cpp", '#include "runtime/a.hpp"', cycle)
+        cycle = "cycle: src/api/a -> src/api/b -> src/api/c -> src/api/a"
+        self.assert_caught("src/api/c.cpp", '#include "api/a.hpp"', cycle)
 
     def test_an_upward_include_however_it_is_spelled(self) -> None:
-        for name in ('"runtime/c.hpp"', "<runtime/c.hpp>", '"../runtime/c.hpp"'):
+        for name in ('"api/c.hpp"', "<api/c.hpp>", '"../../api/c.hpp"'):
             with self.subTest(name):
-                self.assert_caught("src/os/os.cpp", f"#  include {name}", "of a higher layer")
+                self.assert_caught("src/base/os/os.cpp", f"#  include {name}", "of a higher layer")
 
-    def test_a_public_header_that_includes_the_core(self) -> None:
-        self.assert_caught("include/millrace/new.hpp", '#include "os/os.hpp"', "is public")
+    def test_the_order_within_base_and_core(self) -> None:
+        order = ("base/os", "base", "core/policy", "core/gates", "core/scheduler", "core/pool", "locals")
+        for low, high in zip(order, order[1:]):
+            with self.subTest(low):
+                files = {f"src/{low}/x.hpp": f'#include "{high}/y.hpp"', f"src/{high}/y.hpp": ""}
+                self.assertIn("of a higher layer", check({**SOUND_TREE, **files}).stdout)
+
+    def test_the_layers_of_one_level_may_include_each_other(self) -> None:
+        self.assert_passes({
+            "src/core/task/a.hpp": '#include "core/gates/b.hpp"',
+            "src/core/gates/b.hpp": '#include "core/task/c.hpp"',
+            "src/core/task/c.hpp": "",
+        })
+
+    def test_a_public_header_that_includes_src(self) -> None:
+        self.assert_caught("include/millrace/new.hpp", '#include "base/os/os.hpp"', "is public")
 
     def test_a_file_outside_the_layers(self) -> None:
-        for file in ("src/new.cpp", "src/new/new.cpp"):
+        for file in ("src/new.cpp", "src/new/new.cpp", "src/core/new.cpp", "src/core/new/new.cpp"):
             with self.subTest(file):
                 self.assert_caught(file, "", "is in no layer")
 
     def test_a_policy_that_includes_more_than_values(self) -> None:
-        for name in ('"os/os.hpp"', "<mutex>", "<millrace/detail/sync.hpp>"):
+        for name in ('"base/os/os.hpp"', "<mutex>", "<millrace/detail/sync.hpp>"):
             with self.subTest(name):
-                self.assert_caught("src/policy/new.hpp", f"#include {name}", "no value header")
+                self.assert_caught("src/core/policy/new.hpp", f"#include {name}", "no value header")
 
-    def test_asio_in_the_core_directly_or_not(self) -> None:
+    def test_asio_in_src_directly_or_not(self) -> None:
         for name in ("<boost/asio.hpp>", "<boost/asio/post.hpp>", "<millrace/pool.hpp>"):
             with self.subTest(name):
-                self.assert_caught("src/runtime/c.cpp", f"#include {name}", "the core includes Asio")
+                self.assert_caught("src/api/c.cpp", f"#include {name}", "src/api/c.cpp includes Asio")
 
-    def test_a_detail_name_that_the_design_page_does_not_list(self) -> None:
+    def test_asio_in_a_header_that_may_not_have_it(self) -> None:
+        for file in ("include/millrace/detail/new.hpp", "include/millrace/other/new.hpp"):
+            for name in ("<boost/asio.hpp>", "<millrace/detail/asio/driver.hpp>", "<millrace/pool.hpp>"):
+                with self.subTest(file=file, name=name):
+                    self.assert_caught(file, f"#include {name}", f"{file} includes Asio")
+
+    def test_a_feature_that_the_core_names(self) -> None:
+        for text, complaint in (
+            ("int by_key_;", "'key' in by_key_"),
+            ("int max_coroutines;", "'coroutines' in max_coroutines"),
+            ("#define NO_STRAND", "'STRAND' in NO_STRAND"),
+            ("int locals_;", "'locals' in locals_"),
+            ("int a_task_local;", "'task_local' in a_task_local"),
+            ("""f('"', tenant, '"');""", "'tenant' in tenant"),
+            ("task.key();", "'key' in key"),
+            ("#include <map>\nnode.key() = task.key;", "'key' in key"),
+        ):
+            with self.subTest(text):
+                self.assert_caught("src/core/pool/new.cpp", text, f"src/core/pool/new.cpp names a feature: {complaint}")
+
+    def test_what_only_looks_like_a_feature(self) -> None:
+        text = '#include <map>\nthread_local int monkey, wallet; // group\nf("strand", R"(\n"cron)", node.key());'
+        self.assert_passes({"src/core/pool/new.cpp": text, "src/api/new.cpp": "int group;"})
+
+    def test_a_feature_interface_that_the_core_includes(self) -> None:
+        for name in ("millrace/dump.hpp", "millrace/detail/io_driver.hpp", "millrace/detail/batch_wait.hpp"):
+            with self.subTest(name):
+                files = {f"include/{name}": "", "src/core/pool/new.cpp": f"#include <{name}>"}
+                self.assertIn(f"{name}, the interface of a feature", check({**SOUND_TREE, **files}).stdout)
+
+    def test_a_directory_without_tests(self) -> None:
+        self.assert_caught("src/io/new.cpp", "", "src/io has no tests/io")
+
+    def test_a_detail_name_that_the_table_does_not_list(self) -> None:
         for text in ("asio::detail::scheduler* s;", "#include <boost/asio/detail/reactor.hpp>"):
             with self.subTest(text):
                 self.assert_caught("include/millrace/new.hpp", text, "does not list")
         row = "| [`new.hpp`](../include/millrace/new.hpp) | `reactor` | A reason |"
         for name, status in (("reactor", 0), ("scheduler", 1)):
-            files = {"docs/design.md": row, "include/millrace/new.hpp": f"asio::detail::{name}* s;"}
+            files = {"docs/asio-internals.md": row, "include/millrace/new.hpp": f"asio::detail::{name}* s;"}
             self.assertEqual(check({**SOUND_TREE, **files}).returncode, status)
 
 

@@ -240,5 +240,23 @@ TEST_F(Tenants, DumpShowsThoseWithWeightsAsTextAndTheRestAsOne) {
   EXPECT_FALSE(mentions(text, "secret"));
 }
 
+TEST_F(Tenants, EvictionFindsTheFewBusyOnesAmongManyAsTheyChange) {
+  constexpr std::size_t quiet = 2000, busy = 24;
+  test_pool pool(wired({.queue_capacity = quiet + (2 * busy),
+                        .queue = queues::fair({.max_queued = busy}),
+                        .on_full = rejection::discard_oldest()}));
+  blocker worker(pool);
+  const auto submit = [&](const std::string& tenant) {
+    pool.execute({.name = tenant, .tenant = tenant}, nothing);
+  };
+  for (std::size_t number = 0; number < quiet; ++number) submit("quiet " + std::to_string(number));
+  for (std::size_t number = 0; number < 2 * busy; ++number) submit(number % 2 == 0 ? "a" : "b");
+
+  for (std::size_t number = 0; number < 2 * (busy - 1); ++number) submit("late " + std::to_string(number));
+  std::map<std::string, std::size_t> evicted;
+  for (const hook_call& call : hooks->calls(hook::dropped)) ++evicted[call.name];
+  EXPECT_EQ(evicted, (std::map<std::string, std::size_t>{{"a", busy - 1}, {"b", busy - 1}}));
+}
+
 }  // namespace
 }  // namespace millrace::test

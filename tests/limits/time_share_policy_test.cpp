@@ -1,4 +1,4 @@
-#include "policy/time_share.hpp"
+#include "core/policy/time_share.hpp"
 
 #include <gtest/gtest.h>
 #include <chrono>

@@ -1,3 +1,4 @@
+#include "support/fallible_threads.hpp"
 #include "support/pool_test.hpp"
 #include "support/queue_kinds.hpp"
 
@@ -105,6 +106,18 @@ TEST_F(Watchdog, ReportsAStalledBacklogOnceEachTime) {
     stuck.open();
     advance(pool, 0s);
   }
+}
+
+TEST_F(Watchdog, ReportsAHandlerForWhichNoWorkerCanBeStarted) {
+  fallible_threads threads;
+  pool_options options = watched({.long_task = {}, .stalled_backlog = 10s});
+  options.threads = threads.factory();
+  test_pool pool(std::move(options));
+  threads.fail();
+  pool.post(nothing);
+  clock->advance(20s);
+  ASSERT_TRUE(eventually([&] { return reports.size() == 1; }));
+  EXPECT_EQ(reports.entries()[0].kind, trouble::stalled_backlog);
 }
 
 TEST_F(Watchdog, ReportsAStallInAQueueThatCannotShowItsOldestTask) {

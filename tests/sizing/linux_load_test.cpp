@@ -1,6 +1,6 @@
 // What Linux tells of another thread.
 
-#include "os/os.hpp"
+#include "base/os/os.hpp"
 #include "support/pool_test.hpp"
 
 #include <pthread.h>

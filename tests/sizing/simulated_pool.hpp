@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/sizing.hpp"
+#include "sizing/sizing_policy.hpp"
 
 #include <chrono>
 #include <cstddef>

@@ -2,7 +2,7 @@
 
 // Every small input of the pure policies, and a way to state what holds for all of them.
 
-#include "policy/snapshot.hpp"
+#include "core/policy/snapshot.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,3 @@
-# core builds deadline_set_test.cpp, with the pure policies.
 millrace_test_program(millrace_time_tests clock_test.cpp deadline_test.cpp delay_test.cpp durations_test.cpp
                       periodic_test.cpp scheduling_model_test.cpp timeout_signals_test.cpp
                       PRECOMPILED standard NUMBERED)

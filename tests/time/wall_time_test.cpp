@@ -226,5 +226,25 @@ TEST_F(WallTime, FollowsAUsersWallClockAtRealPace) {
   EXPECT_FALSE(later.ready());
 }
 
+TEST_F(WallTime, ManyThatFallDueAtOnceKeepTheirOrder) {
+  constexpr int many = 5000;
+  scheduled_test_pool pool(wired());
+  for (int number = 0; number < many; ++number)
+    pool.schedule(noon + (1h * (1 + (number / 2000))), ran.adder(number));
+  clock->set_wall(noon + 5h);
+  pool.schedule(noon + 4h, ran.adder(many));
+  advance(pool, 0s);
+  EXPECT_EQ(ran.entries(), count_to(many + 1));
+}
+
+TEST_F(WallTime, DumpListsEveryOneOfManyPeriodicTasksOnce) {
+  scheduled_test_pool pool(wired());
+  for (int number = 0; number < 2500; ++number)
+    pool.schedule_by(on_the_hour, nothing, {.name = std::to_string(number)});
+  numbers listed;
+  for (const periodic_snapshot& next : pool.dump().periodic_tasks) listed.push_back(std::stoi(next.name));
+  EXPECT_EQ(listed, count_to(2500));
+}
+
 }  // namespace
 }  // namespace millrace::test

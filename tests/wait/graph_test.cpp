@@ -1,6 +1,6 @@
 // The pure parts of a review: the graph, and when a spare is called.
 
-#include "policy/spares.hpp"
+#include "wait/spare_policy.hpp"
 #include "wait/wait_graph.hpp"
 
 #include <gtest/gtest.h>

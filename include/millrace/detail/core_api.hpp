@@ -20,15 +20,15 @@ namespace millrace::detail {
 
 using boost::system::error_code;
 
-class group_state;
+class gate;
 class pool_core;
 
 /// What the rejection policy may do to the submitter.
 enum class submit_mode {
-  blocking,  ///< Anything: throw, block, or run the task in it.
-  posting,   ///< Throw, but neither block nor run the task.
-  batch,     ///< Throw. Where it would block or run the task, the task waits for room instead.
-  token      ///< Nothing. Every failure goes to the task's record.
+  blocking,  ///< `execute()` and `submit()`. Anything: throw, block, or run the task in the submitter.
+  posting,   ///< `asio::post` to a bounded executor. Throw, but neither block nor run the task.
+  batch,  ///< `async_invoke_all` and `_any`. Throw; the task waits for room in place of blocking or running.
+  token   ///< `submit()` with a completion token. Nothing: every failure goes to the task's record.
 };
 
 /// Told once how a wait ended. Must not run a handler inline.
@@ -46,9 +46,11 @@ class completion_callback {
 struct task_maker {
   task (*make)(void* context);
   void* context;
-  bool is_coroutine;
+  bool is_resumable;
   task_options* options = nullptr;  ///< Those that `make` will move into the task.
-  group_state* group = nullptr;
+  // What the hooks of the task will answer.
+  gate* own_gate = nullptr;
+  bool outlasts_shutdown = false;
 };
 
 /// A delay, a time by the pool's clock, or a wall time.
@@ -71,8 +73,8 @@ void stop_waiting_for_room(pool_core& pool, const completion_callback& admitted)
 /// Throws `std::invalid_argument` for an option that a scheduled task cannot have.
 void check_schedulable(const task_options& options);
 void schedule_task(pool_core& pool, task work, due_time due, submit_mode mode);
-periodic schedule_series(pool_core& pool, task work, any_duration first, any_duration period, cadence kind,
-                         periodic_options options);
+periodic schedule_periodic(pool_core& pool, task work, any_duration first, any_duration period, cadence kind,
+                           periodic_options options);
 periodic schedule_by_trigger(pool_core& pool, task work, trigger next_time, periodic_options options);
 
 // Completions that have no executor.
@@ -81,7 +83,7 @@ void post_completion(const std::weak_ptr<pool_core>& home, const task_owner* sen
 /// For one that runs on the timer thread. That pool's destructor waits for as long as the result lives.
 std::shared_ptr<void> expect_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender);
 /// Runs `body` on a detached thread that inherits from the main thread. Throws `std::system_error`.
-void start_timer_thread(task body);
+void start_process_timer(task body);
 /// Whether a thread that this one starts may keep a priority below the main thread's.
 bool has_lowered_priority() noexcept;
 /// For an exception that no pool can be told of.
@@ -101,7 +103,10 @@ void run_as_handler(pool_core& pool, task work);
 void work_started(pool_core& pool) noexcept;
 void work_finished(pool_core& pool) noexcept;
 
-// Coroutine tasks. The first three are called from task_record::invoke().
+// Coroutine tasks.
+
+/// For the constructor of a record. The next three are called from task_record::invoke().
+void make_coroutine_task(task_record& record);
 /// The pool that is running `record`, or null if somebody called the task.
 pool_core* coroutine_host(task_record& record) noexcept;
 std::stop_token enclosing_pool_stop_token() noexcept;

@@ -9,6 +9,8 @@
 
 namespace millrace::detail {
 
+class group_state;
+
 /// Stands where the `submission` templates expect a pool, and selects the overloads below.
 struct group_core {
   operator pool_core&() const noexcept { return *pool; }

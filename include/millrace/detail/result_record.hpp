@@ -44,6 +44,9 @@ class result_record<void> : public task_record {
   [[nodiscard]] bool has_value() const noexcept final { return true; }
 };
 
+template <class T>
+using result_ptr = boost::intrusive_ptr<result_record<T>>;
+
 /// A record that also holds the user's function, which ends with the task and not with its future.
 template <class T, class F>
 class function_record : public result_record<T> {

@@ -76,8 +76,8 @@ class scheduling : public Base {
   template <task_function F, std::convertible_to<periodic_options> Options>
   periodic schedule_at_fixed_rate(any_duration first, any_duration period, F&& function, Options&& options,
                                   location origin = location::current()) {
-    return schedule_series(this->core(), make_series(std::forward<F>(function), origin), first, period,
-                           cadence::fixed_rate, std::forward<Options>(options));
+    return schedule_periodic(this->core(), make_periodic_task(std::forward<F>(function), origin), first,
+                             period, cadence::fixed_rate, std::forward<Options>(options));
   }
 
   template <task_function F>
@@ -91,8 +91,8 @@ class scheduling : public Base {
   template <task_function F, std::convertible_to<periodic_options> Options>
   periodic schedule_with_fixed_delay(any_duration first, any_duration delay, F&& function, Options&& options,
                                      location origin = location::current()) {
-    return schedule_series(this->core(), make_series(std::forward<F>(function), origin), first, delay,
-                           cadence::fixed_delay, std::forward<Options>(options));
+    return schedule_periodic(this->core(), make_periodic_task(std::forward<F>(function), origin), first,
+                             delay, cadence::fixed_delay, std::forward<Options>(options));
   }
 
   template <task_function F>
@@ -107,7 +107,7 @@ class scheduling : public Base {
   template <task_function F, std::convertible_to<periodic_options> Options>
   periodic schedule_by(trigger next_time, F&& function, Options&& options,
                        location origin = location::current()) {
-    return schedule_by_trigger(this->core(), make_series(std::forward<F>(function), origin),
+    return schedule_by_trigger(this->core(), make_periodic_task(std::forward<F>(function), origin),
                                std::move(next_time), std::forward<Options>(options));
   }
 
@@ -131,7 +131,7 @@ class scheduling : public Base {
 
  private:
   template <class F>
-  static task make_series(F&& function, location origin) {
+  static task make_periodic_task(F&& function, location origin) {
     static_assert(!erased_task<F>, "a millrace::task runs once, so it cannot be periodic");
     return make_recorded_task<void>(std::forward<F>(function), origin);
   }

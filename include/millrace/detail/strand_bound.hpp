@@ -17,12 +17,12 @@ namespace millrace::detail {
 class strand_bound;
 
 /// One place under a `strand_bound`, or the reason why there was none.
-class strand_permit {
+class strand_reservation {
  public:
-  explicit strand_permit(const std::shared_ptr<strand_bound>& bound) noexcept;
-  strand_permit(strand_permit&&) noexcept = default;
-  strand_permit& operator=(strand_permit&&) = delete;
-  ~strand_permit() { give_back(); }
+  explicit strand_reservation(const std::shared_ptr<strand_bound>& bound) noexcept;
+  strand_reservation(strand_reservation&&) noexcept = default;
+  strand_reservation& operator=(strand_reservation&&) = delete;
+  ~strand_reservation() { give_back(); }
 
   [[nodiscard]] error_code refusal() const noexcept { return refusal_; }
   void give_back() noexcept;
@@ -40,13 +40,14 @@ class strand_permit {
 /// The handler that a bounded strand posts for one function.
 class strand_entry {
  public:
-  strand_entry(strand_permit place, task work) noexcept : work_(std::move(work)), place_(std::move(place)) {}
+  strand_entry(strand_reservation place, task work) noexcept
+      : work_(std::move(work)), place_(std::move(place)) {}
   void operator()();
   [[nodiscard]] bool spent() const noexcept { return work_.spent(); }
 
  private:
   task work_;
-  strand_permit place_;
+  strand_reservation place_;
 };
 
 /// Counts the functions that wait in a bounded strand.

@@ -56,7 +56,12 @@ class submission : public Base {
 
   template <task_function F>
   void execute(braced_task_options options, F&& function, location origin = location::current()) const {
-    execute(options.own(), std::forward<F>(function), origin);
+    if constexpr (erased_task<F>) {
+      execute(options.own(), std::forward<F>(function), origin);
+    } else {
+      submit_task(this->core(), make_task_with_options<void>(options, std::forward<F>(function), origin),
+                  submit_mode::blocking);
+    }
   }
 
   /// Admits `function` or says why not, with no policy and no blocking. After a refusal `function` has not
@@ -112,7 +117,9 @@ class submission : public Base {
   template <task_function F>
   future<task_result_t<F>> submit(braced_task_options options, F&& function,
                                   location origin = location::current()) const {
-    return submit(options.own(), std::forward<F>(function), origin);
+    using result = task_result_t<F>;
+    return submit_recorded<result>(
+        make_task_with_options<result>(options, std::forward<F>(function), origin));
   }
 
   /// Submits every function and waits for all. A rejection that throws cancels the rest, and is thrown once

@@ -1,7 +1,7 @@
 #pragma once
 
 // The seam between the core and the machine. Every atomic, lock and thread-local of the core is named here,
-// and every blocking call and clock reading in src/os/os.hpp. A controlled scheduler replaces the two.
+// and every blocking call and clock reading in src/base/os/os.hpp. A controlled scheduler replaces the two.
 
 #ifdef MILLRACE_SYNC_HEADER
 #include MILLRACE_SYNC_HEADER

@@ -53,6 +53,8 @@ struct task_access {
   /// Empties `work` without dropping its record, whose reference passes to the caller.
   static void disown(task& work) noexcept { work.operations_ = nullptr; }
 
+  static bool runs_after_stop(const task& work) noexcept { return work && work.operations_->runs_after_stop; }
+
   static void invoke(task& work) { work.operations_->invoke(work.storage_.data()); }
   static void reset(task& work) noexcept { work.reset(); }
   static void set_origin(task& work, std::source_location origin) noexcept { work.origin_ = origin; }
@@ -112,7 +114,17 @@ void check_options(const task_options& options);
 /// Has `work` start with the task-locals of this thread. If any is set, that gives it a record.
 void inherit_locals(task& work);
 
+/// For a record that nobody else has yet.
+void set_first_options(task_record& record, const braced_task_options& options);
 /// Gives `work` a record, if it has none, to keep `options`.
 task with_options(task work, task_options&& options);
+
+/// A new task whose record keeps a `T`, and the options.
+template <class T, class F>
+task make_task_with_options(const braced_task_options& options, F&& function, std::source_location origin) {
+  task work = make_recorded_task<T>(std::forward<F>(function), origin);
+  set_first_options(*task_access::record(work), options);
+  return work;
+}
 
 }  // namespace millrace::detail

@@ -5,6 +5,8 @@
 #include <millrace/duration.hpp>
 #include <millrace/task_options.hpp>
 
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -15,11 +17,17 @@
 #include <string>
 #include <utility>
 
+namespace millrace {
+class task;
+}
+
 namespace millrace::detail {
 
+struct braced_task_options;
+class fifo_queue;
 class pending_wake;
 class task_owner;
-struct record_extras;
+class record_extras;
 
 /// Why a task ended without a result of its own.
 enum class drop_reason : std::uint8_t {
@@ -38,7 +46,8 @@ enum class task_location : std::uint8_t {
   queue,
   delay_queue,
   waiter_queue,
-  held  ///< It waits for its turn, or is on its way to the queue and may not be claimed yet.
+  held,       ///< It waits for a permit, or has just got its last and is on its way to the queue.
+  in_transit  ///< Its submitter is trying to queue it, so it may not be claimed yet.
 };
 
 /// The name and sizes of a pool, for an error message that is only built if somebody asks for it.
@@ -88,7 +97,8 @@ class record_listener {
 /// The shared state of a task that has a future, options or a coroutine.
 ///
 /// A record leaves `waiting` once, by claim() or by begin_drop(). Whoever makes that step owns the body and
-/// must publish an outcome, which is how every task ends exactly once. Only a series goes back to `waiting`.
+/// must publish an outcome, which is how every task ends exactly once. Only a repeating task goes back to
+/// `waiting`. Only a timeout publishes the outcome early, while the task still runs.
 class task_record : public recycled {
  public:
   task_record(const task_record&) = delete;
@@ -106,7 +116,7 @@ class task_record : public recycled {
   /// Acquire pairs with the release in publish().
   [[nodiscard]] bool ready() const noexcept { return ready_.load(acquire); }
   void wait();
-  /// Runs the task only if this thread has put it off, since no other will.
+  /// Runs no task, unless `caller_runs` has deferred this one on this thread. src/wait defines both waits.
   bool wait_for(time_point real_deadline);
 
   /// Whether this is a forked child, and only the parent can end the task.
@@ -137,23 +147,28 @@ class task_record : public recycled {
   /// Its name and origin, for a message.
   [[nodiscard]] std::string describe();
 
-  // For the holder of the task.
+  // For the holder of the task: the thread that has the `task` object.
   record_extras& extras();
   [[nodiscard]] record_extras* extras_if_any() const noexcept { return extras_.get(); }
   void set_options(task_options&& options);
+  void set_options(const braced_task_options& options);
 
   /// Names the pool that answers for the task. False if it has already ended.
   bool attach(task_owner& pool, task_location location) noexcept;
+  /// attach() and a push in one step, which no other thread can come between. False, doing nothing, if the
+  /// task has ended or the queue refuses it. `work` has this record.
+  bool try_push(task_owner& pool, fifo_queue& queue, task& work, bool has_reservation);
   /// Takes it out of its pool's care, and sets the error it gets if it is then destroyed unrun.
   bool detach(drop_reason reason, pool_description pool) noexcept;
   /// Whether it was ever detached. Its future may then be in use while it is submitted.
   [[nodiscard]] bool handed_back() const noexcept { return parting_reason_ != drop_reason::none; }
   [[nodiscard]] bool waiting() noexcept;
-  [[nodiscard]] bool done_waiting_in(const task_owner& pool) noexcept;
+
   /// Empty unless it waits in `pool`.
   [[nodiscard]] std::optional<task_location> location_in(const task_owner& pool) noexcept;
-  /// Notes that a `held` task is now in the queue of `pool`. True if whoever ended it did not look there.
-  bool ended_before_reaching_queue(const task_owner& pool) noexcept;
+  /// Notes that a `held` or `in_transit` task is now in the queue of `pool`. If it has ended meanwhile, this
+  /// takes it out again, since whoever ended it did not look there.
+  void announce_queued(task_owner& pool) noexcept;
   [[nodiscard]] drop_reason reason() noexcept;
   /// Whether it ended without running. One that was cut short has a reason() too.
   [[nodiscard]] bool dropped() noexcept;
@@ -164,7 +179,7 @@ class task_record : public recycled {
   std::exception_ptr run_body() noexcept;
   /// Destroys the body and publishes the outcome of a claimed task.
   void finish(std::exception_ptr error, bool on_worker);
-  /// Puts a series back to `waiting`, unless it was asked to stop.
+  /// Puts a repeating task back to `waiting`, unless it was asked to stop.
   bool rearm() noexcept;
 
   /// For a task that the caller has taken from its pool. If true, end_drop() must follow.
@@ -191,16 +206,17 @@ class task_record : public recycled {
   /// container writes it, under its own guard.
   atomic<std::uint64_t> position{0};
   /// The position of a task that a user's queue is being handed. If the queue destroys it, it is not dropped.
-  static constexpr std::uint64_t in_transit = UINT64_MAX;
+  static constexpr std::uint64_t being_pushed = UINT64_MAX;
 
   // Set before the record is shared. The small fields, here and below, are ordered to leave no padding.
   std::source_location origin;
   bool has_future = false;
-  bool is_coroutine = false;
-  bool is_series = false;
+  bool is_resumable = false;  ///< It goes on after invoke() has returned, without a worker: a coroutine task.
+  bool is_repeating = false;  ///< It may go back to `waiting` after a run: a periodic task.
 
-  /// Another thread may end the task while it is being submitted. Belongs to the holder of the task.
-  bool cancellable = false;
+  /// A timer, a stop token or a supervisor knows of the task, so another thread may end it while it is being
+  /// submitted. Only the holder of the task uses this.
+  bool is_exposed = false;
 
  protected:
   task_record() noexcept;
@@ -220,6 +236,7 @@ class task_record : public recycled {
   void announce_move(std::unique_lock<spin_lock>& lock) noexcept;
   void tell_review(std::unique_lock<spin_lock>& lock, bool wanted) noexcept;
   void destroy_body() noexcept;
+  void tell_hooks_of_end() noexcept;
   record_listener* publish() noexcept;
   static void tell(record_listener* listeners, bool on_worker, const task_owner* pool = nullptr);
 
@@ -245,37 +262,8 @@ class task_record : public recycled {
   pool_description description_;
 };
 
-/// A counted reference to a record.
-template <class Record = task_record>
-class record_ptr {
- public:
-  record_ptr() = default;
-  explicit record_ptr(Record& record) noexcept : record_(&record) { record.retain(); }
-  record_ptr(const record_ptr& other) noexcept : record_(other.record_) {
-    if (record_ != nullptr) record_->retain();
-  }
-  record_ptr(record_ptr&& other) noexcept : record_(std::exchange(other.record_, nullptr)) {}
-  record_ptr& operator=(record_ptr other) noexcept {
-    std::swap(record_, other.record_);
-    return *this;
-  }
-  ~record_ptr() {
-    if (record_ != nullptr) record_->release();
-  }
-
-  /// Takes over one reference.
-  static record_ptr adopt(Record& record) noexcept {
-    record_ptr adopted;
-    adopted.record_ = &record;
-    return adopted;
-  }
-
-  explicit operator bool() const noexcept { return record_ != nullptr; }
-  Record& operator*() const noexcept { return *record_; }
-  Record* operator->() const noexcept { return record_; }
-
- private:
-  Record* record_ = nullptr;
-};
+inline void intrusive_ptr_add_ref(task_record* record) noexcept { record->retain(); }
+inline void intrusive_ptr_release(task_record* record) noexcept { record->release(); }
+using record_ptr = boost::intrusive_ptr<task_record>;
 
 }  // namespace millrace::detail

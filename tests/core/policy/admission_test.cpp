@@ -1,6 +1,7 @@
-#include "policy/admission.hpp"
+#include "core/policy/admission.hpp"
 
 #include "support/small_cases.hpp"
+#include "time/scheduling_policy.hpp"
 
 #include <algorithm>
 
@@ -35,9 +36,6 @@ struct arrival {
     return print(out, {{"tasks", seen.waiting.tasks},
                        {"handlers", seen.waiting.handlers},
                        {"waiters_ahead", seen.waiters_ahead},
-                       {"coroutines_ahead", seen.coroutines_ahead},
-                       {"free_permits", seen.free_coroutine_permits},
-                       {"is_coroutine", seen.is_coroutine},
                        {"spawn_failed", seen.spawn_failed},
                        {"may_wait", seen.may_wait},
                        {"steady", seen.steady}});
@@ -59,17 +57,13 @@ const std::vector<arrival>& arrivals() {
   return all;
 }
 
-/// At a pool that cannot grow, so that only the queue and the coroutine permits decide.
+/// At a pool that cannot grow, so that only the queue decides.
 std::vector<arrival> arrivals_behind_waiters() {
   auto cases = pools<arrival>(workers_among({worker_status::running, worker_status::parked}),
                               every_limit({handoff, 2}));
   std::erase_if(cases, [](const arrival& one) { return !one.at_max() || one.limits.core_threads != 1; });
   vary_backlog(cases, 3, 0);
   vary(cases, up_to(3), [](arrival& one) -> auto& { return one.view.waiters_ahead; });
-  vary(cases, up_to(3), [](arrival& one) -> auto& { return one.view.coroutines_ahead; });
-  std::erase_if(cases, [](const arrival& one) { return one.view.coroutines_ahead > one.view.waiters_ahead; });
-  vary(cases, up_to(3), [](arrival& one) -> auto& { return one.view.free_coroutine_permits; });
-  vary_flags(cases, {&admission_view::is_coroutine});
   return cases;
 }
 
@@ -103,7 +97,6 @@ TEST(Admit, SaysShutDownExactlyWhenThePoolIsNotRunning) {
   auto cases = pools<arrival>(plain_worker_sets(), every_limit({handoff}));
   vary_state(cases);
   vary_races(cases);
-  vary_flags(cases, {&admission_view::is_coroutine});
   EXPECT_TRUE(always(cases, [](const arrival& one) {
     return (one.verdict() == admission::shut_down) == (one.view.state != run_state::running);
   }));
@@ -168,26 +161,9 @@ TEST(Admit, HandsOffOnlyToAWorkerThatNoHandlerNeedsIfThePoolCanGrow) {
 
 TEST(Admit, LetsANewcomerInExactlyWhenThatCostsNoWaiterItsTurn) {
   EXPECT_TRUE(always(arrivals_behind_waiters(), [](const arrival& one) {
-    // Serve the waiters one by one, then the newcomer.
-    std::size_t permits = one.view.free_coroutine_permits;
-    std::size_t served = 0;
-    for (std::size_t waiter = 0; waiter < one.view.waiters_ahead; ++waiter) {
-      if (waiter < one.view.coroutines_ahead) {
-        if (permits == 0) continue;
-        --permits;
-      }
-      ++served;
-    }
-    const bool enters = one.has_room_for(served + 1) && (!one.view.is_coroutine || permits != 0);
+    const bool enters = one.has_room_for(one.view.waiters_ahead + 1);
     return one.verdict() == (enters ? admission::queue : admission::saturated);
   }));
-}
-
-TEST(Admit, StartsNoWorkerForACoroutineThatHasNoPermit) {
-  auto cases = pools<arrival>(plain_worker_sets(), every_limit());
-  vary_races(cases);
-  for (arrival& one : cases) one.view.is_coroutine = true;
-  EXPECT_TRUE(always(cases, gets(admission::saturated)));
 }
 
 TEST(Admit, RefusalsAreTheVerdictsThatGiveAnError) {

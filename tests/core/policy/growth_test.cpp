@@ -1,4 +1,4 @@
-#include "policy/growth.hpp"
+#include "core/policy/growth.hpp"
 
 #include "support/small_cases.hpp"
 

@@ -1,4 +1,4 @@
-#include "policy/idling.hpp"
+#include "core/policy/idling.hpp"
 
 #include "support/small_cases.hpp"
 
@@ -23,8 +23,8 @@ struct idler {
   [[nodiscard]] bool wanted() const { return !view.stopping && !view.surplus; }
   /// It sees no work, and no reason to leave.
   [[nodiscard]] bool undisturbed() const {
-    return wanted() && !view.expired && !view.claimed && !view.due_task && !view.jobs && !view.lone_jobs &&
-           !view.waiters;
+    return wanted() && !view.expired && !view.has_handoff && !view.due_task && !view.jobs &&
+           !view.lone_jobs && !view.waiters;
   }
 
   friend std::ostream& operator<<(std::ostream& out, const idler& one) {
@@ -38,7 +38,7 @@ struct idler {
                        {"stopping", seen.stopping},
                        {"surplus", seen.surplus},
                        {"expired", seen.expired},
-                       {"claimed", seen.claimed},
+                       {"claimed", seen.has_handoff},
                        {"due_task", seen.due_task},
                        {"ran_due_task", seen.ran_due_task},
                        {"jobs", seen.jobs},
@@ -67,10 +67,11 @@ const std::vector<idler>& idlers() {
       return (!one.is(searching) && !view.slept) || (view.take_failed && view.slept) ||
              (one.is(standby) ? view.other_standby : view.period_over);
     });
-    vary_flags(cases, {&idle_view::stopping, &idle_view::surplus, &idle_view::expired, &idle_view::claimed,
-                       &idle_view::due_task, &idle_view::ran_due_task, &idle_view::jobs,
-                       &idle_view::lone_jobs, &idle_view::waiters, &idle_view::others_running,
-                       &idle_view::may_spin, &idle_view::needs_poller, &idle_view::other_polling});
+    vary_flags(cases,
+               {&idle_view::stopping, &idle_view::surplus, &idle_view::expired, &idle_view::has_handoff,
+                &idle_view::due_task, &idle_view::ran_due_task, &idle_view::jobs, &idle_view::lone_jobs,
+                &idle_view::waiters, &idle_view::others_running, &idle_view::may_spin,
+                &idle_view::needs_poller, &idle_view::other_polling});
     return cases;
   }();
   return all;
@@ -87,13 +88,13 @@ TEST(IdleStep, EveryWorkerRetiresAfterAStop) {
 
 TEST(IdleStep, AWorkerThatATaskCountsOnGoesForItUnlessStopping) {
   EXPECT_TRUE(implies(
-      idlers(), [](const idler& one) { return one.view.claimed && !one.view.stopping; },
+      idlers(), [](const idler& one) { return one.view.has_handoff && !one.view.stopping; },
       std::mem_fn(&idler::goes_for_a_job)));
 }
 
 TEST(IdleStep, ASurplusWorkerTakesNoOtherWork) {
   EXPECT_TRUE(implies(
-      idlers(), [](const idler& one) { return one.view.surplus && !one.view.claimed; },
+      idlers(), [](const idler& one) { return one.view.surplus && !one.view.has_handoff; },
       chooses(idle_action::retire)));
 }
 
@@ -117,7 +118,7 @@ TEST(IdleStep, OnlyAParkedWorkerSleepsOnWhileJobsWait) {
 TEST(IdleStep, AParkedWorkerThatNobodyCalledTakesNoJob) {
   EXPECT_TRUE(implies(
       idlers(), [](const idler& one) { return one.is(worker_status::parked) && one.goes_for_a_job(); },
-      [](const idler& one) { return one.view.claimed || one.view.expired; }));
+      [](const idler& one) { return one.view.has_handoff || one.view.expired; }));
 }
 
 TEST(IdleStep, NeverSleepsPastADeadline) {
@@ -142,7 +143,7 @@ TEST(IdleStep, GoesOnlyForWorkThatIsThere) {
   EXPECT_TRUE(implies(idlers(), chooses(idle_action::run_due_task),
                       [](const idler& one) { return one.view.due_task; }));
   EXPECT_TRUE(implies(idlers(), std::mem_fn(&idler::goes_for_a_job), [](const idler& one) {
-    return one.view.claimed || one.view.jobs || one.view.lone_jobs;
+    return one.view.has_handoff || one.view.jobs || one.view.lone_jobs;
   }));
 }
 
@@ -157,7 +158,7 @@ TEST(IdleStep, DueTasksAndQueuedJobsTakeTurns) {
       idlers(),
       [](const idler& one) {
         return one.wanted() && one.is(worker_status::searching) && one.view.due_task && one.view.jobs &&
-               !one.view.claimed;
+               !one.view.has_handoff;
       },
       [](const idler& one) { return one.does(idle_action::run_due_task) != one.view.ran_due_task; }));
 }
@@ -212,7 +213,7 @@ TEST(IdleStep, TheStandbyTakesALoneJobWhenItsPeriodEndsAndNoSooner) {
       [](const idler& one) {
         const idle_view& view = one.view;
         return one.wanted() && one.is(worker_status::standby) && view.lone_jobs && !view.jobs &&
-               !view.claimed && !view.due_task;
+               !view.has_handoff && !view.due_task;
       },
       [](const idler& one) {
         return one.does(one.view.period_over ? idle_action::take_job : idle_action::stand_by);
@@ -237,7 +238,7 @@ TEST(IdleStep, ASearchingWorkerLeavesALoneJobToItsOwnerUnlessItWasWokenOrNobodyR
       [](const idler& one) {
         const idle_view& view = one.view;
         return one.wanted() && one.is(worker_status::searching) && view.lone_jobs && !view.jobs &&
-               !view.claimed && !view.due_task;
+               !view.has_handoff && !view.due_task;
       },
       [](const idler& one) { return one.goes_for_a_job() == (one.view.slept || !one.view.others_running); }));
 }
@@ -271,7 +272,9 @@ TEST(IdleStep, ServesIoThatIsReadyUnlessADueTaskHasItsTurn) {
   for (idler& one : cases) one.view.io_ready = true;
   EXPECT_TRUE(implies(
       cases,
-      [](const idler& one) { return one.wanted() && !one.view.claimed && !one.is(worker_status::parked); },
+      [](const idler& one) {
+        return one.wanted() && !one.view.has_handoff && !one.is(worker_status::parked);
+      },
       [](const idler& one) {
         return one.does(one.view.due_task && !one.view.ran_due_task ? idle_action::run_due_task
                                                                     : idle_action::serve_io);

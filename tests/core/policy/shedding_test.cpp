@@ -1,6 +1,6 @@
 // The decision to shed, on a model of a queue with no threads.
 
-#include "policy/shedding.hpp"
+#include "core/policy/shedding.hpp"
 
 #include <gtest/gtest.h>
 #include <algorithm>

@@ -1,7 +1,7 @@
-#include "policy/signals.hpp"
+#include "core/policy/signals.hpp"
 
-#include "policy/admission.hpp"
-#include "policy/growth.hpp"
+#include "core/policy/admission.hpp"
+#include "core/policy/growth.hpp"
 #include "support/small_cases.hpp"
 
 namespace millrace::detail::policy_test {
@@ -19,9 +19,7 @@ struct signalling_pool {
     print(out, one.view.state, one.view.workers, one.limits);
     return print(out, {{"has_waiters", one.view.has_waiters},
                        {"destroying", one.view.destroying},
-                       {"has_io", one.view.has_io},
-                       {"has_runner", one.view.has_runner},
-                       {"runner_waits", one.view.runner_waits}});
+                       {"has_driver", one.view.has_driver}});
   }
 };
 
@@ -88,26 +86,24 @@ TEST(Signals, WithoutGrowNoJobWithinTheCapacityCallsForAWorker) {
 
 TEST(Signals, WorkersOfAPoolOfOneOrOfOneBeingDestroyedPostInOrder) {
   auto cases = pools<signalling_pool>(every_worker_set(), every_limit({handoff}));
-  vary_flags(cases, {&signal_view::destroying, &signal_view::has_runner});
+  vary_flags(cases, {&signal_view::destroying});
   EXPECT_TRUE(always(cases, [](const signalling_pool& one) {
     const bool parallel = one.view.workers.live() > 1 && one.limits.max_threads > 1;
-    return one.raises(signal::in_order) == (!parallel || one.view.destroying) &&
-           one.raises(signal::io_in_order) == (one.limits.max_threads == 1 && !one.view.has_runner);
+    return one.raises(signal::in_order) == (!parallel || one.view.destroying);
   }));
 }
 
 TEST(Signals, EachPlainFactHasABitOfItsOwn) {
   auto cases = pools<signalling_pool>(plain_worker_sets(), every_limit({handoff}));
   vary_state(cases);
-  vary_flags(cases, {&signal_view::has_waiters, &signal_view::has_io, &signal_view::runner_waits});
+  vary_flags(cases, {&signal_view::has_waiters, &signal_view::has_driver});
   EXPECT_TRUE(always(cases, [](const signalling_pool& one) {
     const signal_view& view = one.view;
     const bool open = view.state == run_state::running;
     return one.raises(signal::stopping) == (!open && view.state != run_state::shutdown) &&
            one.raises(signal::surplus) == (view.workers.live() > one.limits.max_threads) &&
            one.raises(signal::no_worker) == (view.workers.live() == 0) &&
-           one.raises(signal::waiters) == view.has_waiters && one.raises(signal::io) == view.has_io &&
-           one.raises(signal::runner) == view.runner_waits;
+           one.raises(signal::waiters) == view.has_waiters && one.raises(signal::driver) == view.has_driver;
   }));
 }
 

@@ -1,6 +1,6 @@
-#include "policy/termination.hpp"
+#include "core/policy/termination.hpp"
 
-#include "policy/growth.hpp"
+#include "core/policy/growth.hpp"
 #include "support/small_cases.hpp"
 
 namespace millrace::detail::policy_test {

@@ -1,6 +1,6 @@
 // The OS layer on the simulated machine.
 
-#include "os/os.hpp"
+#include "base/os/os.hpp"
 
 #include "interleavings/simulation/machine.hpp"
 
@@ -23,6 +23,8 @@ void run_body(void* body) { (*std::unique_ptr<task>(static_cast<task*>(body)))()
 }  // namespace
 
 time_point now() noexcept { return simulation::now(); }
+
+bool may_have_come(time_point /*time*/) noexcept { return true; }
 
 wall_time wall_now() noexcept { return simulation::wall_now(); }
 

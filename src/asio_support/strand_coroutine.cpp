@@ -1,0 +1,66 @@
+#include "asio_support/strand_coroutine.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <mutex>
+#include <new>
+
+namespace millrace::detail {
+namespace {
+
+bool is_pending(const awaited_work& work) noexcept {
+  return work.task ? !work.task->ready() : work.group->size() != 0;
+}
+
+}  // namespace
+
+void strand_coroutine::set_record(task_record* coroutine) noexcept {
+  std::vector<awaited_work> forgotten;
+  const std::lock_guard lock(guard_);
+  record_.store(coroutine, relaxed);
+  forgotten.swap(awaited_);
+}
+
+void strand_coroutine::tell_watchers() noexcept {
+  if (!watched_.exchange(false)) return;
+  std::unique_lock lock(guard_);
+  if (record() == nullptr) return;
+  const record_ptr coroutine(record());
+  lock.unlock();
+  coroutine->announce_move();
+}
+
+void strand_coroutine::note_awaited(awaited_work work) noexcept {
+  if (record() == nullptr) return;
+  std::vector<awaited_work> replaced;
+  const bool is_full = awaited_.size() == awaited_.capacity();
+  try {
+    if (is_full) {
+      // Reserve twice what is pending, so that the cost for each entry is constant.
+      replaced.reserve(2 * static_cast<std::size_t>(std::ranges::count_if(awaited_, is_pending) + 1));
+      std::ranges::copy_if(awaited_, std::back_inserter(replaced), is_pending);
+    }
+    const std::lock_guard lock(guard_);
+    if (is_full) replaced.swap(awaited_);
+    awaited_.push_back(std::move(work));
+  } catch (const std::bad_alloc&) {
+    return;  // No wait will see this work, so it is left to the workers.
+  }
+  record()->announce_need();
+}
+
+void strand_coroutine::forget_what_has_ended() noexcept {
+  while (!awaited_.empty() && !is_pending(awaited_.back())) {
+    awaited_work ended;  // Destroyed outside the lock.
+    const std::lock_guard lock(guard_);
+    std::swap(ended, awaited_.back());
+    awaited_.pop_back();
+  }
+}
+
+std::vector<awaited_work> strand_coroutine::awaited() const {
+  const std::lock_guard lock(guard_);
+  return awaited_;
+}
+
+}  // namespace millrace::detail

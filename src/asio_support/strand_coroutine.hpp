@@ -1,0 +1,47 @@
+#pragma once
+
+#include "wait/task_needs.hpp"
+
+#include <millrace/detail/local_values.hpp>
+
+#include <utility>
+#include <vector>
+
+namespace millrace::detail {
+
+/// What a strand knows of the coroutine task that it was made for. Thread-safe, except where it says
+/// "inside", which is for the thread that is inside the strand.
+class strand_coroutine : public recycled {
+ public:
+  explicit strand_coroutine(local_values inherited) noexcept : locals_{std::move(inherited), nullptr} {}
+
+  /// Null before the task has started and after it has ended. The record may be used only inside.
+  [[nodiscard]] task_record* record() const noexcept { return record_.load(relaxed); }
+  void set_record(task_record* coroutine) noexcept;
+  /// Call only inside.
+  [[nodiscard]] task_locals& locals() noexcept { return locals_; }
+
+  /// Either the caller then sees that the strand is ready, or the thread that makes it ready sees the watch.
+  void watch() noexcept { watched_.store(true); }
+  void became_ready() noexcept {
+    if (watched_.load()) tell_watchers();
+  }
+
+  /// Call only inside. Records that the coroutine has started an operation that waits for `work`.
+  void note_awaited(awaited_work work) noexcept;
+  /// Call only inside. Releases the awaited work that has ended, and so its results.
+  void forget_what_has_ended() noexcept;
+  [[nodiscard]] std::vector<awaited_work> awaited() const;
+
+ private:
+  void tell_watchers() noexcept;
+
+  task_locals locals_;
+  atomic<bool> watched_{false};
+  mutable spin_lock guard_;  // Guards writes to these two, and reads from outside.
+  /// Not owned, since the task's result may hold its executor.
+  atomic<task_record*> record_{nullptr};
+  std::vector<awaited_work> awaited_;
+};
+
+}  // namespace millrace::detail

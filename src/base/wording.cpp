@@ -1,0 +1,32 @@
+#include "base/wording.hpp"
+
+#include "base/escaping.hpp"
+
+#include <array>
+#include <cstdio>
+
+namespace millrace::detail {
+
+std::string length_of(std::chrono::nanoseconds length) {
+  const bool is_long = std::chrono::abs(length) >= std::chrono::seconds(1);
+  std::array<char, 32> text{};
+  static_cast<void>(std::snprintf(text.data(), text.size(), "%.1f %s",
+                                  static_cast<double>(length.count()) / (is_long ? 1e9 : 1e6),
+                                  is_long ? "s" : "ms"));
+  return text.data();
+}
+
+std::string identity(std::string_view kind, const std::string& name, std::source_location origin) {
+  std::string text(kind);
+  if (!name.empty()) text += " " + in_quotes(name);
+  if (origin.line() != 0)
+    text += " from " + escaped(origin.file_name()) + ":" + std::to_string(origin.line());
+  return text;
+}
+
+std::string timeout_text(const task_options& options, std::source_location origin) {
+  const std::string text = identity("task", options.name, origin) + " timed out";
+  return options.timeout ? text + " after " + length_of(*options.timeout) : text;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,150 @@
+#include "core/pool/execution.hpp"
+
+#include "core/pool/dropping.hpp"
+#include "core/pool/permits.hpp"
+#include "core/pool/preparing.hpp"
+#include "core/task/running.hpp"
+#include "core/task/supervision.hpp"
+
+#include <utility>
+
+namespace millrace::detail {
+namespace {
+
+/// Shows and times one run, and calls the hooks around it.
+class watched_run {
+ public:
+  /// The times matter only if the pool is `measured`. `queued` is `never` if unknown.
+  watched_run(pool_core& pool, worker& self, const task_info& info, time_point queued,
+              time_point now) noexcept
+      : pool_(pool), self_(self), info_(info), started_(now) {
+    self.current.show(info.origin, info.is_handler);
+    self.current.show_name(info.name);
+    if (!pool.instrumented()) return;
+    if (pool.measured()) {
+      self.current.since.set(now);
+      self.current.last_start.set(now);
+    }
+    if (auto* timing = self.counts.timing.get(); timing != nullptr && queued != never) {
+      (info.is_handler ? timing->handler_wait : timing->queue_wait).add(now - queued);
+    }
+    pool.reports().notify(&observer::before_execute, info);
+  }
+  watched_run(const watched_run&) = delete;
+  watched_run& operator=(const watched_run&) = delete;
+
+  ~watched_run() {
+    self_.current.show_name({});
+    self_.current.since.set(never);
+  }
+
+  void end(const std::exception_ptr& error) noexcept {
+    if (auto* timing = self_.counts.timing.get()) {
+      (info_.is_handler ? timing->handler_run_time : timing->run_time).add(pool_.clock().now() - started_);
+    }
+    pool_.reports().notify(&observer::after_execute, info_, error);
+    self_.counts.count_run(info_.is_handler, error != nullptr);
+  }
+
+ private:
+  pool_core& pool_;
+  worker& self_;
+  task_info info_;
+  time_point started_;
+};
+
+/// The submitter wrote these, and they are otherwise fetched a line at a time.
+void prefetch_parts(const task_record& record) noexcept {
+  const record_extras* extras = record.extras_if_any();
+  if (extras == nullptr) return;
+  prefetch(*extras);
+  prefetch_hint(extras->first_hook());
+  if (extras->permits) prefetch(*extras->permits);
+}
+
+bool run_plain(pool_core& pool, worker& self, job& next, time_point queued, time_point now) noexcept {
+  watched_run run(pool, self, {{}, next.work.origin(), next.kind == job_kind::handler}, queued, now);
+  std::exception_ptr error;
+  try {
+    if (pool.terminates_on_throw()) {
+      os::call_as_outermost([](void* work) { task_access::invoke(*static_cast<task*>(work)); }, &next.work);
+    } else {
+      task_access::invoke(next.work);
+    }
+  } catch (...) {
+    error = caught_exception();
+  }
+  task_access::reset(next.work);
+  run.end(error);
+  if (error) pool.report(error);
+  return !error;
+}
+
+}  // namespace
+
+bool run_claimed(pool_core& pool, worker& self, task_record& record, time_point queued, time_point now,
+                 bool on_worker) noexcept {
+  if (permit_set* permits = permits_of(&record)) start_using(pool, *permits, true);
+  watched_run run(pool, self, info_of(record), queued, now);
+  if (record.is_resumable) {
+    launch(record, &pool);
+    return true;
+  }
+  std::exception_ptr error = run_in_frame(record, &pool);
+  run.end(error);
+  return conclude(pool, record, std::move(error), on_worker);
+}
+
+bool run_job_in_full(pool_core& pool, worker& self, job& next) noexcept {
+  time_point queued = next.due;
+  if (pool.measured() && next.kind != job_kind::due_task) queued = task_access::stamp(next.work);
+  const time_point now = now_if_measured(pool);
+
+  task_record* record = next.kind == job_kind::handler ? nullptr : task_access::record(next.work);
+  if (record != nullptr) prefetch_parts(*record);
+  drop_reason lapse = record != nullptr ? reason_to_drop(*record) : drop_reason::none;
+  if (next.kind == job_kind::due_task && next.due == delayed_tasks::cancelled_by_shutdown)
+    lapse = drop_reason::shut_down;
+  if (next.kind == job_kind::task && pool.shedding() != nullptr &&
+      pool.shedding()->sheds(queued, now, pool.queues().tasks().size() == 0)) {
+    lapse = drop_reason::expired;
+  }
+  if (lapse != drop_reason::none) {
+    drop_accepted(pool, std::move(next.work), lapse);
+    return true;
+  }
+  if (record == nullptr) return run_plain(pool, self, next, queued, now);
+
+  // Not destroyed as a task, which would end a repeating task that has gone back to waiting.
+  task_access::disown(next.work);
+  bool returned = true;
+  if (record->claim()) {
+    if (next.kind == job_kind::due_task)
+      for_each_hook(*record, [&](task_hook& hook) { hook.fell_due(next.due, pool); });
+    returned = run_claimed(pool, self, *record, queued, now, true);
+  } else {
+    count_ended(pool, *record);
+  }
+  record->release();
+  return returned;
+}
+
+bool conclude(pool_core& pool, task_record& record, std::exception_ptr error, bool on_worker) noexcept {
+  if (record.extras_if_any() != nullptr) {
+    error =
+        offer_to_supervisor(record, std::move(error));  // Before a task that it cancels can get its permits.
+    if (find_hook(record, [&](task_hook& hook) { return hook.run_ended(record, pool, error); }) != nullptr)
+      return true;
+    release_resources(pool, record);
+  }
+  // A repeating task has reported its exception, which costs no worker.
+  const bool keeps_error = record.has_future || record.is_repeating;
+  const std::exception_ptr escaped = keeps_error ? nullptr : std::exchange(error, nullptr);
+  const bool completed =
+      pool.reports().guard([&] { record.finish(std::move(error), on_worker && !record.is_repeating); });
+  if (escaped) pool.report(escaped);
+  if (escaped && pool.terminates_on_throw()) std::terminate();
+  return completed && !escaped;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+// The errors that stand for a task's drop_reason.
+
+#include <millrace/detail/task_record.hpp>
+#include <millrace/errors.hpp>
+
+#include <boost/system/error_code.hpp>
+
+#include <exception>
+#include <source_location>
+#include <string_view>
+
+namespace millrace::detail {
+
+boost::system::error_code code_of(drop_reason reason) noexcept;
+
+/// A `rejected_execution` or, for a cancellation or timeout, a plain `system_error`. `pool` may be null.
+std::exception_ptr error_of(drop_reason reason, const pool_description& pool) noexcept;
+std::exception_ptr error_of(boost::system::error_code code, const pool_description& pool) noexcept;
+/// A `system_error` whose text names the pool, the task and its limit.
+std::exception_ptr error_of_timeout(const pool_description& pool, const task_options& options,
+                                    std::source_location origin) noexcept;
+
+/// A `system_error` with `errc::would_deadlock`, and exactly that text.
+std::exception_ptr deadlock_error(std::string_view text) noexcept;
+/// Whether `error`, which may be null, is a `system_error` with `operation_aborted`.
+bool is_aborted(const std::exception_ptr& error) noexcept;
+
+}  // namespace millrace::detail

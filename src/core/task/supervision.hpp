@@ -1,0 +1,37 @@
+#pragma once
+
+// Where the error of a task goes when it has no future: see task_hook::supervises().
+
+#include "core/task/outcomes.hpp"
+#include "core/task/record_extras.hpp"
+
+#include <exception>
+
+namespace millrace::detail {
+
+/// Returns null if the task has no supervisor.
+inline task_hook* supervisor_of(const task_record& record) noexcept {
+  return find_hook(record, [](const task_hook& hook) { return hook.supervises(); });
+}
+
+/// Gives the exception of a task that has no future to its supervisor. Returns `error` if nobody took it.
+inline std::exception_ptr offer_to_supervisor(const task_record& record, std::exception_ptr error) noexcept {
+  task_hook* supervisor = error && !record.has_future ? supervisor_of(record) : nullptr;
+  if (supervisor == nullptr) return error;
+  supervisor->failed(error);
+  return nullptr;
+}
+
+/// Tells the supervisor of a task that will not run, when the submitter is not told.
+inline void report_loss(const task_record& record, drop_reason reason,
+                        const pool_description& pool) noexcept {
+  task_hook* supervisor = record.has_future ? nullptr : supervisor_of(record);
+  if (supervisor != nullptr && reason != drop_reason::cancelled) supervisor->failed(error_of(reason, pool));
+}
+
+inline void report_abandonment(const task_record& record, const pool_description& pool) noexcept {
+  task_hook* supervisor = record.has_future ? nullptr : supervisor_of(record);
+  if (supervisor != nullptr) supervisor->abandoned(error_of(drop_reason::shut_down, pool));
+}
+
+}  // namespace millrace::detail

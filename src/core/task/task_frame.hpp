@@ -1,0 +1,83 @@
+#pragma once
+
+#include "core/task/task_owner.hpp"
+
+#include <millrace/detail/stop_callback.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace millrace::detail {
+
+class task_frame;
+
+/// What a task can learn from its thread.
+struct task_context {
+  task_owner* pool = nullptr;                       ///< The pool whose worker this is.
+  std::string_view worker_name;                     ///< Empty on any other thread.
+  task_frame* frame = nullptr;                      ///< The innermost frame.
+  const atomic<std::uint64_t>* jobs_run = nullptr;  ///< The worker's job count, which identifies a job.
+};
+
+inline task_context& this_task_context() noexcept { return per_thread<task_context>(); }
+
+/// Counts the scopes on this thread from which a new task may inherit state; features maintain it. While it
+/// is zero, a plain task skips pool_service::prepare().
+inline unsigned& inheritable_scopes() noexcept {
+  struct scope_count {
+    unsigned value = 0;
+  };
+  return per_thread<scope_count>().value;
+}
+
+/// Tells `this_task` which task runs on this thread. A worker's plain tasks need no frame.
+class task_frame {
+ public:
+  /// Either argument may be null. A null `running_for` stands for the enclosing pool.
+  task_frame(task_record* running, task_owner* running_for) noexcept
+      : record(running),
+        pool(running_for != nullptr ? running_for : enclosing_pool()),
+        outer(this_task_context().frame),
+        runs_for_pool(running_for != nullptr) {
+    this_task_context().frame = this;
+  }
+  task_frame(const task_frame&) = delete;
+  task_frame& operator=(const task_frame&) = delete;
+  ~task_frame() {
+    if (marked_by != 0 && record != nullptr) [[unlikely]]
+      unmark();
+    this_task_context().frame = outer;
+  }
+
+  static task_owner* enclosing_pool() noexcept {
+    const task_context& context = this_task_context();
+    return context.frame != nullptr ? context.frame->pool : context.pool;
+  }
+
+  struct forward_stop {
+    void operator()() const noexcept { record->request_stop(); }
+    task_record* record;
+  };
+
+  task_record* record;  ///< Cleared when a resumable task ends inside this frame.
+  task_owner* const pool;
+  task_frame* const outer;
+  const bool runs_for_pool;     ///< False if the task was called directly, even inside a pool.
+  bool runs_body = false;       ///< False for a frame around only a destructor or an error report.
+  std::uint32_t marked_by = 0;  ///< See task_record::mark_blocked().
+  /// Forwards the pool's stop request to the record, once the task has asked for its token.
+  std::optional<stop_callback<forward_stop>> pool_stop;
+
+ private:
+  void unmark() const noexcept {
+    // A resumable task may have several frames on this stack.
+    for (const task_frame* other = record->is_resumable ? outer : nullptr; other != nullptr;
+         other = other->outer) {
+      if (other->record == record) return;
+    }
+    record->unmark_blocked(marked_by);
+  }
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,209 @@
+// Opening and closing a group, and submitting its members.
+
+#include "asio_support/strand_state.hpp"
+#include "core/pool/outstanding_work.hpp"
+#include "core/task/outcomes.hpp"
+#include "groups/group_wait.hpp"
+#include "groups/open_groups.hpp"
+
+#include <boost/system/system_error.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <source_location>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+namespace millrace::detail {
+
+struct cancel_group {
+  void operator()() const noexcept { cancel_members(group); }
+  std::weak_ptr<group_state> group;
+};
+
+namespace {
+
+/// Whether this thread is inside a member of one of the pool's groups.
+bool inside_member(const pool_core& pool) noexcept {
+  for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
+    const group_state* group = group_of(frame->record);
+    if (group != nullptr && group->fixed().pool == &pool) return true;
+  }
+  return false;
+}
+
+group_state::settings settings_for(pool_core& pool, group_options& options, std::source_location origin) {
+  group_state::settings fixed{&pool, pool.clock(), std::move(options.name), std::move(options.tenant),
+                              never, origin};
+  if (options.timeout) {
+    fixed.deadline = after(pool.clock().now(), std::max(*options.timeout, std::chrono::nanoseconds::zero()));
+  }
+  const task_frame* frame = this_task_context().frame;
+  const record_extras* parent =
+      frame != nullptr && frame->record != nullptr ? frame->record->extras_if_any() : nullptr;
+  if (parent == nullptr) return fixed;
+  if (fixed.tenant.empty()) fixed.tenant = parent->options.tenant;
+  if (frame->pool != nullptr && frame->pool->clock().source() == pool.clock().source()) {
+    fixed.deadline = std::min(fixed.deadline, this_task::deadline().value_or(never));
+  }
+  return fixed;
+}
+
+/// Whether a record that has been in a pool, and that another thread may end at any moment, can join `group`.
+bool can_join_again(const task_record& returned, const group_state& group) noexcept {
+  const membership* before = hook_of<membership>(returned);
+  return returned.extras_if_any() != nullptr && (before == nullptr || before->group.get() == &group);
+}
+
+/// Makes `work` a task that becomes a member as it is prepared.
+void assign_to(const std::shared_ptr<group_state>& group, task& work) {
+  const task_record* given = task_access::record(work);
+  if (given == nullptr || (given->is_exposed && !can_join_again(*given, *group))) {
+    const record_extras* inner = given != nullptr ? given->extras_if_any() : nullptr;
+    task_options options = inner != nullptr ? inner->options : task_options();
+    const auto origin = work.origin();
+    work = make_recorded_task<void>(std::move(work), origin);
+    if (inner != nullptr) task_access::record(work)->set_options(std::move(options));
+  }
+  task_record& record = *task_access::record(work);
+  record_extras& extras = record.extras();
+  const auto inherit = [&fixed = group->fixed()](task_options& options) {
+    if (options.name.empty()) options.name = fixed.name;
+    if (options.tenant.empty()) options.tenant = fixed.tenant;
+  };
+  if (record.is_exposed) {
+    task_options options = extras.options;
+    inherit(options);
+    record.set_options(std::move(options));
+  } else {
+    inherit(extras.options);
+  }
+  ensure_hook<membership>(record, record, group).renew();
+}
+
+}  // namespace
+
+/// What ties an open group to its pool and to the task that made it.
+struct group_base::ties : recycled {
+  explicit ties(pool_core& host) noexcept : pool(host) {
+    begin_work(pool);
+    if (!runs_on_this_thread(pool)) service_of<open_groups>(pool).add(listed);
+  }
+  ties(const ties&) = delete;
+  ties& operator=(const ties&) = delete;
+  ~ties() {
+    pool.timers().cancel(timeout);
+    if (service_of<open_groups>(pool).remove(listed)) end_work(pool);
+  }
+
+  void set_timeout(const std::shared_ptr<group_state>& group) {
+    const auto expire = [cancel = cancel_group{group}] {
+      timer_thread::expect_user_code();
+      cancel();
+    };
+    try {
+      timeout = pool.timers().set_alarm(group->fixed().deadline, expire, timer_clock::pool);
+    } catch (const std::system_error&) {
+      std::rethrow_exception(error_of(drop_reason::no_thread, pool.describe()));
+    }
+  }
+
+  pool_core& pool;
+  open_groups::entry listed;
+  alarm_ptr timeout;
+  std::optional<stop_callback<cancel_group>> parent;
+};
+
+group_base::group_base(pool_core& pool, group_options options, std::source_location origin) {
+  if (options.max_running == 0) throw std::invalid_argument("millrace: max_running must be at least 1");
+  check_length("tenant", options.tenant);
+  pool.process().check();
+  core_.pool = pool.shared_from_this();
+  auto made = std::make_unique<ties>(pool);
+  if (!pool.outstanding().is_open() && (pool.signalled(signal::stopping) || !inside_member(pool))) {
+    std::rethrow_exception(error_of(drop_reason::shut_down, pool.describe()));
+  }
+  core_.state = std::allocate_shared<group_state>(cell_allocator<group_state>(),
+                                                  settings_for(pool, options, origin), options.max_running);
+  if (core_.state->fixed().deadline != never) made->set_timeout(core_.state);
+  made->parent.emplace(this_task::stop_token(), cancel_group{core_.state});
+  ties_ = std::move(made);
+}
+
+group_base::~group_base() {
+  if (core_.pool->process().left_in_parent()) {
+    static_cast<void>(ties_.release());  // NOLINT(bugprone-unused-return-value): as the pool is left behind.
+    return;
+  }
+  group_state& group = *core_.state;
+  group.cancel();
+  wait_for_other_members(group);
+  if (const std::exception_ptr failure = group.unheard_failure()) core_.pool->report(failure);
+}
+
+void group_base::join() {
+  core_.pool->process().check();
+  group_state& group = *core_.state;
+  if (group.members_running_here() != 0) {
+    throw boost::system::system_error(errc::would_deadlock, "millrace: a member cannot join its own group");
+  }
+  if (const std::exception_ptr deadlock = wait_for_members(group)) std::rethrow_exception(deadlock);
+  if (const std::exception_ptr error = group.outcome()) std::rethrow_exception(error);
+}
+
+void group_base::cancel() noexcept { cancel_members(core_.state); }
+
+void cancel_members(const std::weak_ptr<group_state>& group) noexcept {
+  // Hold a reference, since cancelling a member may destroy the group.
+  if (const auto live = group.lock()) live->cancel();
+}
+
+void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined) {
+  group.pool->process().check();
+  if (strand_coroutine* coroutine = current_coroutine()) coroutine->note_awaited({.group = group.state});
+  group.state->when_empty(std::move(joined));
+}
+
+void submit_task(const group_core& group, task&& work, submit_mode mode, time_point cancel_at) {
+  assign_to(group.state, work);
+  submit_task(*group.pool, std::move(work), mode, cancel_at);
+}
+
+error_code try_submit_task(const group_core& group, task& work) {
+  if (!work) throw_empty_function();
+  assign_to(group.state, work);
+  task_record& record = *task_access::record(work);
+  const error_code refusal = try_submit_task(*group.pool, work);
+  if (refusal) known_hook<membership>(record).handed_back(record);
+  return refusal;
+}
+
+error_code try_submit_task(const group_core& group, task_maker maker) {
+  if (group.pool->decorator()) {
+    task work = maker.make(maker.context);
+    return try_submit_task(group, work);
+  }
+  task_options none;
+  task_options& options = maker.options != nullptr ? *maker.options : none;
+  if (options.tenant.empty()) options.tenant = group.state->fixed().tenant;
+  auto make = [&] {
+    task work = maker.make(maker.context);
+    assign_to(group.state, work);
+    return work;
+  };
+  return try_submit_task(*group.pool,
+                         {[](void* context) { return (*static_cast<decltype(make)*>(context))(); }, &make,
+                          maker.is_resumable, &options, group.state->own_gate(), true});
+}
+
+void submit_when_room(const group_core& group, task work,
+                      const std::shared_ptr<completion_callback>& admitted) {
+  assign_to(group.state, work);
+  submit_when_room(*group.pool, std::move(work), admitted);
+}
+
+}  // namespace millrace::detail

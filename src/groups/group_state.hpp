@@ -1,0 +1,151 @@
+#pragma once
+
+#include "wait/task_needs.hpp"
+
+#include <millrace/detail/group_base.hpp>
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <source_location>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace millrace::detail {
+
+class group_state;
+
+/// A task's membership of its group, from its submission until it has really ended.
+class membership final : public task_hook_of<membership> {
+ public:
+  membership(task_record& member, std::shared_ptr<group_state> of) noexcept
+      : group(std::move(of)), record_(member) {}
+
+  /// The task becomes a member when it is next submitted.
+  void renew() noexcept;
+  /// Called when the task goes back to its submitter, and so stops being a member.
+  void handed_back(task_record& record) noexcept override;
+  [[nodiscard]] bool supervises() const noexcept override { return is_member_.load(acquire); }
+
+  const std::shared_ptr<group_state> group;
+
+ private:
+  friend group_state;
+
+  [[nodiscard]] gate* own_gate(const task_owner& pool) const noexcept override;
+  [[nodiscard]] bool outlasts_shutdown(const task_owner& pool) const noexcept override;
+  [[nodiscard]] drop_reason reason_to_drop() const noexcept override;
+  [[nodiscard]] time_point deadline() const noexcept override;
+  void adopt(task_record& record) noexcept override;
+  void moved(task_record& record) noexcept override;
+  void failed(const std::exception_ptr& error) noexcept override;
+  void abandoned(const std::exception_ptr& error) noexcept override;
+  void ended(task_record& record) noexcept override;
+
+  task_record& record_;
+  list_hook among_members_, among_moved_;  // Guarded by the group's lock.
+  atomic<bool> is_member_{false};
+  std::atomic<bool> is_handed_back_{false};  // It orders nothing.
+};
+
+/// A thread that waits for a group.
+struct joiner {
+  parker& wakeup;
+  bool runs_members = false;
+  std::size_t own_members = 0;  ///< Members that this thread is inside, and cannot wait for.
+  list_hook link{};
+  atomic<bool> has_news{false};  ///< A member may have moved.
+};
+
+/// The members of a `task_group`, and its outcome. As a gate, it enforces the group's `max_running`.
+/// Thread-safe. Its lock comes before a record's.
+class group_state final : public task_set, public single_limit_gate {
+ public:
+  struct settings {
+    const task_owner* pool = nullptr;
+    pool_clock clock{};
+    std::string name{}, tenant{};
+    time_point deadline = never;
+    std::source_location origin{};
+  };
+
+  group_state(settings fixed, std::size_t max_running) noexcept
+      : single_limit_gate({.order = 2, .most_running = max_running}), fixed_(std::move(fixed)) {}
+
+  [[nodiscard]] const settings& fixed() const noexcept { return fixed_; }
+  /// Null if any number of members may run.
+  [[nodiscard]] gate* own_gate() noexcept { return rules.most_running != unbounded ? this : nullptr; }
+
+  /// Cancels `member` if the group has been cancelled.
+  void add(membership& member) noexcept;
+  /// Does nothing if `member` has already left.
+  void remove(membership& member) noexcept;
+
+  /// Cancels every member, now and later. The first call decides what joining throws: `error`, or else the
+  /// timeout if that has passed, or else `operation_aborted`.
+  void cancel(std::exception_ptr error = nullptr) noexcept;
+  /// The first half of cancel(): records the outcome, but cancels no current member. `late` is is_late().
+  void note_failure(std::exception_ptr error, bool late) noexcept;
+  /// Whether members may no longer start. Reads the clock, since the timer thread may be a moment behind.
+  [[nodiscard]] bool is_over() const noexcept { return cancelled_.load() || is_late(); }
+  [[nodiscard]] bool is_late() const noexcept { return fixed_.clock.has_reached(fixed_.deadline); }
+  /// What joining throws, or null.
+  std::exception_ptr outcome() noexcept;
+  /// A member's failure that no join has been told of.
+  std::exception_ptr unheard_failure() noexcept;
+
+  /// Acquire pairs with the release in remove(), and shows what the members wrote.
+  [[nodiscard]] std::size_t size() const noexcept override { return size_.load(acquire); }
+  void watch_members(std::vector<record_ptr>& all) override;
+  /// How many members this thread is inside.
+  [[nodiscard]] std::size_t members_running_here() const noexcept;
+  /// The group's name and origin, for a message.
+  [[nodiscard]] std::string identify() const;
+
+  // While a joiner runs members, the group lists those that may have become runnable.
+  /// See task_record::announce_move().
+  void member_moved(membership& member) noexcept;
+  /// Returns null if no member has moved.
+  record_ptr take_moved_member(joiner& taker) noexcept;
+  void add_joiner(joiner& waiting) noexcept;
+  void remove_joiner(joiner& waiting) noexcept;
+
+  /// Tells `joined` once there is no member, which may be now.
+  void when_empty(std::shared_ptr<join_callback> joined);
+
+ private:
+  std::unique_ptr<permit> permit_for(const task_traits& /*task*/) override {
+    return std::make_unique<permit>(*this);
+  }
+  [[nodiscard]] std::string describe(const task_options& /*options*/) const override {
+    return "the max_running of " + identify();
+  }
+
+  void tell(join_callback& joined) noexcept;
+  void note_moved(membership& member) noexcept;
+
+  const settings fixed_;
+  atomic<bool> cancelled_{false};
+
+  spin_lock guard_;  // Guards all below, and writes to cancelled_.
+  atomic<std::size_t> size_{0};
+  intrusive_list<membership, &membership::among_members_> members_, cancelled_members_;
+  intrusive_list<membership, &membership::among_moved_> moved_members_;
+  /// A joiner increments this before it locks a member's record, so whoever then moves that member sees it.
+  atomic<std::size_t> joiners_running_members_{0};
+  bool is_watched_ = false;
+  intrusive_list<joiner, &joiner::link> joiners_;
+  std::vector<std::shared_ptr<join_callback>> callbacks_;
+  std::exception_ptr failure_;
+  bool failure_heard_ = false;
+  bool timed_out_ = false;
+};
+
+/// The group that `record`, which may be null, is a member of now, or null.
+inline group_state* group_of(const task_record* record) noexcept {
+  const membership* member = record != nullptr ? hook_of<membership>(*record) : nullptr;
+  return member != nullptr && member->supervises() ? member->group.get() : nullptr;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,43 @@
+#include "locals/inheritance.hpp"
+
+#include "core/pool/preparing.hpp"
+
+#include <millrace/detail/local_values.hpp>
+
+#include <exception>
+#include <optional>
+#include <utility>
+
+namespace millrace::detail {
+
+namespace {
+
+class inherited_locals final : public task_hook_of<inherited_locals> {
+ public:
+  local_values values;
+
+ private:
+  std::optional<std::exception_ptr> wrap_body(task_record& record) noexcept override {
+    const locals_frame frame(values);
+    return record.run_body();
+  }
+  [[nodiscard]] bool has_user_objects() const noexcept override { return values != nullptr; }
+  void destroy_user_objects() noexcept override { values.reset(); }
+};
+
+}  // namespace
+
+void inherit_locals(task& work) {
+  // A task that a pool handed back may be cancelled at any moment, so it keeps its first submitter's values.
+  const task_record* returned = task_access::record(work);
+  if (returned != nullptr && returned->handed_back()) return;
+
+  local_values values = current_locals();
+  if (values) ensure_hook<inherited_locals>(ensure_record(work)).values = std::move(values);
+}
+
+void locals_inheritance::prepare(task& work) {
+  if (inheritable_scopes() != 0) inherit_locals(work);
+}
+
+}  // namespace millrace::detail
