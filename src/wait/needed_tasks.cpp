@@ -1,9 +1,11 @@
 #include "wait/needed_tasks.hpp"
 
+#include "core/gates/enclosing_permits.hpp"
 #include "core/pool/backpressure.hpp"
 #include "core/pool/dropping.hpp"
 #include "core/pool/execution.hpp"
 #include "core/pool/notifying.hpp"
+#include "core/pool/permits.hpp"
 #include "core/pool/preparing.hpp"
 #include "time/scheduled_tasks.hpp"
 #include "wait/inside_wait.hpp"
@@ -22,11 +24,7 @@ bool has_permit_to_lend() noexcept {
     return claim.at != nullptr && claim.source.rules.counts_workers &&
            claim.source.rules.most_running != unbounded;
   };
-  for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
-    const permit_set* permits = permits_in_use(*frame);
-    if (permits != nullptr && permits->find(is_scarce) != nullptr) return true;
-  }
-  return false;
+  return find_enclosing_permit(is_scarce) != nullptr;
 }
 
 void run_in_wait(pool_core& pool, task_record& claimed, time_point queued) noexcept {
@@ -90,7 +88,7 @@ bool run_unqueued(pool_core& pool, task_record& record, task_location location) 
   } else if (!record.claim()) {
     count_ended(pool, record);
   } else {
-    if (permit_set* permits = permits_of(&record)) permits->set_record(&record);
+    show_as_holder(record);
     run_in_wait(pool, record, task_access::stamp(taken->work));
   }
   return true;

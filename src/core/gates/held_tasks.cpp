@@ -1,5 +1,6 @@
 #include "core/gates/held_tasks.hpp"
 
+#include "core/gates/enclosing_permits.hpp"
 #include "core/gates/limit_views.hpp"
 #include "core/task/record_extras.hpp"
 
@@ -270,14 +271,8 @@ permit* held_tasks::permit_in_the_way(const permit_set& task) noexcept {
 
 permit* held_tasks::lender_on_this_thread(const permit& wanted) noexcept {
   if (!wanted.source.rules.counts_workers) return nullptr;
-  for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
-    const permit_set* outer = permits_in_use(*frame);
-    if (outer == nullptr) continue;
-    if (permit* own = outer->find([&wanted](const permit& claim) { return claim.at == wanted.at; })) {
-      return own->borrower == nullptr ? own : nullptr;
-    }
-  }
-  return nullptr;
+  permit* own = find_enclosing_permit([&wanted](const permit& claim) { return claim.at == wanted.at; });
+  return own != nullptr && own->borrower == nullptr ? own : nullptr;
 }
 
 void held_tasks::lend(permit& lender, permit& borrower, permit_set_list* runnable) noexcept {

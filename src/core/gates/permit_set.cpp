@@ -12,6 +12,10 @@
 namespace millrace::detail {
 namespace {
 
+void forget_if_unused(gate& source, limit& at) noexcept {
+  if (at.pending + at.acquired == 0) source.forget(at);
+}
+
 /// Keeps each limit locked until the place is reserved, so that no other thread sees a task with only some of
 /// them.
 bool try_acquire_from(permit* claim, run_queue& queue, std::size_t queue_limit) {
@@ -19,9 +23,7 @@ bool try_acquire_from(permit* claim, run_queue& queue, std::size_t queue_limit) 
 
   limit& at = claim->source.lock_limit(*claim);
   const std::lock_guard lock(at.guard, std::adopt_lock);
-  const scope_exit forget_if_unused([&] {
-    if (at.pending + at.acquired == 0) claim->source.forget(at);
-  });
+  const scope_exit unless_acquired([&] { forget_if_unused(claim->source, at); });
   const gate_rules& rules = claim->source.rules;
   if (at.pending != 0 || at.acquired >= rules.most_running) return false;
   if (rules.bounds_waiting()) {
@@ -71,7 +73,7 @@ void unbind(permit& claim) noexcept {
   claim.in_limit.unlink();
   if (std::exchange(claim.counts_as_queued, false)) at.queued.fetch_sub(1);
   --(std::exchange(claim.is_acquired, false) ? at.acquired : at.pending);
-  if (at.pending + at.acquired == 0) claim.source.forget(at);
+  forget_if_unused(claim.source, at);
 }
 
 void permit_set::add(std::unique_ptr<permit_set>& permits, gate& source, const task_traits& task) {

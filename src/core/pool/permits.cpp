@@ -70,6 +70,10 @@ bool try_acquire_now(pool_core& pool, permit_set& permits, bool may_borrow) noex
   return pool.held().try_enter_now(permits, may_borrow);
 }
 
+void show_as_holder(task_record& record) noexcept {
+  if (permit_set* permits = permits_of(&record)) permits->set_record(&record);
+}
+
 void start_using(pool_core& pool, permit_set& permits, bool on_worker) noexcept {
   if (permits.leave_queue() && pool.signalled(signal::waiters)) {
     pool.update([&](scheduler& state) {

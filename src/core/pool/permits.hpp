@@ -13,6 +13,9 @@ std::unique_ptr<permit_set> make_permits(const pool_core& pool, const task_trait
 
 /// For a task that needs no place in the queue. See held_tasks::try_enter_now().
 bool try_acquire_now(pool_core& pool, permit_set& permits, bool may_borrow) noexcept;
+/// Records a task that was claimed without being queued as the holder of its permits, so that waits that need
+/// one can find it.
+void show_as_holder(task_record& record) noexcept;
 /// Just before the task runs. The gates count its time if that is `on_worker`.
 void start_using(pool_core& pool, permit_set& permits, bool on_worker) noexcept;
 

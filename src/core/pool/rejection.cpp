@@ -1,6 +1,7 @@
 #include "core/pool/rejection.hpp"
 
 #include "base/scope_exit.hpp"
+#include "core/gates/enclosing_permits.hpp"
 #include "core/pool/admission.hpp"
 #include "core/pool/backpressure.hpp"
 #include "core/pool/dropping.hpp"
@@ -24,11 +25,8 @@ namespace {
 bool must_not_block(const pool_core& pool) noexcept {
   if (this_worker(pool) != nullptr || this_thread().admitting_to == &pool) return true;
   // The room may be filled by tasks that wait for a permit which a caller-run task on this stack holds.
-  for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
-    const permit_set* permits = permits_in_use(*frame);
-    if (permits != nullptr && permits->caller_runs_for == &pool) return true;
-  }
-  return false;
+  const auto is_caller_run = [&pool](const permit& claim) { return claim.task->caller_runs_for == &pool; };
+  return find_enclosing_permit(is_caller_run) != nullptr;
 }
 
 bool waits_without_thread(submit_mode mode) noexcept {
@@ -79,11 +77,6 @@ bool acquire_in_caller(pool_core& pool, task_record& record) noexcept {
   if (has_gate(record, &gate_rules::holds_back)) permits->caller_runs_for = &pool;
   start_using(pool, *permits, false);
   return true;
-}
-
-/// Records a claimed task as the holder of its permits, so that waits that need one can find it.
-void show_as_holder(task_record& record) noexcept {
-  if (permit_set* permits = permits_of(&record)) permits->set_record(&record);
 }
 
 void run_to_end_in_caller(pool_core& pool, task work) {

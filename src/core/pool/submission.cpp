@@ -95,6 +95,13 @@ drop_reason admit_slowly(pool_core& pool, task& work, rejection_policy* policy, 
   return found.send_or_expire(work) ? drop_reason::none : task_access::record(work)->reason();
 }
 
+/// For a submitter that handles a refusal itself, and so applies no policy.
+drop_reason prepare_and_admit(pool_core& pool, task& work, if_saturated then) {
+  if (needs_preparing(pool, work) && !prepare(pool, work)) return drop_reason::no_thread;
+  if (queue_quickly(pool, work, submit_mode::blocking)) return drop_reason::none;
+  return admit_slowly(pool, work, nullptr, then);
+}
+
 /// Whether the task was cancelled or expired on its way in, and not refused.
 bool has_ended(drop_reason reason) noexcept {
   return reason != drop_reason::saturated && reason != drop_reason::shut_down &&
@@ -137,13 +144,9 @@ void submit_task(pool_core& pool, task&& work, submit_mode mode, time_point canc
 error_code try_submit_task(pool_core& pool, task& work) {
   if (!work) throw_empty_function();
   pool.process().check();
-  drop_reason reason = drop_reason::no_thread;
+  drop_reason reason = drop_reason::none;
   try {
-    if (!needs_preparing(pool, work) || prepare(pool, work)) {
-      reason = queue_quickly(pool, work, submit_mode::blocking)
-                   ? drop_reason::none
-                   : admit_slowly(pool, work, nullptr, if_saturated::gives_up);
-    }
+    reason = prepare_and_admit(pool, work, if_saturated::gives_up);
   } catch (...) {
     fail_submission(pool, std::move(work), std::current_exception());
     throw;
@@ -195,13 +198,9 @@ error_code try_submit_task(pool_core& pool, task_maker maker) {
 void submit_when_room(pool_core& pool, task work, const std::shared_ptr<completion_callback>& admitted) {
   pool.process().check();
   const auto pin = pool.pin();
-  drop_reason reason = drop_reason::no_thread;
+  drop_reason reason = drop_reason::none;
   try {
-    if (prepare(pool, work)) {
-      reason = queue_quickly(pool, work, submit_mode::blocking)
-                   ? drop_reason::none
-                   : admit_slowly(pool, work, nullptr, if_saturated::waits);
-    }
+    reason = prepare_and_admit(pool, work, if_saturated::waits);
     if (reason == drop_reason::saturated) {
       return wait_for_room(pool, work, admitted, std::chrono::nanoseconds::max());
     }
