@@ -11,8 +11,10 @@ set(core_sources
   asio_support/completion_guard.cpp
   asio_support/completion_thread.cpp
   asio_support/completions.cpp
+  asio_support/coroutine_bound.cpp
   asio_support/coroutine_run.cpp
   asio_support/coroutine_tasks.cpp
+  asio_support/outside_task.cpp
   asio_support/strand_bound.cpp
   asio_support/strand_coroutine.cpp
   asio_support/strand_state.cpp
@@ -90,6 +92,7 @@ set(core_sources
   limits/tenant_order.cpp
   locals/inheritance.cpp
   locals/local_store.cpp
+  locals/scope_place.cpp
   locals/task_locals.cpp
   observe/histogram.cpp
   observe/snapshots.cpp
@@ -105,6 +108,7 @@ set(core_sources
   time/periodic_task.cpp
   time/scheduled_tasks.cpp
   time/scheduling.cpp
+  time/setback_watch.cpp
   time/wall_thread.cpp
   wait/batch_wait.cpp
   wait/deadlock_errors.cpp

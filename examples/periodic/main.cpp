@@ -6,8 +6,11 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
+#include <boost/system/system_error.hpp>
 #include <chrono>
 #include <exception>
 #include <iostream>
@@ -48,15 +51,21 @@ void cache_refresh(scheduler& pool) {
   std::cout << "cache holds version " << version << '\n';
 }
 
-// No thread is held between attempts.
+// No thread is held between attempts. Each is submitted anew, so that a full pool can refuse it: a scheduled
+// task would pass the queue's bound.
 asio::awaitable<std::string> retry_with_backoff(scheduler& pool, auto attempt) {
-  for (auto delay = 0ms;; delay = 2 * delay + 10ms) {
+  asio::steady_timer backoff(co_await asio::this_coro::executor);
+  for (auto delay = 10ms;; delay *= 2) {
     try {
-      co_return co_await pool.schedule(delay, [&attempt] { return attempt(); }, asio::use_awaitable);
+      co_return co_await pool.submit([&attempt] { return attempt(); }, asio::use_awaitable);
+    } catch (const boost::system::system_error&) {
+      throw;  // Refused or cancelled: another attempt would only add to the load.
     } catch (const std::runtime_error& error) {
       if (delay > 1s) throw;
-      std::cout << "after " << delay.count() << " ms: " << error.what() << '\n';
+      std::cout << error.what() << ": next attempt in " << delay.count() << " ms\n";
     }
+    backoff.expires_after(delay);
+    co_await backoff.async_wait(asio::use_awaitable);
   }
 }
 

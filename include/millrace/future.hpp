@@ -4,6 +4,7 @@
 #include <millrace/detail/task_access.hpp>
 #include <millrace/duration.hpp>
 
+#include <cstddef>
 #include <exception>
 #include <utility>
 
@@ -95,6 +96,12 @@ class future {
   auto operator()(CompletionToken&& token) && {
     static_cast<void>(record());
     return detail::future_operation<T>::start(std::move(record_), std::forward<CompletionToken>(token));
+  }
+
+  /// Never called. It makes Asio accept `co_await` on a future: see awaited_future.hpp.
+  template <template <class> class Frame, class Executor>
+  std::nullptr_t operator()(Frame<Executor>* /*frame*/) const noexcept {
+    return nullptr;
   }
 
  private:

@@ -112,6 +112,9 @@ class task {
   explicit operator bool() const noexcept { return operations_ != nullptr; }
 
   [[nodiscard]] std::string_view name() const noexcept;
+  /// Empty if it has none. Whoever runs such a task outside its pool must keep it in order with the key's
+  /// others.
+  [[nodiscard]] std::string_view key() const noexcept;
   [[nodiscard]] int priority() const noexcept;
   [[nodiscard]] std::source_location origin() const noexcept { return origin_; }
 

@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <memory>
+#include <millrace/detail/asio/event_loop.hpp>
 #include <utility>
 
 namespace millrace {
@@ -18,19 +19,16 @@ class task_local {
   /// Keeps a value set. Tasks that were submitted meanwhile keep it for longer.
   class scope {
    public:
-    scope(scope&&) noexcept = default;
+    /// Throws as set() does.
+    scope(scope&& other) : held_(other.held_, detail::current_event_loop()) {}  // NOLINT(*-noexcept-move-*)
     scope& operator=(scope&&) = delete;
-    ~scope() {
-      if (store_) store_->remove(added_);
-    }
+    ~scope() = default;
 
    private:
     friend task_local;
-    explicit scope(detail::local_value value)
-        : store_(detail::current_local_store()), added_(store_->add(std::move(value))) {}
+    explicit scope(detail::local_value value) : held_(std::move(value), detail::current_event_loop()) {}
 
-    std::shared_ptr<detail::local_store> store_;
-    detail::local_store::position added_;
+    detail::value_scope held_;
   };
 
   constexpr task_local() noexcept = default;
@@ -41,7 +39,8 @@ class task_local {
   /// Null if not set. The value lasts until its scope ends or, if it was inherited, until the task does.
   [[nodiscard]] const T* get() const noexcept { return static_cast<const T*>(detail::find_local(this)); }
 
-  /// Hides any earlier value until the scope ends.
+  /// Hides any earlier value until the scope ends. Throws `std::logic_error` in a coroutine that has no
+  /// values of its own, because it is neither a pool's task nor on `with_task_locals`.
   [[nodiscard]] scope set(T value) const {
     return scope({this, std::make_shared<const T>(std::move(value))});
   }

@@ -4,7 +4,6 @@
 #include <millrace/detail/local_values.hpp>
 
 #include <boost/asio/execution/executor.hpp>
-#include <memory>
 #include <utility>
 
 namespace millrace {
@@ -14,7 +13,7 @@ namespace millrace {
 template <class Executor>
   requires boost::asio::execution::is_executor<Executor>::value
 [[nodiscard]] detail::locals_executor<Executor> with_task_locals(Executor executor) {
-  return {std::move(executor), std::make_shared<detail::local_store>(detail::current_locals())};
+  return {std::move(executor), new detail::local_store(detail::current_locals()), nullptr};
 }
 
 }  // namespace millrace

@@ -3,6 +3,7 @@
 #include "api/assembly.hpp"
 
 #include "asio_support/completion_thread.hpp"
+#include "asio_support/coroutine_bound.hpp"
 #include "asio_support/coroutine_tasks.hpp"
 #include "base/review_alarm.hpp"
 #include "core/pool/bounded_pool.hpp"
@@ -37,7 +38,7 @@ class whole_pool final : public bounded_pool {
         scheduled_(*this, scheduling),
         io_(*this, options.timing),
         coroutine_bound_(*this, options.max_coroutines),
-        coroutines_(*this, options.timing),
+        coroutines_(*this, coroutine_bound_, options.timing),
         completions_{{name() + "-done", attributes()}},
         watchdog_(options.watchdog ? std::make_unique<watchdog>(*this, std::move(*options.watchdog))
                                    : nullptr) {}
@@ -69,7 +70,7 @@ class whole_pool final : public bounded_pool {
   io_thread_retry io_retry_{*this};
   sizer sizer_{*this};
   spare_threads spares_{*this, serve_as_spare};
-  coroutine_gate coroutine_bound_;
+  coroutine_bound coroutine_bound_;
   coroutine_tasks coroutines_;
   pool_completions completions_;
   open_groups open_groups_;

@@ -5,6 +5,7 @@
 #include "base/review_alarm.hpp"
 #include "base/use_slots.hpp"
 #include "core/pool/outstanding_work.hpp"
+#include "core/pool/permits.hpp"
 #include "core/pool/shutdown.hpp"
 #include "core/pool/spawning.hpp"
 #include "core/pool/termination.hpp"
@@ -75,6 +76,14 @@ void forbid_destruction_by_coroutine(const pool_core& pool) noexcept {
   }
   if (in_coroutine && !os::inside_exit()) {
     abort_with("a pool was destroyed by one of its own coroutine tasks, which must not be its last owner");
+  }
+}
+
+/// A task whose capture owns the pool has run, so the tasks that it holds back need not be lost.
+void release_permits_of_last_owner(pool_core& pool) noexcept {
+  for (const task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
+    if (frame->role == frame_role::destroys_body && frame->pool == &pool)
+      release_permits(pool, *permits_in_use(*frame));
   }
 }
 
@@ -266,6 +275,7 @@ void pool_base::close() noexcept {
   if (!pool.update([](scheduler& state) { return state.begin_destruction(); })) return;
   forbid_destruction_by_coroutine(pool);
   if (is_runner(pool)) pool.update([&pool](scheduler& /*state*/) { io_of(pool).fallbacks.runner_left(); });
+  release_permits_of_last_owner(pool);
   shut_down(pool);
   exit_watch watch(pool);
   finish_accepted_work(pool, watch);

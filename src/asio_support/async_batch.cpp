@@ -112,6 +112,7 @@ class running_batch : public std::enable_shared_from_this<running_batch> {
     plan_.chosen =
         winner_ != nullptr ? static_cast<std::size_t>(winner_ - members_.data()) : members_.size() - 1;
     std::exception_ptr error = error_ ? std::exchange(error_, nullptr) : whole_->run_body();
+    whole_->destroy_body();
     whole_->finish(std::move(error), on_worker);
   }
 

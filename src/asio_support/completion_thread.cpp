@@ -17,7 +17,18 @@ struct running_completions {
   bool is_process_timer = false;
 };
 
+const os::inherited_attributes* attributes_of_process() {
+  struct lasting {
+    std::shared_ptr<const os::inherited_attributes> attributes = os::process_attributes();
+  };
+  return per_process<lasting>().attributes.get();
+}
+
 }  // namespace
+
+void begin_callback(const expected_completion& expected) noexcept { os::adopt(expected.get()); }
+
+void end_callback() noexcept { os::adopt(attributes_of_process()); }
 
 void log_uncaught_completion(const std::exception_ptr& error) noexcept { log_uncaught(error, {}); }
 
@@ -26,7 +37,7 @@ void start_process_timer(task body) {
     per_thread<running_completions>().is_process_timer = true;
     body();
   };
-  os::start_thread("millrace-timer", std::move(run), {}, os::process_attributes().get()).detach();
+  os::start_thread("millrace-timer", std::move(run), {}, attributes_of_process()).detach();
 }
 
 bool has_lowered_priority() noexcept { return os::is_lowered(nullptr); }
@@ -36,8 +47,7 @@ completion_thread::completion_thread(std::string name, const os::inherited_attri
 
 completion_thread& completion_thread::shared() {
   struct lasting {
-    std::shared_ptr<const os::inherited_attributes> attributes = os::process_attributes();
-    completion_thread thread{"millrace-done", attributes.get()};
+    completion_thread thread{"millrace-done", attributes_of_process()};
   };
   return per_process<lasting>().thread;
 }
@@ -136,6 +146,7 @@ void completion_thread::run(const task_owner* owner, bool own_thread) noexcept {
         log_uncaught_completion(std::current_exception());
       }
     }
+    if (own_thread && owner == nullptr) end_callback();
     lock.lock();
     ++finished_;
     changed_.notify_all();

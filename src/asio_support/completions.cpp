@@ -20,18 +20,25 @@ std::shared_ptr<const pool_core> completing_pool(const std::weak_ptr<pool_core>&
 
 }  // namespace
 
-std::shared_ptr<void> expect_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender) {
+expected_completion expect_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender) {
   const auto pool = completing_pool(home, sender != nullptr ? sender : this_task_context().pool);
-  if (!pool) return nullptr;
+  if (!pool) return os::capture_attributes();
   service_of<pool_completions>(*pool).thread.begin_on_process_timer();
-  return {nullptr,
-          [pool](void* /*null*/) { service_of<pool_completions>(*pool).thread.end_on_process_timer(); }};
+  return {pool->attributes(), [pool](const void* /*attributes*/) {
+            service_of<pool_completions>(*pool).thread.end_on_process_timer();
+          }};
 }
 
 void post_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender, task completion) {
   const auto pool = completing_pool(home, sender);
   if (pool && service_of<pool_completions>(*pool).thread.post(completion, pool)) return;
-  completion_thread::shared().post(completion, nullptr);
+  task as_poster(
+      [poster = os::capture_attributes(), call = std::move(completion)]() mutable {
+        begin_callback(poster);
+        call();
+      },
+      {});
+  completion_thread::shared().post(as_poster, nullptr);
 }
 
 }  // namespace millrace::detail

@@ -7,6 +7,7 @@
 #include "core/pool/permits.hpp"
 #include "core/task/outcomes.hpp"
 #include "core/task/running.hpp"
+#include "core/task/supervision.hpp"
 #include "wait/inside_wait.hpp"
 
 #include <exception>
@@ -106,7 +107,7 @@ class coroutine_run final : public resumable_task {
   /// A completion handler that runs on this thread is no part of the task.
   void leave_frames() const noexcept {
     for (task_frame* frame = this_task_context().frame; frame != nullptr; frame = frame->outer) {
-      if (frame->record != &entry_.record || frame->runs_body) continue;
+      if (frame->record != &entry_.record || frame->role == frame_role::runs_body) continue;
       frame->pool_stop.reset();
       if (frame->marked_by != 0) entry_.record.unmark_blocked(frame->marked_by);
       frame->record = nullptr;
@@ -120,7 +121,9 @@ class coroutine_run final : public resumable_task {
     if (launch_error_) error = std::exchange(launch_error_, nullptr);
     const bool was_started = std::exchange(has_started_, false);
     const auto pool = std::move(host_);
-    if (!pool) return finish_detached(entry_.record, std::move(error), on_worker);
+    if (!pool)
+      return finish_detached(entry_.record, unless_plain_cancellation(entry_.record, std::move(error)),
+                             on_worker);
     // A completion handler is no part of the task that waits further up this stack.
     end_in(pool_core::of(*pool), was_started, std::move(error), on_worker && !this_thread().inside_wait);
     return nullptr;
@@ -131,10 +134,12 @@ class coroutine_run final : public resumable_task {
     auto& coroutines = service_of<coroutine_tasks>(pool);
     const coroutine_end end = was_started ? coroutines.remove(entry_) : coroutine_end::own;
     if (end == coroutine_end::counted || (end == coroutine_end::cancelled && is_aborted(error))) {
+      record.destroy_body(end != coroutine_end::counted ? &pool : nullptr);
       if (end != coroutine_end::counted) coroutines.count_abandoned(record);
       pool.reports().guard([&] { record.finish(record.is_repeating ? nullptr : std::move(error), false); });
       return;
     }
+    error = unless_plain_cancellation(record, std::move(error));
     pool.reports().notify(&observer::after_execute, info_of(record), error);
     coroutines.count_run(error != nullptr, now_if_measured(pool) - began_);
     conclude(pool, record, std::move(error), on_worker);

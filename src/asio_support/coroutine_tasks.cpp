@@ -14,6 +14,7 @@ void coroutine_tasks::expect_one() noexcept {
   if (is_expected_.load()) return;
   pool_.update_quietly([this](scheduler& state) {
     state.activate(*this);
+    state.activate(bound_);
     closing(state);
   });
   is_expected_.store(true);
@@ -69,6 +70,15 @@ void coroutine_tasks::count_abandoned(task_record& record) noexcept {
 
 bool coroutine_tasks::any_started() const noexcept {
   return std::ranges::any_of(lanes_, [](const lane& next) { return next.size.load() != 0; });
+}
+
+std::vector<record_ptr> coroutine_tasks::started() {
+  std::vector<record_ptr> all;
+  for (lane& next : lanes_) {
+    const std::lock_guard lock(next.guard);
+    for (const started_coroutine& entry : next.started) all.emplace_back(&entry.record);
+  }
+  return all;
 }
 
 std::uint64_t coroutine_tasks::ended() const noexcept {

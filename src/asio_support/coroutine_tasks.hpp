@@ -7,28 +7,12 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace millrace::detail {
 
 /// How long a closing pool waits for the coroutine tasks that it has cancelled.
 inline constexpr std::chrono::seconds time_to_unwind{1};
-
-/// The bound of `max_coroutines`. A task keeps its permit from when it is accepted until it ends.
-class coroutine_gate final : public single_limit_gate {
- public:
-  coroutine_gate(pool_core& pool, std::size_t most)
-      : single_limit_gate({.most_running = most, .holds_back = false}) {
-    pool.add_gate(*this);
-  }
-
- private:
-  std::unique_ptr<permit> permit_for(const task_traits& task) override {
-    return task.is_resumable ? std::make_unique<permit>(*this) : nullptr;
-  }
-  [[nodiscard]] std::string describe(const task_options& /*options*/) const override {
-    return "max_coroutines";
-  }
-};
 
 /// A coroutine task's entry among those that a pool has started.
 struct started_coroutine {
@@ -47,7 +31,9 @@ enum class coroutine_end : std::uint8_t {
 /// which it has cancelled, and run nothing else. Thread-safe.
 class coroutine_tasks final : pool_service, scheduler_hook {
  public:
-  coroutine_tasks(pool_core& pool, bool timing) : pool_(pool), off_worker_(timing) {
+  /// `bound` is activated with this.
+  coroutine_tasks(pool_core& pool, scheduler_hook& bound, bool timing)
+      : pool_(pool), bound_(bound), off_worker_(timing) {
     pool.add_service(*this);
   }
 
@@ -59,6 +45,8 @@ class coroutine_tasks final : pool_service, scheduler_hook {
   void count_abandoned(task_record& record) noexcept;
 
   [[nodiscard]] bool any_started() const noexcept;
+  /// Leaves out those that the pool has asked to stop.
+  [[nodiscard]] std::vector<record_ptr> started();
   /// How many have been removed.
   [[nodiscard]] std::uint64_t ended() const noexcept;
   /// Of those that ended on a thread other than a worker.
@@ -94,6 +82,7 @@ class coroutine_tasks final : pool_service, scheduler_hook {
   void extend_unwinding(const scheduler& state) noexcept;
 
   pool_core& pool_;
+  scheduler_hook& bound_;
   atomic<bool> is_expected_{false}, are_cancelled_{false};
   std::array<lane, controlled ? 2 : 8> lanes_;
   spin_lock off_worker_guard_;

@@ -9,6 +9,7 @@ namespace millrace::detail {
 namespace {
 
 bool is_pending(const awaited_work& work) noexcept {
+  if (work.only_admission) return work.task->waiting();
   return work.task ? !work.task->ready() : work.group->size() != 0;
 }
 

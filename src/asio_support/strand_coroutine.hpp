@@ -18,7 +18,7 @@ class strand_coroutine : public recycled {
   /// Null before the task has started and after it has ended. The record may be used only inside.
   [[nodiscard]] task_record* record() const noexcept { return record_.load(relaxed); }
   void set_record(task_record* coroutine) noexcept;
-  /// Call only inside.
+  /// Use them only inside.
   [[nodiscard]] task_locals& locals() noexcept { return locals_; }
 
   /// Either the caller then sees that the strand is ready, or the thread that makes it ready sees the watch.

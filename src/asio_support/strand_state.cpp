@@ -1,5 +1,6 @@
 #include "asio_support/strand_state.hpp"
 
+#include "asio_support/outside_task.hpp"
 #include "core/pool/handlers.hpp"
 #include "core/pool/outstanding_work.hpp"
 #include "core/pool/use_guard.hpp"
@@ -13,10 +14,14 @@ namespace {
 /// Asio passes a cancellation from a coroutine to those that it has spawned by dispatching to them, so a
 /// stopped pool still runs what is dispatched from inside a coroutine.
 bool is_inside_coroutine() noexcept {
-  for (const auto* at = &strand_chain::own(); at->strand != nullptr; at = at->outer) {
-    if (at->strand->coroutine() != nullptr) return true;
+  for (const auto* at = &strand_chain::own(); at != nullptr; at = at->outer) {
+    if (at->strand != nullptr && at->strand->coroutine() != nullptr) return true;
   }
   return false;
+}
+
+scope_ptr branch_for(strand_coroutine& coroutine, resumed_branch& resumed, bool is_dispatch) {
+  return resumed ? std::move(*resumed) : branch_for_function(&coroutine.locals(), is_dispatch);
 }
 
 }  // namespace
@@ -52,7 +57,11 @@ class strand_state::inside {
  public:
   explicit inside(strand_state& strand) noexcept : strand_(strand), outer_(strand_chain::own()) {
     strand_chain::own() = {&strand, &outer_};
-    if (strand.coroutine_) step_.emplace(*strand.coroutine_);
+    if (strand.coroutine_) {
+      step_.emplace(*strand.coroutine_);
+    } else {
+      handler_.emplace();
+    }
   }
   inside(const inside&) = delete;
   inside& operator=(const inside&) = delete;
@@ -66,10 +75,15 @@ class strand_state::inside {
     }
   }
 
+  void run(std::unique_ptr<strand_handler> handler) {
+    if (step_) step_->locals.branch = std::move(handler->branch);
+    handler->run();
+  }
+
  private:
   struct coroutine_step {
     explicit coroutine_step(strand_coroutine& coroutine) noexcept
-        : frame(coroutine.record(), nullptr), locals(coroutine.locals()) {}
+        : frame(coroutine.record(), nullptr), locals(coroutine.locals(), nullptr) {}
 
     task_frame frame;
     locals_frame locals;
@@ -78,6 +92,7 @@ class strand_state::inside {
   strand_state& strand_;
   const strand_chain outer_;
   std::optional<coroutine_step> step_;
+  std::optional<outside_task> handler_;
 };
 
 void strand_state::retain() noexcept {
@@ -108,10 +123,7 @@ void strand_state::post(std::unique_ptr<strand_handler> handler, bool may_run_he
   if (!may_run_here) {
     return current_strand() == this ? queue_.push_inside(std::move(handler)) : push(std::move(handler));
   }
-  if (encloses_this_thread()) {
-    const inside again(*this);
-    return std::exchange(handler, nullptr)->run();
-  }
+  if (encloses_this_thread()) return inside(*this).run(std::move(handler));
   if (pool_.signalled(signal::stopping) && is_inside_coroutine()) handler->survives_stop = true;
   if (!may_run_inline(pool_) || !queue_.try_enter_idle()) return push(std::move(handler));
   hold held(*this);
@@ -121,8 +133,7 @@ void strand_state::post(std::unique_ptr<strand_handler> handler, bool may_run_he
 
 void strand_state::post_to_shared(std::unique_ptr<strand_handler> handler, bool may_run_here) {
   auto step = [this, held = hold(*this), handler = std::move(handler)]() mutable {
-    const inside own(*this);
-    std::exchange(handler, nullptr)->run();
+    inside(*this).run(std::move(handler));
   };
   std::unique_ptr<strand_handler> joined = make_strand_handler(std::move(step));
   joined->survives_stop = is_coroutine_task();
@@ -167,14 +178,14 @@ void strand_state::run_and_leave(hold& held) {
     hold& held;
   };
   const leave_afterwards leaving{*this, held};
-  const inside own(*this);
+  inside own(*this);
   // Run only the handlers that are here now, so that a strand that keeps posting starves no other work.
   const strand_handler* const last = queue_.last();
   const bool stopped = pool_.signalled(signal::stopping) && !is_coroutine_task();
   for (bool more = true; more;) {
-    const std::unique_ptr<strand_handler> next = queue_.pop();
+    std::unique_ptr<strand_handler> next = queue_.pop();
     more = next.get() != last;
-    if (!stopped || next->survives_stop) next->run();
+    if (!stopped || next->survives_stop) own.run(std::move(next));
   }
 }
 
@@ -239,6 +250,13 @@ strand_coroutine* current_coroutine() noexcept {
   return strand != nullptr ? strand->coroutine() : nullptr;
 }
 
+void note_awaited_admission(const task& work) noexcept {
+  task_record* record = task_access::record(work);
+  strand_coroutine* coroutine = current_coroutine();
+  if (coroutine != nullptr && record != nullptr && record->is_resumable)
+    coroutine->note_awaited({.task = record_ptr(record), .only_admission = true});
+}
+
 void note_awaited(task_record& awaited) noexcept {
   if (strand_coroutine* coroutine = current_coroutine())
     coroutine->note_awaited({.task = record_ptr(&awaited)});
@@ -254,8 +272,25 @@ strand_ptr make_coroutine_strand(pool_core& pool, strand_ptr shared) {
   return new strand_state(pool, std::move(coroutine), std::move(shared));
 }
 
-void post_to_strand(strand_state& strand, std::unique_ptr<strand_handler> handler, bool may_run_here) {
+void post_to_strand(strand_state& strand, std::unique_ptr<strand_handler> handler, bool may_run_here,
+                    resumed_branch resumed) {
+  if (strand_coroutine* coroutine = strand.coroutine())
+    handler->branch = branch_for(*coroutine, resumed, may_run_here);
   strand.post(std::move(handler), may_run_here);
+}
+
+void call_in_strand(strand_state& strand, inline_call handler, resumed_branch resumed) {
+  if (strand_coroutine* coroutine = strand.coroutine()) {
+    const locals_frame frame(coroutine->locals(), branch_for(*coroutine, resumed, true));
+    return handler();
+  }
+  const outside_task scope;
+  handler();
+}
+
+scope_ptr current_branch(const strand_state& strand, const scope_ptr& otherwise) noexcept {
+  strand_coroutine* coroutine = strand.coroutine();
+  return coroutine != nullptr ? current_branch(&coroutine->locals(), otherwise) : nullptr;
 }
 
 bool is_current_strand(const strand_state& strand) noexcept { return current_strand() == &strand; }

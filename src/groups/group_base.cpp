@@ -20,9 +20,25 @@
 
 namespace millrace::detail {
 
-struct cancel_group {
-  void operator()() const noexcept { cancel_members(group); }
-  std::weak_ptr<group_state> group;
+/// Passes a stop request on to a group from the task that made it.
+class cancel_group {
+ public:
+  explicit cancel_group(std::weak_ptr<group_state> group) noexcept : group_(std::move(group)) {
+    const task_context& context = this_task_context();
+    if (context.jobs_run == nullptr || (context.frame != nullptr && context.frame->record != nullptr)) return;
+    jobs_run_ = context.jobs_run;
+    makers_job_ = jobs_run_->load(relaxed);
+  }
+
+  void operator()() const noexcept {
+    if (jobs_run_ == nullptr || jobs_run_->load(relaxed) == makers_job_) cancel_members(group_);
+  }
+
+ private:
+  std::weak_ptr<group_state> group_;
+  // A job that has no record has its pool's token, which outlasts it.
+  const atomic<std::uint64_t>* jobs_run_ = nullptr;
+  std::uint64_t makers_job_ = 0;
 };
 
 namespace {
@@ -37,8 +53,10 @@ bool inside_member(const pool_core& pool) noexcept {
 }
 
 group_state::settings settings_for(pool_core& pool, group_options& options, std::source_location origin) {
-  group_state::settings fixed{&pool, pool.clock(), std::move(options.name), std::move(options.tenant),
-                              never, origin};
+  group_state::settings fixed{
+      &pool, pool.weak_from_this(), pool.clock(), std::move(options.name), std::move(options.tenant), never,
+      origin};
+  fixed.makers_stop = this_task::stop_token();
   if (options.timeout) {
     fixed.deadline = after(pool.clock().now(), std::max(*options.timeout, std::chrono::nanoseconds::zero()));
   }
@@ -48,7 +66,7 @@ group_state::settings settings_for(pool_core& pool, group_options& options, std:
   if (parent == nullptr) return fixed;
   if (fixed.tenant.empty()) fixed.tenant = parent->options.tenant;
   if (frame->pool != nullptr && frame->pool->clock().source() == pool.clock().source()) {
-    fixed.deadline = std::min(fixed.deadline, this_task::deadline().value_or(never));
+    fixed.makers_deadline = this_task::deadline().value_or(never);
   }
   return fixed;
 }
@@ -101,9 +119,8 @@ struct group_base::ties : recycled {
   }
 
   void set_timeout(const std::shared_ptr<group_state>& group) {
-    const auto expire = [cancel = cancel_group{group}] {
-      timer_thread::expect_user_code();
-      cancel();
+    const auto expire = [timed = std::weak_ptr(group)] {
+      if (const auto live = timed.lock()) live->time_out();
     };
     try {
       timeout = pool.timers().set_alarm(group->fixed().deadline, expire, timer_clock::pool);
@@ -130,7 +147,7 @@ group_base::group_base(pool_core& pool, group_options options, std::source_locat
   core_.state = std::allocate_shared<group_state>(cell_allocator<group_state>(),
                                                   settings_for(pool, options, origin), options.max_running);
   if (core_.state->fixed().deadline != never) made->set_timeout(core_.state);
-  made->parent.emplace(this_task::stop_token(), cancel_group{core_.state});
+  made->parent.emplace(core_.state->fixed().makers_stop, cancel_group(core_.state));
   ties_ = std::move(made);
 }
 
@@ -175,6 +192,7 @@ void submit_task(const group_core& group, task&& work, submit_mode mode, time_po
 
 error_code try_submit_task(const group_core& group, task& work) {
   if (!work) throw_empty_function();
+  if (const error_code over = group.state->refusal()) return over;
   assign_to(group.state, work);
   task_record& record = *task_access::record(work);
   const error_code refusal = try_submit_task(*group.pool, work);
@@ -183,6 +201,7 @@ error_code try_submit_task(const group_core& group, task& work) {
 }
 
 error_code try_submit_task(const group_core& group, task_maker maker) {
+  if (const error_code over = group.state->refusal()) return over;
   if (group.pool->decorator()) {
     task work = maker.make(maker.context);
     return try_submit_task(group, work);
@@ -202,6 +221,11 @@ error_code try_submit_task(const group_core& group, task_maker maker) {
 
 void submit_when_room(const group_core& group, task work,
                       const std::shared_ptr<completion_callback>& admitted) {
+  if (const error_code over = group.state->refusal()) {
+    if (task_record* record = task_access::record(work)) record->cancel();
+    work = {};
+    return admitted->deliver(over);
+  }
   assign_to(group.state, work);
   submit_when_room(*group.pool, std::move(work), admitted);
 }

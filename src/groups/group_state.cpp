@@ -3,6 +3,7 @@
 #include "base/escaping.hpp"
 #include "base/review_alarm.hpp"
 #include "base/wording.hpp"
+#include "core/pool/pool_core.hpp"
 #include "core/task/outcomes.hpp"
 
 #include <mutex>
@@ -23,6 +24,7 @@ pool_description description_of_group(const std::string& name) noexcept {
 }  // namespace
 
 void group_state::add(membership& member) noexcept {
+  note_unfinished_member();
   std::unique_lock lock(guard_);
   if (member.among_members_.is_linked()) return;  // A custom policy has submitted it again.
   // A task that has been in a pool may have ended before it became a member.
@@ -55,15 +57,47 @@ void group_state::remove(membership& member) noexcept {
   for (const auto& joined : due) tell(*joined);
 }
 
-void group_state::note_failure(std::exception_ptr error, bool late) noexcept {
-  const std::lock_guard lock(guard_);
-  if (cancelled_.exchange(true)) return;
-  timed_out_ = late;
-  if (!late) std::swap(failure_, error);
+time_point group_state::deadline() const noexcept {
+  return fixed_.makers_stop.stop_possible() ? std::min(fixed_.deadline, fixed_.makers_deadline)
+                                            : fixed_.deadline;
 }
 
-void group_state::cancel(std::exception_ptr error) noexcept {
-  note_failure(std::move(error), is_late());
+bool group_state::note_failure(const std::exception_ptr& error, bool late) noexcept {
+  const std::lock_guard lock(guard_);
+  if (!cancelled_.exchange(true)) {
+    timed_out_ = late;
+    if (!late) failure_ = error;
+  }
+  return failure_ == error;
+}
+
+void group_state::note_unfinished_member() noexcept {
+  if (fixed_.clock.has_reached(fixed_.deadline)) note_failure(nullptr, true);
+}
+
+void group_state::time_out() noexcept {
+  std::unique_lock lock(guard_);
+  if (std::ranges::all_of(members_, [](const membership& member) { return member.record_.ready(); })) return;
+  lock.unlock();
+  cancel();
+}
+
+void group_state::fail(const std::exception_ptr& error) noexcept {
+  const bool is_kept = note_failure(error, is_late());
+  cancel();
+  if (is_kept || is_cancellation(error)) return;
+  const auto pool = fixed_.reports_to.lock();
+  pool ? pool->report(error) : log_uncaught(error, {});
+}
+
+error_code group_state::refusal() noexcept {
+  if (!is_over()) return {};
+  const std::lock_guard lock(guard_);
+  return code_of(timed_out_ || !cancelled_.load(relaxed) ? drop_reason::timed_out : drop_reason::cancelled);
+}
+
+void group_state::cancel(const std::exception_ptr& error) noexcept {
+  note_failure(error, is_late());
   std::unique_lock lock(guard_);
   // Cancel in reverse order, so that a permit that one member gives up does not start the next.
   while (!members_.empty()) {
@@ -78,11 +112,11 @@ void group_state::cancel(std::exception_ptr error) noexcept {
 }
 
 std::exception_ptr group_state::outcome() noexcept {
-  if (!is_over()) return nullptr;
+  if (!is_cancelled()) return nullptr;
   std::unique_lock lock(guard_);
   failure_heard_ = true;
   if (failure_) return failure_;
-  const bool timed_out = timed_out_ || !cancelled_.load(relaxed);
+  const bool timed_out = timed_out_;
   lock.unlock();
   return error_of(timed_out ? drop_reason::timed_out : drop_reason::cancelled,
                   description_of_group(fixed_.name));

@@ -40,7 +40,9 @@ class membership final : public task_hook_of<membership> {
   void adopt(task_record& record) noexcept override;
   void moved(task_record& record) noexcept override;
   void failed(const std::exception_ptr& error) noexcept override;
+  void lost(const std::exception_ptr& error) noexcept override;
   void abandoned(const std::exception_ptr& error) noexcept override;
+  void left_pool(task_record& record, task_owner& pool) noexcept override;
   void ended(task_record& record) noexcept override;
 
   task_record& record_;
@@ -64,10 +66,14 @@ class group_state final : public task_set, public single_limit_gate {
  public:
   struct settings {
     const task_owner* pool = nullptr;
+    std::weak_ptr<const pool_core> reports_to{};
     pool_clock clock{};
     std::string name{}, tenant{};
-    time_point deadline = never;
+    time_point deadline = never;  ///< Its own.
     std::source_location origin{};
+    /// Of the task that made it. That task's timer enforces this deadline, through this token.
+    time_point makers_deadline = never;
+    std::stop_token makers_stop{};
   };
 
   group_state(settings fixed, std::size_t max_running) noexcept
@@ -84,12 +90,26 @@ class group_state final : public task_set, public single_limit_gate {
 
   /// Cancels every member, now and later. The first call decides what joining throws: `error`, or else the
   /// timeout if that has passed, or else `operation_aborted`.
-  void cancel(std::exception_ptr error = nullptr) noexcept;
-  /// The first half of cancel(): records the outcome, but cancels no current member. `late` is is_late().
-  void note_failure(std::exception_ptr error, bool late) noexcept;
+  void cancel(const std::exception_ptr& error = nullptr) noexcept;
+  /// The same for a member's exception, which goes to `on_uncaught` if joining will not throw it.
+  void fail(const std::exception_ptr& error) noexcept;
+  /// The first half of cancel(): records the outcome, but cancels no current member. Returns true if joining
+  /// will throw `error`.
+  bool note_failure(const std::exception_ptr& error, bool late) noexcept;
+  /// A member has not ended yet, so the group has timed out if it is_late().
+  void note_unfinished_member() noexcept;
+  /// Cancels the group at its deadline, unless every member has ended.
+  void time_out() noexcept;
+  [[nodiscard]] bool is_cancelled() const noexcept { return cancelled_.load(); }
   /// Whether members may no longer start. Reads the clock, since the timer thread may be a moment behind.
-  [[nodiscard]] bool is_over() const noexcept { return cancelled_.load() || is_late(); }
-  [[nodiscard]] bool is_late() const noexcept { return fixed_.clock.has_reached(fixed_.deadline); }
+  [[nodiscard]] bool is_over() const noexcept {
+    return is_cancelled() || fixed_.clock.has_reached(fixed_.deadline);
+  }
+  /// The earlier of its own and, unless that task has ended in time, its maker's.
+  [[nodiscard]] time_point deadline() const noexcept;
+  /// Why a new member would not run, if it is_over().
+  [[nodiscard]] error_code refusal() noexcept;
+
   /// What joining throws, or null.
   std::exception_ptr outcome() noexcept;
   /// A member's failure that no join has been told of.
@@ -122,6 +142,7 @@ class group_state final : public task_set, public single_limit_gate {
     return "the max_running of " + identify();
   }
 
+  [[nodiscard]] bool is_late() const noexcept { return fixed_.clock.has_reached(deadline()); }
   void tell(join_callback& joined) noexcept;
   void note_moved(membership& member) noexcept;
 

@@ -44,7 +44,7 @@ std::exception_ptr wait_for_members(group_state& group) noexcept {
   if (group.size() == 0) return nullptr;
   group_wait wait(group, 0);
   std::exception_ptr deadlock = wait_for(wait);
-  return wait.is_over() && group.is_over() ? nullptr : deadlock;
+  return wait.is_over() && group.is_cancelled() ? nullptr : deadlock;
 }
 
 void wait_for_other_members(group_state& group) noexcept {

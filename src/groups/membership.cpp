@@ -24,7 +24,7 @@ drop_reason membership::reason_to_drop() const noexcept {
                                                                               : drop_reason::none;
 }
 
-time_point membership::deadline() const noexcept { return supervises() ? group->fixed().deadline : never; }
+time_point membership::deadline() const noexcept { return supervises() ? group->deadline() : never; }
 
 void membership::adopt(task_record& record) noexcept {
   record.is_exposed = true;
@@ -33,10 +33,17 @@ void membership::adopt(task_record& record) noexcept {
 
 void membership::moved(task_record& /*record*/) noexcept { group->member_moved(*this); }
 
-void membership::failed(const std::exception_ptr& error) noexcept { group->cancel(error); }
+void membership::failed(const std::exception_ptr& error) noexcept { group->fail(error); }
+
+void membership::lost(const std::exception_ptr& error) noexcept { group->cancel(error); }
 
 /// Cancels no other member, since `shutdown_now()` may be about to return them.
 void membership::abandoned(const std::exception_ptr& error) noexcept { group->note_failure(error, false); }
+
+/// Before the outcome is published, so that a member which is known to have ended cannot turn out late.
+void membership::left_pool(task_record& /*record*/, task_owner& /*pool*/) noexcept {
+  if (supervises()) group->note_unfinished_member();
+}
 
 void membership::handed_back(task_record& /*record*/) noexcept {
   is_handed_back_.store(true, std::memory_order_relaxed);

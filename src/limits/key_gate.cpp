@@ -43,3 +43,8 @@ void key_gate::forget(limit& unused) noexcept {
 std::string key_gate::describe(const task_options& options) const { return "key " + in_quotes(options.key); }
 
 }  // namespace millrace::detail
+
+std::string_view millrace::task::key() const noexcept {
+  const task_options* options = detail::options_of(detail::task_access::record(*this));
+  return options != nullptr ? options->key : std::string_view();
+}

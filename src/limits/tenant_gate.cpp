@@ -45,7 +45,9 @@ tenant_totals& tenant_gate::totals_of(std::string_view tenant) noexcept {
 
 tenant_limit& tenant_gate::find_or_add(hashed_name name) {
   const auto [tenant, is_new] = tenants_[name.hash % tenants_.size()].find_or_add(name, guard_);
-  if (is_new) tenant.totals = &totals_of(name.text);
+  if (!is_new) return tenant;
+  tenant.totals = &totals_of(name.text);
+  recent_.restore(name.hash, tenant.account);
   return tenant;
 }
 
@@ -72,7 +74,9 @@ std::string tenant_gate::describe(const task_options& options) const {
 
 void tenant_gate::forget(limit& unused) noexcept {
   auto& tenant = static_cast<tenant_limit&>(unused);
-  if (!tenant.has_weight) tenants_[tenant.hash % tenants_.size()].erase(tenant);
+  if (tenant.has_weight) return;
+  recent_.remember(tenant.hash, tenant.account);
+  tenants_[tenant.hash % tenants_.size()].erase(tenant);
 }
 
 void tenant_gate::permit_ended(permit& claim, std::optional<std::chrono::nanoseconds> ran) noexcept {

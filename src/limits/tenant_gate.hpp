@@ -1,5 +1,6 @@
 #pragma once
 
+#include "limits/recent_tenants.hpp"
 #include "limits/tenant_order.hpp"
 
 #include <millrace/queues.hpp>
@@ -77,6 +78,7 @@ class tenant_gate final : public gate {
 
   alignas(line_size) spin_lock guard_;  // Guards all below.
   tenant_order order_;
+  recent_tenants recent_;
   std::array<limit_table<tenant_limit>, controlled ? 1 : 256> tenants_;
   /// Tenants by the bit width of their waiting(), so that eviction needs no scan. A tenant moves up at once,
   /// and down only when an eviction finds it too high.

@@ -29,8 +29,9 @@ class inherited_locals final : public task_hook_of<inherited_locals> {
 
 void inherit_locals(task& work) {
   // A task that a pool handed back may be cancelled at any moment, so it keeps its first submitter's values.
-  const task_record* returned = task_access::record(work);
-  if (returned != nullptr && returned->handed_back()) return;
+  // A periodic task outlives the request that happens to start it.
+  const task_record* record = task_access::record(work);
+  if (record != nullptr && (record->handed_back() || record->is_repeating)) return;
 
   local_values values = current_locals();
   if (values) ensure_hook<inherited_locals>(ensure_record(work)).values = std::move(values);

@@ -2,11 +2,13 @@
 
 #include "base/os/thread_exit.hpp"
 #include "core/task/task_frame.hpp"
+#include "locals/scope_place.hpp"
 
 #include <millrace/detail/local_values.hpp>
 
 #include <cstdint>
 #include <memory>
+#include <stdexcept>
 #include <utility>
 
 namespace millrace::detail {
@@ -15,7 +17,7 @@ namespace {
 
 /// Values set outside any frame. On a worker they last for one job, so plain jobs need no frame to clean up.
 struct own_store {
-  std::shared_ptr<local_store> store;
+  store_ptr store;
   std::uint64_t job;
 };
 
@@ -50,15 +52,46 @@ local_store* own_store_if_any() noexcept {
   return context.own != nullptr ? context.own->store.get() : nullptr;
 }
 
+const store_ptr& ensure_own_store() {
+  locals_context& context = per_thread<locals_context>();
+  if (own_store_if_any() == nullptr) {
+    if constexpr (os::frees_thread_locals_early) {
+      os::destroy_at_thread_exit<drop_at_thread_exit>();
+    } else {
+      per_thread<drop_at_thread_exit>();
+    }
+    context.own = new own_store{store_ptr(new local_store(nullptr)), current_job()};
+    ++inheritable_scopes();
+  }
+  return context.own->store;
+}
+
+const locals_frame* frame_of(const void* family) noexcept {
+  const locals_frame* frame = per_thread<locals_context>().frame;
+  return frame != nullptr && frame->family == family ? frame : nullptr;
+}
+
+void check_place(const value_scope* scope, const void* event_loop) {
+  const locals_frame* frame = per_thread<locals_context>().frame;
+  if ((frame != nullptr && frame->family != nullptr) || !may_outlive_handler(scope, event_loop)) return;
+  throw std::logic_error(
+      "millrace: this task_local's scope could outlive its handler, and other coroutines on the thread would "
+      "see the value; spawn the coroutine on millrace::with_task_locals(executor), or submit it to a pool");
+}
+
 }  // namespace
 
 locals_frame::locals_frame(local_values inherited) noexcept
     : own_{std::move(inherited), nullptr}, outer_(push_frame(this)) {}
 
-locals_frame::locals_frame(std::shared_ptr<local_store> store) noexcept
-    : own_{nullptr, std::move(store)}, outer_(push_frame(this)) {}
+locals_frame::locals_frame(store_ptr lasting, scope_ptr on_branch) noexcept
+    : family(lasting.get()),
+      branch(std::move(on_branch)),
+      own_{nullptr, std::move(lasting)},
+      outer_(push_frame(this)) {}
 
-locals_frame::locals_frame(task_locals& lasting) noexcept : locals_(lasting), outer_(push_frame(this)) {}
+locals_frame::locals_frame(task_locals& lasting, scope_ptr on_branch) noexcept
+    : family(&lasting), branch(std::move(on_branch)), locals_(lasting), outer_(push_frame(this)) {}
 
 locals_frame::~locals_frame() {
   --inheritable_scopes();
@@ -68,28 +101,38 @@ locals_frame::~locals_frame() {
 const void* find_local(const void* variable) noexcept {
   if (const locals_frame* frame = per_thread<locals_context>().frame) return frame->find(variable);
   local_store* own = own_store_if_any();
-  return own != nullptr ? own->find(variable) : nullptr;
+  return own != nullptr ? own->find(variable, nullptr) : nullptr;
 }
 
 local_values current_locals() {
   if (const locals_frame* frame = per_thread<locals_context>().frame) return frame->values();
   local_store* own = own_store_if_any();
-  return own != nullptr ? own->values() : nullptr;
+  return own != nullptr ? own->values(nullptr) : nullptr;
 }
 
-std::shared_ptr<local_store> current_local_store() {
-  locals_context& context = per_thread<locals_context>();
-  if (context.frame != nullptr) return context.frame->store();
-  if (own_store_if_any() == nullptr) {
-    if constexpr (os::frees_thread_locals_early) {
-      os::destroy_at_thread_exit<drop_at_thread_exit>();
-    } else {
-      per_thread<drop_at_thread_exit>();
-    }
-    context.own = new own_store{std::make_shared<local_store>(nullptr), current_job()};
-    ++inheritable_scopes();
-  }
-  return context.own->store;
+scope_ptr current_branch(const void* family, const scope_ptr& otherwise) noexcept {
+  const locals_frame* frame = frame_of(family);
+  return frame != nullptr ? frame->branch : otherwise;
+}
+
+scope_ptr branch_for_function(const void* family, bool is_dispatch) {
+  const locals_frame* frame = frame_of(family);
+  if (frame == nullptr) return nullptr;
+  return is_dispatch ? frame->fork() : frame->branch;
+}
+
+value_scope::value_scope(local_value value, const void* event_loop) {
+  check_place(this, event_loop);
+  locals_frame* frame = per_thread<locals_context>().frame;
+  scope_ptr trunk;
+  store_ = frame != nullptr ? frame->store() : ensure_own_store();
+  added_ = store_->add(std::move(value), frame != nullptr ? frame->branch : trunk);
+}
+
+value_scope::value_scope(value_scope& moved, const void* event_loop) {
+  if (moved.store_) check_place(this, event_loop);
+  store_.swap(moved.store_);
+  added_.swap(moved.added_);
 }
 
 }  // namespace millrace::detail

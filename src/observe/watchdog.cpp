@@ -1,6 +1,7 @@
 #include "observe/watchdog.hpp"
 
 #include "base/escaping.hpp"
+#include "base/scope_exit.hpp"
 #include "io/pool_io.hpp"
 #include "observe/snapshots.hpp"
 #include "wait/spare_threads.hpp"
@@ -53,6 +54,9 @@ void watchdog::expire(task_owner& /*pool*/) noexcept {
       pool_.read([this](const scheduler& state) { return has_busy_thread(state) || state.work_waits(); });
   if (has_work) pool_.timers().set(*this, after(now, period_of(options_)));
 
+  // Another timer thread has taken over from a slow `on_report`.
+  if (is_checking_.exchange(true)) return;
+  const scope_exit done([this] { is_checking_.store(false); });
   report_list found;
   pool_.reports().guard([&] {
     const std::size_t backlog = pool_.queues().tasks().size() + pool_.queues().handlers().size();
@@ -62,6 +66,7 @@ void watchdog::expire(task_owner& /*pool*/) noexcept {
     check_handlers(now, found);
   });
   for (const watchdog_report& report : found) {
+    timer_thread::expect_user_code();
     pool_.reports().guard(
         [&] { options_.on_report ? options_.on_report(report) : log_line(to_string(report)); });
   }

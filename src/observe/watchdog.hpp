@@ -28,7 +28,7 @@ class watchdog final : pool_service, scheduler_hook, timer {
   pool_core& pool_;
   const watchdog_options options_;
 
-  // Used only by the timer thread.
+  atomic<bool> is_checking_{false};        // The thread that has set it may use the next four.
   std::vector<time_point> reported_runs_;  // For each worker, when the run last reported began.
   time_point reported_runners_run_ = time_point::min();
   time_point backlog_since_ = never;

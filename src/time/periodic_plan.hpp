@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/pool/pool_core.hpp"
+#include "time/clock_correction.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -72,15 +73,23 @@ class periodic_plan : public task_hook_of<periodic_plan> {
     return true;
   }
 
+  /// The next run is at the trigger's first time after `wall`. `now` is by the pool's clock.
+  void cover_until(wall_time wall, time_point now) noexcept {
+    covered_until = wall;
+    lead = lead_of(wall, now);
+  }
+
   const cadence timing;
   const bool continue_after_error;
   const std::weak_ptr<pool_core> pool;
   std::uint64_t ticket = 0;  ///< Guarded by the pool's lock.
   atomic<std::uint64_t> runs{0};
 
-  // Used only by the thread that holds the task.
+  // Used only by the thread that holds the task or, while it waits, under the pool's lock.
   trigger next_time;
-  wall_time covered_until{};  ///< The last run covers every trigger time up to this one.
+  wall_time covered_until{};   ///< The last run covers every trigger time up to this one.
+  wall_lead lead{};            ///< Of `covered_until`.
+  bool is_misplanned = false;  ///< It is due only so that a worker asks its trigger again.
 
  private:
   const missed_runs missed_;

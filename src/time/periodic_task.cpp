@@ -26,11 +26,15 @@ std::optional<wall_time> ask_trigger(const trigger& next_time, wall_time after) 
   return next;
 }
 
-void periodic_task::fell_due(time_point due, const task_owner& owner) noexcept {
-  if (timing == cadence::fixed_rate) return count_from_due(due, owner.clock().now());
-  if (timing == cadence::fixed_delay) return count_from(never);
+bool periodic_task::fell_due(time_point due, const task_owner& owner) noexcept {
+  if (timing == cadence::fixed_rate) count_from_due(due, owner.clock().now());
+  if (timing == cadence::fixed_delay) count_from(never);
+  if (timing != cadence::by_trigger) return true;
+  const std::optional<wall_time> planned = exchange_next_wall_time(std::nullopt);
+  if (is_misplanned) return false;
   // Never earlier than the run's own due time, so that a backward jump of the clock repeats no run.
-  covered_until = std::max(*exchange_next_wall_time(std::nullopt), owner.clock().wall_now());
+  cover_until(std::max(*planned, owner.clock().wall_now()), owner.clock().now());
+  return true;
 }
 
 /// Returns false if there is no next run. An exception from the trigger goes to `error`.
@@ -57,7 +61,7 @@ bool periodic_task::run_ended(task_record& record, task_owner& owner, std::excep
   if (continue_after_error) error = nullptr;
   if (timing == cadence::fixed_delay) count_from(owner.clock().now());
   const bool goes_on = !error && (timing != cadence::by_trigger || plan_by_trigger(record, owner, error));
-  runs.fetch_add(1);
+  if (!std::exchange(is_misplanned, false)) runs.fetch_add(1);
 
   pool_core& host = pool_core::of(owner);
   return goes_on && host.update([&](scheduler& state) {

@@ -14,7 +14,7 @@ class periodic_task final : public periodic_plan {
   using periodic_plan::periodic_plan;
 
  private:
-  void fell_due(time_point due, const task_owner& owner) noexcept override;
+  bool fell_due(time_point due, const task_owner& owner) noexcept override;
   bool run_ended(task_record& record, task_owner& owner, std::exception_ptr& error) noexcept override;
   void left_pool(task_record& record, task_owner& owner) noexcept override;
 

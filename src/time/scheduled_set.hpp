@@ -14,6 +14,9 @@ namespace millrace::detail {
 /// has memory reserved for them and for every periodic task. Not thread-safe.
 class scheduled_set {
  public:
+  /// How many tasks to move or search at a time. There may be millions, and the caller has the pool's lock.
+  static constexpr int batch_size = 1024;
+
   [[nodiscard]] const delay_queue& queue() const noexcept { return queue_; }
   /// The periodic tasks that are waiting or running, by their tickets, which is oldest first.
   [[nodiscard]] const std::map<std::uint64_t, task_record*>& periodic_tasks() const noexcept {
@@ -79,10 +82,15 @@ class scheduled_set {
     queue_.shrink_to(load());
     return true;
   }
-  /// Moves the earliest wall-time task into the main queue.
-  task_record& move_first_wall_task(time_point due) noexcept {
-    task_record& record = move(wall_queue_, wall_queue_.front(), due);
+  /// Moves a task that waits for a wall time into the main queue.
+  void move_wall_task(const task_record& record, time_point due) noexcept {
+    move(wall_queue_, *wall_queue_.find(record), due);
     wall_queue_.shrink_to(wall_load());
+  }
+  /// The same for the earliest.
+  task_record& move_first_wall_task(time_point due) noexcept {
+    task_record& record = *wall_queue_.front().record;
+    move_wall_task(record, due);
     return record;
   }
   /// The cancelled tasks move into the main queue.
@@ -97,11 +105,10 @@ class scheduled_set {
   }
   [[nodiscard]] std::size_t wall_load() const noexcept { return wall_queue_.one_shots() + periodic_.size(); }
 
-  task_record& move(delay_queue& from, const delay_queue::entry& found, time_point due) noexcept {
+  void move(delay_queue& from, const delay_queue::entry& found, time_point due) noexcept {
     task_record& record = *from.remove(found).record;
     queue_.push(due, record);
     ++moves_;
-    return record;
   }
 
   delay_queue queue_;

@@ -125,7 +125,8 @@ void scheduled_tasks::closing(scheduler& state) noexcept {
 }
 
 pending_work scheduled_tasks::pending(const scheduler& /*state*/) const noexcept {
-  return {.is_imminent = tasks_.has_wall_tasks() && has_wall_task_due_by(pool_.clock().wall_now())};
+  return {.is_imminent = tasks_.has_wall_tasks() &&
+                         (setbacks_.is_searching() || has_wall_task_due_by(pool_.clock().wall_now()))};
 }
 
 bool scheduled_tasks::has_wall_task_due_by(wall_time time) const noexcept {
@@ -134,18 +135,18 @@ bool scheduled_tasks::has_wall_task_due_by(wall_time time) const noexcept {
 }
 
 bool scheduled_tasks::check_wall_clock(scheduler& state) noexcept {
-  return tasks_.has_wall_tasks() && move_due_wall_tasks(state);
+  const bool may_be_misplanned = setbacks_.check(state);
+  return (tasks_.has_wall_tasks() && move_due_wall_tasks(state)) || may_be_misplanned;
 }
 
 bool scheduled_tasks::move_due_wall_tasks(scheduler& state) noexcept {
-  constexpr int most_moved = 1024;  // Millions may be due at once, and this holds the pool's lock.
   const bool catches_up = has_wall_task_due_by(latest_.wall);
   if (!catches_up) {
     const wall_time wall_now = pool_.clock().wall_now();
     previous_ = std::exchange(latest_, {pool_.clock().now(), wall_now});
   }
   for (int moved = 0; has_wall_task_due_by(latest_.wall); ++moved) {
-    if (moved == most_moved) return true;
+    if (moved == scheduled_set::batch_size) return true;
     // The two estimates agree unless the wall clock jumped. The earlier would then count the jump as waiting.
     const wall_time due = tasks_.next_wall_time();
     const time_point counted_back =
@@ -165,6 +166,9 @@ void scheduled_tasks::push_on_wall_clock(scheduler& state, task_record& record, 
   }
   if (others_are_due || due < tasks_.next_wall_time()) state.wake(wall_thread_.sleeper());
   tasks_.push(record, due);
+  if (!record.is_repeating) return;
+  setbacks_.add(record);
+  if (setbacks_.check(state)) state.wake(wall_thread_.sleeper());
 }
 
 void scheduled_tasks::wall_task_fell_due(scheduler& state, task_record& record) noexcept {

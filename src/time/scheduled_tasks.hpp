@@ -1,6 +1,7 @@
 #pragma once
 
 #include "time/scheduled_set.hpp"
+#include "time/setback_watch.hpp"
 #include "time/wall_thread.hpp"
 
 #include <chrono>
@@ -31,7 +32,8 @@ class scheduled_tasks final : scheduler_hook, delayed_tasks {
   /// Claims and removes a record. It must have a due_time_of(), and the caller must hold a reference.
   bool claim(task_record& record) noexcept;
 
-  /// Gives the workers some of the tasks whose wall time has come. Returns true if there are more.
+  /// Gives the workers some of the tasks whose wall time has come or must be planned again. Returns true if
+  /// there are more.
   bool check_wall_clock(scheduler& state) noexcept;
   void clock_jumped(scheduler& state) noexcept;
 
@@ -68,6 +70,7 @@ class scheduled_tasks final : scheduler_hook, delayed_tasks {
   /// moved, since the time between readings would reorder those tasks.
   clock_readings previous_, latest_;
   wall_thread wall_thread_;
+  setback_watch setbacks_{pool_, tasks_, wall_thread_.sleeper()};
 };
 
 }  // namespace millrace::detail

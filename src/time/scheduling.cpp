@@ -114,9 +114,10 @@ periodic schedule_periodic(pool_core& pool, task work, any_duration first, any_d
 periodic schedule_by_trigger(pool_core& pool, task work, trigger next_time, periodic_options options) {
   if (!next_time) throw std::invalid_argument("millrace: the trigger is empty");
   pool.process().check();
-  const std::optional<wall_time> first = ask_trigger(next_time, pool.clock().wall_now());
   auto plan = std::make_unique<periodic_task>(cadence::by_trigger, std::chrono::nanoseconds::zero(), options,
                                               pool.weak_from_this());
+  plan->cover_until(pool.clock().wall_now(), pool.clock().now());
+  const std::optional<wall_time> first = ask_trigger(next_time, plan->covered_until);
   plan->next_time = std::move(next_time);
   plan->exchange_next_wall_time(first);
 

@@ -6,7 +6,7 @@ namespace millrace::detail {
 
 class strand_state;
 
-/// The strands that a thread is inside, innermost first.
+/// The strands that a thread is inside, innermost first. A link may have no strand.
 struct strand_chain {
   static strand_chain& own() noexcept { return per_thread<strand_chain>(); }
 

@@ -27,6 +27,7 @@ class task_set {
 struct awaited_work {
   record_ptr task{};
   std::shared_ptr<task_set> group{};
+  bool only_admission = false;  ///< The operation ends when the task is admitted.
 };
 
 /// What keeps a task from going on.

@@ -170,6 +170,7 @@ void wait_survey::follow_holders(const limit_node& limit) {
 void wait_survey::follow_awaited(task_node& coroutine) {
   pool_for(*coroutine.pool());
   for (const awaited_work& work : coroutine.needs.awaited) {
+    if (work.only_admission) continue;
     if (work.task) {
       task_node& awaited = task_for(work.task, false);
       if (!gets_no_spare(awaited, coroutine.pool())) link_task(coroutine.at, coroutine, awaited, needs);

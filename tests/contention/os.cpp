@@ -62,6 +62,8 @@ std::shared_ptr<const inherited_attributes> capture_attributes() { return nullpt
 
 std::shared_ptr<const inherited_attributes> process_attributes() { return nullptr; }
 
+void adopt(const inherited_attributes* /*attributes*/) noexcept {}
+
 bool is_lowered(const inherited_attributes* /*attributes*/) noexcept { return false; }
 
 thread_handle start_thread(const std::string& /*name*/, task body, const native_thread_options& /*options*/,
@@ -75,6 +77,8 @@ bool is_demoted() noexcept { return false; }
 std::size_t usable_cpus() { return contention::most_threads; }
 
 stack_space own_stack() noexcept { return {}; }
+
+bool is_on_own_stack(const void* /*object*/) noexcept { return true; }
 
 thread_id own_thread() noexcept { return {}; }
 

@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <millrace/detail/inline_call.hpp>
 #include <source_location>
 
 namespace millrace::detail {
@@ -78,10 +79,20 @@ periodic schedule_periodic(pool_core& pool, task work, any_duration first, any_d
 periodic schedule_by_trigger(pool_core& pool, task work, trigger next_time, periodic_options options);
 
 // Completions that have no executor.
+namespace os {
+struct inherited_attributes;
+}
+using expected_completion = std::shared_ptr<const os::inherited_attributes>;
+
 /// Runs it on the completion thread of `home` or else of `sender`; without either, on one for the process.
 void post_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender, task completion);
-/// For one that runs on the timer thread. That pool's destructor waits for as long as the result lives.
-std::shared_ptr<void> expect_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender);
+/// For one that runs on the timer thread. That pool's destructor waits for as long as the result lives, which
+/// points to the attributes of its workers or, without a pool, of this thread.
+expected_completion expect_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender);
+/// Gives a thread of the process the signal mask and floating-point environment for a callback.
+void begin_callback(const expected_completion& expected) noexcept;
+/// Gives it back its own.
+void end_callback() noexcept;
 /// Runs `body` on a detached thread that inherits from the main thread. Throws `std::system_error`.
 void start_process_timer(task body);
 /// Whether a thread that this one starts may keep a priority below the main thread's.
@@ -97,6 +108,8 @@ bool runs_on_this_thread(const pool_core& pool) noexcept;
 bool can_run_handlers_here(const pool_core& pool) noexcept;
 /// Whether a dispatch may be a plain call.
 bool may_run_inline(const pool_core& pool) noexcept;
+/// Makes that call, outside of whatever task this thread is running.
+void call_as_handler(inline_call handler);
 /// Posts `work`, which has a record, and returns or throws as it does. Throws `errc::shut_down` if the pool
 /// stops before it has started.
 void run_as_handler(pool_core& pool, task work);
@@ -115,7 +128,11 @@ void coroutine_started(task_record& record, const strand_ptr& strand);
 void coroutine_ended(task_record& record, std::exception_ptr error, bool on_worker);
 /// If this is inside a coroutine task, a wait that needs that one now needs `awaited`.
 void note_awaited(task_record& awaited) noexcept;
+/// The same if it awaits only that the task is admitted, which matters to `max_coroutines`.
+void note_awaited_admission(const task& work) noexcept;
 std::exception_ptr aborted_error() noexcept;
+/// Whether `error`, which may be null, is a `system_error` with `operation_aborted`.
+bool is_aborted(const std::exception_ptr& error) noexcept;
 
 // Life cycle.
 std::weak_ptr<pool_core> weak_reference(pool_core& pool) noexcept;

@@ -1,49 +1,64 @@
 #pragma once
 
 // The values of task-locals, without their types.
+//
+// The coroutines on one executor share a store, and must not see each other's values. The first is on the
+// store's *trunk*. Each that it spawns, as `&&` does, is on a *branch*, which begins with the scopes that its
+// parent had then. A branch is known by its newest scope, and the trunk by null. An operation takes its
+// branch along in the tracked executor through which it completes.
 
 #include <millrace/detail/spin_lock.hpp>
 
-#include <list>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+
 #include <memory>
 #include <vector>
 
 namespace millrace::detail {
 
 struct local_value {
-  const void* variable;
+  const void* variable = nullptr;
   std::shared_ptr<const void> value;
 };
 
 /// What a task takes from its submitter: one value for each variable that was set. Null if none was.
 using local_values = std::shared_ptr<const std::vector<local_value>>;
 
-/// The values of one task, coroutine or thread. Thread-safe, since a coroutine's scope may end on any thread.
-class local_store {
- public:
-  using position = std::list<local_value>::const_iterator;
+/// One call of `set()`, linked to the scopes that it is inside.
+struct local_scope;
+void intrusive_ptr_add_ref(local_scope* scope) noexcept;
+void intrusive_ptr_release(local_scope* scope) noexcept;
+using scope_ptr = boost::intrusive_ptr<local_scope>;
 
+/// The values of one task, coroutine or thread. Thread-safe, since a coroutine's scope may end on any thread.
+class local_store : public boost::intrusive_ref_counter<local_store> {
+ public:
   explicit local_store(local_values inherited) noexcept;
 
-  [[nodiscard]] const void* find(const void* variable) noexcept;
-  [[nodiscard]] local_values values();
-
-  position add(local_value value);
+  [[nodiscard]] const void* find(const void* variable, const scope_ptr& branch) noexcept;
+  [[nodiscard]] local_values values(const scope_ptr& branch);
+  /// Returns the new scope. Unless `branch` is the trunk, it becomes that scope.
+  scope_ptr add(local_value value, scope_ptr& branch);
   /// In any order.
-  void remove(position added) noexcept;
+  void remove(local_scope& added) noexcept;
+  /// Null if nothing was ever set on the trunk.
+  [[nodiscard]] scope_ptr newest_on_trunk() noexcept;
 
  private:
   const local_values inherited_;
-
-  spin_lock guard_;               // Guards all below.
-  std::list<local_value> added_;  // Newest first.
-  local_values merged_;           // What values() made of the two, until added_ changes.
+  spin_lock guard_;  // Guards all below, and the scopes.
+  scope_ptr trunk_;
+  local_values merged_;  // What values() last returned, until a scope begins or ends.
+  const local_scope* merged_from_ = nullptr;
 };
+
+using store_ptr = boost::intrusive_ptr<local_store>;
 
 /// The values of one task, which gets a store only if it sets something.
 struct task_locals {
   local_values inherited;
-  std::shared_ptr<local_store> store;
+  store_ptr store;
 };
 
 /// Replaces this thread's values while it lives.
@@ -52,16 +67,22 @@ class locals_frame {
   /// For one run of a task.
   explicit locals_frame(local_values inherited) noexcept;
   /// For one step of a coroutine task.
-  explicit locals_frame(task_locals& lasting) noexcept;
+  locals_frame(task_locals& lasting, scope_ptr on_branch) noexcept;
   /// For one function on `with_task_locals`.
-  explicit locals_frame(std::shared_ptr<local_store> store) noexcept;
+  locals_frame(store_ptr lasting, scope_ptr on_branch) noexcept;
   locals_frame(const locals_frame&) = delete;
   locals_frame& operator=(const locals_frame&) = delete;
   ~locals_frame();
 
   [[nodiscard]] const void* find(const void* variable) const noexcept;
   [[nodiscard]] local_values values() const;
-  const std::shared_ptr<local_store>& store();
+  const store_ptr& store();
+  /// A new branch, which begins with this frame's scopes.
+  [[nodiscard]] scope_ptr fork() const;
+
+  /// The address of the constructor's `lasting`, which stands for the executor. Null if it had none.
+  const void* const family = nullptr;
+  scope_ptr branch;
 
  private:
   task_locals own_;
@@ -69,9 +90,33 @@ class locals_frame {
   locals_frame* outer_;
 };
 
+/// Keeps one value set, for whatever was running on the thread that made it.
+class value_scope {
+ public:
+  // `event_loop` is the innermost of Asio's that this thread is inside, or null. Both throw
+  // `std::logic_error` if other coroutines would see the value.
+  value_scope(local_value value, const void* event_loop);
+  value_scope(value_scope& moved, const void* event_loop);
+  value_scope(const value_scope&) = delete;
+  value_scope& operator=(const value_scope&) = delete;
+  ~value_scope() {
+    if (store_) store_->remove(*added_);
+  }
+
+ private:
+  store_ptr store_;
+  scope_ptr added_;
+};
+
 // Of whatever runs on this thread.
 const void* find_local(const void* variable) noexcept;
 local_values current_locals();
-std::shared_ptr<local_store> current_local_store();
+/// Its branch, or `otherwise` if it is not of that family.
+scope_ptr current_branch(const void* family, const scope_ptr& otherwise) noexcept;
+/// For a function that it gives to an untracked executor of `family`. Asio starts a coroutine by dispatching,
+/// so that makes a new branch.
+scope_ptr branch_for_function(const void* family, bool is_dispatch);
+/// Names the event loop inside which a pool's thread spends its whole life.
+void set_host_event_loop(const void* event_loop) noexcept;
 
 }  // namespace millrace::detail

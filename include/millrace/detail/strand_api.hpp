@@ -8,6 +8,9 @@
 
 #include <concepts>
 #include <memory>
+#include <millrace/detail/inline_call.hpp>
+#include <millrace/detail/local_values.hpp>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -28,6 +31,7 @@ class strand_handler : public recycled {
   virtual void run() = 0;
 
   strand_handler* next = nullptr;
+  scope_ptr branch;            // Of a coroutine task's task-locals.
   bool survives_stop = false;  // A coroutine task needs it to unwind.
 };
 
@@ -54,8 +58,16 @@ strand_ptr make_strand_state(pool_core& pool);
 /// handlers join those of that strand.
 strand_ptr make_coroutine_strand(pool_core& pool, strand_ptr shared);
 
+/// The branch of task-locals on which a tracked executor runs its handlers. Empty for an untracked one.
+using resumed_branch = std::optional<scope_ptr>;
+/// As current_branch(), for the coroutine task that the strand was made for, if any.
+scope_ptr current_branch(const strand_state& strand, const scope_ptr& otherwise) noexcept;
+
 /// With `may_run_here` it is a dispatch.
-void post_to_strand(strand_state& strand, std::unique_ptr<strand_handler> handler, bool may_run_here);
+void post_to_strand(strand_state& strand, std::unique_ptr<strand_handler> handler, bool may_run_here,
+                    resumed_branch resumed = {});
+/// A dispatch to a strand that is_current_strand().
+void call_in_strand(strand_state& strand, inline_call handler, resumed_branch resumed);
 /// Whether the innermost handler on this thread is the strand's, so that a dispatch is a plain call.
 bool is_current_strand(const strand_state& strand) noexcept;
 bool runs_on_this_thread(const strand_state& strand) noexcept;

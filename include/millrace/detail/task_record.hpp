@@ -177,7 +177,9 @@ class task_record : public recycled {
   bool claim_in_queue(const task_owner& pool) noexcept;
   /// Runs the body of a claimed task, inside its decoration. Returns what it threw.
   std::exception_ptr run_body() noexcept;
-  /// Destroys the body and publishes the outcome of a claimed task.
+  /// Destroys the function of a claimed task. `permits_in` is the pool whose permits it still has, or null.
+  void destroy_body(task_owner* permits_in = nullptr) noexcept;
+  /// Publishes the outcome of a claimed task, after destroy_body().
   void finish(std::exception_ptr error, bool on_worker);
   /// Puts a repeating task back to `waiting`, unless it was asked to stop.
   bool rearm() noexcept;
@@ -195,6 +197,7 @@ class task_record : public recycled {
 
   /// True for the first request made of a task that has not ended.
   bool request_stop() noexcept;
+  /// No stop is possible any more once the task has finished without a request.
   std::stop_token stop_token();
   /// Whether this thread is inside the task, so that waiting for it would never end.
   [[nodiscard]] bool running_here() const noexcept;
@@ -235,7 +238,6 @@ class task_record : public recycled {
   void cut_short(task_owner& pool, pool_description description) noexcept;
   void announce_move(std::unique_lock<spin_lock>& lock) noexcept;
   void tell_review(std::unique_lock<spin_lock>& lock, bool wanted) noexcept;
-  void destroy_body() noexcept;
   void tell_hooks_of_end() noexcept;
   record_listener* publish() noexcept;
   static void tell(record_listener* listeners, bool on_worker, const task_owner* pool = nullptr);

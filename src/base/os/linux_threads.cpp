@@ -1,3 +1,4 @@
+#include "base/float_environment.hpp"
 #include "base/os/cgroup.hpp"
 #include "base/os/linux_scheduling.hpp"
 #include "base/os/linux_thread_number.hpp"
@@ -12,11 +13,19 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cfenv>
 #include <csignal>
 #include <future>
 #include <system_error>
 #include <thread>
 #include <utility>
+
+// AddressSanitizer may keep local variables on the heap. These are null in a program that does not use it.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak]] void* __asan_get_current_fake_stack();
+extern "C" [[gnu::weak]] void* __asan_addr_is_in_fake_stack(void* stack, void* address, void** begin,
+                                                            void** end);
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace millrace::detail::os {
 namespace {
@@ -50,6 +59,7 @@ std::string short_name(const std::string& name) {
 struct inherited_attributes {
   std::optional<cpu_mask> affinity;
   sigset_t signals{};
+  float_environment floating_point{};
   int nice = 0;
   int policy = SCHED_OTHER;
   sched_param priority{};
@@ -89,7 +99,7 @@ bool is_below(pid_t source, bool by_nice) noexcept {
 
 int apply(const thread_start& start) noexcept {
   pthread_setname_np(pthread_self(), start.name.c_str());
-  pthread_sigmask(SIG_SETMASK, &start.inherited.signals, nullptr);
+  adopt(&start.inherited);
   // What is inherited is applied where the system still allows it; what was asked for must hold.
   if (!start.cpus && start.inherited.affinity) set_own_affinity(*start.inherited.affinity);
   const bool policy_refused = !set_own_policy(start.inherited.policy, start.inherited.priority);
@@ -138,7 +148,7 @@ posix_thread create(std::unique_ptr<thread_start> start, std::size_t stack_size)
   return thread;
 }
 
-/// The signal mask and the timer slack are this thread's.
+/// The signal mask, the floating-point environment and the timer slack are this thread's.
 inherited_attributes attributes_of(pid_t thread) noexcept {
   inherited_attributes attributes{.affinity = affinity_of(thread)};
   pthread_sigmask(SIG_SETMASK, nullptr, &attributes.signals);
@@ -162,7 +172,20 @@ std::shared_ptr<const inherited_attributes> capture_attributes() {
 std::shared_ptr<const inherited_attributes> process_attributes() {
   auto attributes = std::make_shared<inherited_attributes>(attributes_of(getpid()));
   sigfillset(&attributes->signals);
+  // A fault whose signal is blocked kills the process, without calling its handler.
+  for (const int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP})
+    sigdelset(&attributes->signals, fault);
+  const float_environment own;
+  std::fesetenv(FE_DFL_ENV);
+  attributes->floating_point = {};
+  own.apply();
   return attributes;
+}
+
+void adopt(const inherited_attributes* attributes) noexcept {
+  if (attributes == nullptr) return;
+  pthread_sigmask(SIG_SETMASK, &attributes->signals, nullptr);
+  attributes->floating_point.apply();
 }
 
 bool is_lowered(const inherited_attributes* attributes) noexcept {
@@ -215,6 +238,17 @@ stack_space own_stack() noexcept {
   const std::uintptr_t left = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) -
                               reinterpret_cast<std::uintptr_t>(bounds.lowest);
   return left < bounds.size ? stack_space{bounds.size, left} : stack_space{};
+}
+
+bool is_on_own_stack(const void* object) noexcept {
+  const stack_space stack = own_stack();
+  if (stack.size == 0) return false;
+  const std::uintptr_t above =
+      reinterpret_cast<std::uintptr_t>(object) - reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (above < stack.size - stack.left) return true;
+  return __asan_get_current_fake_stack != nullptr &&
+         __asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), const_cast<void*>(object), nullptr,
+                                      nullptr) != nullptr;
 }
 
 }  // namespace millrace::detail::os

@@ -54,8 +54,11 @@ inline constexpr int cpu_limit = 8192;
 /// What a new thread would inherit from this one.
 struct inherited_attributes;
 std::shared_ptr<const inherited_attributes> capture_attributes();
-/// For a thread that belongs to no pool: those of the main thread, with every signal blocked.
+/// For a thread that belongs to no pool: those of the main thread, with the default floating-point
+/// environment, and with every signal blocked but those that a thread raises by its own fault.
 std::shared_ptr<const inherited_attributes> process_attributes();
+/// Gives this thread their signal mask and floating-point environment. Does nothing if `attributes` is null.
+void adopt(const inherited_attributes* attributes) noexcept;
 /// Whether this thread has a lower priority than the one that `attributes` came from or, if that is null,
 /// than the main thread. A thread that it starts may be unable to shed that.
 bool is_lowered(const inherited_attributes* attributes) noexcept;
@@ -74,6 +77,8 @@ struct stack_space {
 };
 /// Zeros if it is unknown, as on a fiber.
 stack_space own_stack() noexcept;
+/// Whether `object` is a local variable of one of the callers. False on a fiber, where that can be told.
+bool is_on_own_stack(const void* object) noexcept;
 
 // What another thread is doing. The answers are empty where the system gives none, or the thread has ended.
 

@@ -116,4 +116,11 @@ stack_space own_stack() noexcept {
   return left < size ? stack_space{size, left} : stack_space{};
 }
 
+bool is_on_own_stack(const void* object) noexcept {
+  ULONG_PTR lowest = 0;
+  ULONG_PTR highest = 0;
+  GetCurrentThreadStackLimits(&lowest, &highest);
+  return reinterpret_cast<std::uintptr_t>(object) - lowest < highest - lowest;
+}
+
 }  // namespace millrace::detail::os

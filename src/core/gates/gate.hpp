@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -156,6 +157,11 @@ class single_limit_gate : public gate {
  protected:
   using gate::gate;
   ~single_limit_gate() = default;
+
+  [[nodiscard]] std::size_t acquired() noexcept {
+    const std::lock_guard lock(guard_);
+    return limit_.acquired;
+  }
 
  private:
   spin_lock guard_;

@@ -176,6 +176,13 @@ bool held_tasks::try_enter_now(permit_set& task, bool may_borrow) noexcept {
   return enter(task);
 }
 
+bool held_tasks::is_behind_producer(permit_set& task) {
+  bind(task);
+  const bool is_behind = task.find(follows_producer) != nullptr;
+  unbind_all(task);
+  return is_behind;
+}
+
 void held_tasks::fill(permit_set& task, task_record& record, permit_set_list& runnable) noexcept {
   ++arrivals_;
   task.set_record(&record);

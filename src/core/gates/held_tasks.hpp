@@ -50,6 +50,8 @@ class alignas(line_size) held_tasks {
   /// Admits a task that has no place in the queue, if it may run now. With `may_borrow` it will run on this
   /// thread, and may use a permit of a task that the thread is inside.
   bool try_enter_now(permit_set& task, bool may_borrow) noexcept;
+  /// Whether a newcomer must enter after a producer that is waiting. Throws `std::bad_alloc`.
+  bool is_behind_producer(permit_set& task);
   /// Gives a held task its record, and takes over one reference to that. It becomes runnable if it has all
   /// its permits by now.
   void fill(permit_set& task, task_record& record, permit_set_list& runnable) noexcept;

@@ -84,7 +84,9 @@ constexpr gate_decision decide_at_gates(std::span<const limit_view> limits, cons
   const std::size_t full = first([&](const limit_view& one) {
     return is_at_its_bound(one, room) || (!replaces && has_its_share(one, room));
   });
-  if (full != no_limit) return {held_at, full, may_run};
+  // A producer delays the later ones under the limit that refuses it. If it would be held back, that must be
+  // the limit which holds it, or it would delay the very tasks that it is waiting for.
+  if (full != no_limit) return {held_at, may_run ? full : held_at, may_run};
   // An idle worker does not count as room for a task that is held back.
   return {held_at, !replaces && room.free_places() == 0 ? held_at : no_limit};
 }

@@ -20,13 +20,21 @@ void deliver(pool_core& pool, const waiter& told, error_code outcome) noexcept {
   if (told.admitted) pool.reports().guard([&] { told.admitted->deliver(outcome); });
 }
 
-void reject_waiter(pool_core& pool, waiter refused, drop_reason reason) noexcept {
-  task_record* record = task_access::record(refused.work);
-  if (record != nullptr && record->reason() != drop_reason::none) reason = record->reason();
-  if (record != nullptr && !refused.admitted) report_loss(*record, reason, pool.describe());
-  drop_rejected(pool, std::move(refused.work), reason);
-  deliver(pool, refused, code_of(reason));
-}
+/// Tells a producer of a refusal once whoever has ended its task has destroyed the function. Deletes itself.
+class later_refusal final : public record_listener, public recycled {
+ public:
+  later_refusal(std::shared_ptr<completion_callback> producer, error_code outcome) noexcept
+      : producer_(std::move(producer)), outcome_(outcome) {}
+
+  void on_ready(bool /*on_worker*/) override {
+    const std::unique_ptr<later_refusal> self(this);
+    producer_->deliver(outcome_);
+  }
+
+ private:
+  std::shared_ptr<completion_callback> producer_;
+  error_code outcome_;
+};
 
 /// Fails the waiter with the current exception. Call from a `catch` block.
 void fail_waiter(pool_core& pool, waiter failed) noexcept {
@@ -56,9 +64,8 @@ void stop_waiting(pool_core& pool, std::invocable auto ticket, drop_reason reaso
 
 void limit_wait(pool_core& pool, std::uint64_t ticket, time_point real_deadline) noexcept {
   try {
-    const alarm_ptr timeout = pool.timers().set_alarm(real_deadline, [&pool, ticket] {
-      stop_waiting(pool, [ticket] { return ticket; }, drop_reason::saturated);
-    });
+    const alarm_ptr timeout = pool.timers().set_alarm(
+        real_deadline, [&pool, ticket] { stop_waiting_for_room(pool, ticket, drop_reason::saturated); });
     if (!pool.update([&](scheduler& state) { return state.set_waiter_timeout(ticket, timeout); })) {
       pool.timers().cancel(timeout);
     }
@@ -70,6 +77,22 @@ void limit_wait(pool_core& pool, std::uint64_t ticket, time_point real_deadline)
 }
 
 }  // namespace
+
+void reject_waiter(pool_core& pool, waiter refused, drop_reason reason) noexcept {
+  const record_ptr record = task_access::record(refused.work);
+  if (record != nullptr && record->reason() != drop_reason::none) reason = record->reason();
+  if (record != nullptr && !refused.admitted) report_loss(*record, reason, pool.describe());
+  drop_rejected(pool, std::move(refused.work), reason);
+  if (refused.admitted && record != nullptr && !record->ready()) {
+    pool.reports().guard([&] {
+      auto later = std::make_unique<later_refusal>(refused.admitted, code_of(reason));
+      if (!record->listen(*later)) return;
+      static_cast<void>(later.release());  // NOLINT(bugprone-unused-return-value)
+      refused.admitted = nullptr;
+    });
+  }
+  deliver(pool, refused, code_of(reason));
+}
 
 void admit_waiters(pool_core& pool) noexcept {
   const pool_core* outer = std::exchange(this_thread().admitting_to, &pool);
@@ -122,6 +145,10 @@ void remove_ended_waiter(pool_core& pool, task_record& record) noexcept {
 void stop_waiting_for_room(pool_core& pool, const completion_callback& admitted,
                            drop_reason reason) noexcept {
   stop_waiting(pool, [&] { return admitted.ticket; }, reason);
+}
+
+void stop_waiting_for_room(pool_core& pool, std::uint64_t ticket, drop_reason reason) noexcept {
+  stop_waiting(pool, [ticket] { return ticket; }, reason);
 }
 
 void stop_waiting_for_room(pool_core& pool, const completion_callback& admitted) noexcept {

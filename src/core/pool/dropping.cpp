@@ -14,10 +14,6 @@ void tell_observers(const pool_core& pool, const task_info& info, drop_reason re
   if (pool.reports().observed()) pool.reports().notify(&observer::on_dropped, info, code_of(reason));
 }
 
-void tell_hooks_it_left(pool_core& pool, task_record& record) noexcept {
-  for_each_hook(record, [&](task_hook& hook) { hook.left_pool(record, pool); });
-}
-
 void count(pool_core& pool, const task_info& info, drop_reason reason) noexcept {
   tell_observers(pool, info, reason);
   switch (reason) {
@@ -49,9 +45,11 @@ void count_rejection(pool_core& pool, const task_options* options) noexcept {
 }
 
 void count_rejection(pool_core& pool, const task& work) noexcept {
-  const task_record* record = task_access::record(work);
-  const record_extras* extras = record != nullptr ? record->extras_if_any() : nullptr;
-  count_rejection(pool, extras != nullptr ? &extras->options : nullptr);
+  count_rejection(pool, options_of(task_access::record(work)));
+}
+
+void tell_hooks_it_left(pool_core& pool, task_record& record) noexcept {
+  for_each_hook(record, [&](task_hook& hook) { hook.left_pool(record, pool); });
 }
 
 void release_resources(pool_core& pool, task_record& record) noexcept {

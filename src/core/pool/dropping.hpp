@@ -36,7 +36,9 @@ void count_ended(pool_core& pool, task_record& record) noexcept;
 /// Counts a task that had a reservation, but expired or was cancelled before it used it.
 void count_expired_on_arrival(pool_core& pool, task work) noexcept;
 
-/// Frees what a pool holds for a record: its permits, and whatever its hooks keep in the pool.
+/// Frees whatever the hooks of a record keep in the pool.
+void tell_hooks_it_left(pool_core& pool, task_record& record) noexcept;
+/// Frees that, and its permits.
 void release_resources(pool_core& pool, task_record& record) noexcept;
 
 /// `options` may be null.

@@ -118,12 +118,14 @@ bool run_job_in_full(pool_core& pool, worker& self, job& next) noexcept {
   // Not destroyed as a task, which would end a repeating task that has gone back to waiting.
   task_access::disown(next.work);
   bool returned = true;
-  if (record->claim()) {
-    if (next.kind == job_kind::due_task)
-      for_each_hook(*record, [&](task_hook& hook) { hook.fell_due(next.due, pool); });
-    returned = run_claimed(pool, self, *record, queued, now, true);
-  } else {
+  const auto calls_off = [&](task_hook& hook) { return !hook.fell_due(next.due, pool); };
+  if (!record->claim()) {
     count_ended(pool, *record);
+  } else if (next.kind == job_kind::due_task && find_hook(*record, calls_off) != nullptr) {
+    pool.drops().cancelled.add_shared();
+    returned = conclude(pool, *record, nullptr, true);
+  } else {
+    returned = run_claimed(pool, self, *record, queued, now, true);
   }
   record->release();
   return returned;
@@ -135,8 +137,12 @@ bool conclude(pool_core& pool, task_record& record, std::exception_ptr error, bo
         offer_to_supervisor(record, std::move(error));  // Before a task that it cancels can get its permits.
     if (find_hook(record, [&](task_hook& hook) { return hook.run_ended(record, pool, error); }) != nullptr)
       return true;
-    release_resources(pool, record);
+    tell_hooks_it_left(pool, record);
   }
+  // The destructors of its captures are part of the task, and must not overlap the next under its limits.
+  permit_set* permits = permits_of(&record);
+  record.destroy_body(permits != nullptr ? &pool : nullptr);
+  if (permits != nullptr) release_permits(pool, *permits);
   // A repeating task has reported its exception, which costs no worker.
   const bool keeps_error = record.has_future || record.is_repeating;
   const std::exception_ptr escaped = keeps_error ? nullptr : std::exchange(error, nullptr);

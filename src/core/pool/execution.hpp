@@ -45,7 +45,7 @@ inline bool drop_if_stopped(const pool_core& pool, job& next) noexcept {
   return true;
 }
 
-/// Ends a task that has run: releases its permits, destroys its function and publishes the outcome. Returns
+/// Ends a task that has run: destroys its function, releases its permits and publishes the outcome. Returns
 /// false as run_job() does.
 bool conclude(pool_core& pool, task_record& record, std::exception_ptr error, bool on_worker) noexcept;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/float_environment.hpp"
 #include "core/pool/pool_service.hpp"
 #include "core/queues/shedder.hpp"
 #include "core/scheduler/guarded_scheduler.hpp"
@@ -104,6 +105,8 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
   [[nodiscard]] const pool_clock& clock() const noexcept final { return clock_; }
   [[nodiscard]] const std::function<task(task)>& decorator() const noexcept { return decorator_; }
   [[nodiscard]] const os::inherited_attributes* attributes() const noexcept { return attributes_.get(); }
+  /// That of the thread that made the pool.
+  [[nodiscard]] const float_environment& floating_point() const noexcept { return floating_point_; }
   /// The pool notes when each job is queued and started, as timing, shedding and a watchdog need.
   [[nodiscard]] bool measured() const noexcept { return measured_; }
   [[nodiscard]] after_throw on_throw() const noexcept { return on_throw_; }
@@ -145,6 +148,7 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
   const pool_clock clock_;
   const std::function<task(task)> decorator_;
   const std::shared_ptr<const os::inherited_attributes> attributes_;
+  const float_environment floating_point_;
   const after_throw on_throw_;
   const bool measured_, instrumented_;
   bool gates_every_task_ = false;

@@ -160,6 +160,12 @@ void run_in_caller(pool_core& pool, task work, time_point cancel_at) {
   });
 }
 
+bool is_behind_producer(pool_core& pool, permit_set* permits) {
+  if (permits == nullptr || !pool.signalled(signal::waiters)) return false;
+  const std::lock_guard lock(pool.held());
+  return pool.held().is_behind_producer(*permits);
+}
+
 void replace_oldest(pool_core& pool, task& work) {
   // Drop the victim last, so that its destructor and the observers find the queue consistent.
   task evicted;
@@ -168,6 +174,13 @@ void replace_oldest(pool_core& pool, task& work) {
   });
 
   const admission_request request = request_for(pool, work);
+  if (is_behind_producer(pool, request.permits)) {
+    // The room goes to the producers, and this task takes the last place among them. Its submitter goes on as
+    // if it had been accepted, so a shutdown must not lose it.
+    if (!reserve_by_evicting(pool, request, evicted))
+      return discard(pool, std::move(work), drop_reason::saturated);
+    return wait_for_room(pool, work, nullptr, std::chrono::nanoseconds::max(), true);
+  }
   const auto enter = [&work](reservation found) { return found && found.send_or_expire(work); };
   if (enter(reserve_by_evicting(pool, request, evicted))) return;
 
@@ -188,8 +201,12 @@ void call_custom(pool_core& pool, task& work, drop_reason reason, submit_mode mo
 }  // namespace
 
 void abort_submission(pool_core& pool, task work, drop_reason reason, submit_mode mode) {
+  const record_ptr record = task_access::record(work);
   drop_rejected(pool, std::move(work), reason);
-  if (mode != submit_mode::token) std::rethrow_exception(error_of(reason, pool.describe()));
+  if (mode == submit_mode::token) return;
+  // Another thread may have cancelled the task at the same moment, and still be destroying its captures.
+  for (backoff pause; record != nullptr && !record->ready();) pause.wait();
+  std::rethrow_exception(error_of(reason, pool.describe()));
 }
 
 void reject(pool_core& pool, task& work, drop_reason reason, submit_mode mode, const rejection_policy& policy,

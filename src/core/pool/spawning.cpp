@@ -47,6 +47,9 @@ new_thread make_thread(pool_core& pool, const spawn_order& order) noexcept {
   thread_context& context = this_thread();
   const auto* outer_attributes = std::exchange(context.spawning_with, pool.attributes());
   const bool outer_factory = std::exchange(context.in_thread_factory, true);
+  // Any factory's thread inherits this, and may still change it.
+  const float_environment outer_environment;
+  pool.floating_point().apply();
   std::shared_ptr<thread_launch> launch;
   thread_handle handle;
   std::string name;
@@ -56,6 +59,7 @@ new_thread make_thread(pool_core& pool, const spawn_order& order) noexcept {
     name = pool.name() + "-" + std::to_string(order.number);
     launch = std::make_shared<thread_launch>();
     launch->name = name;
+    timer_thread::expect_user_code();
     handle = order.factory(name, [launch] { await_launch(*launch); });
     if (launch.use_count() == 1) {
       handle.detach();
@@ -68,6 +72,7 @@ new_thread make_thread(pool_core& pool, const spawn_order& order) noexcept {
     failure = std::current_exception();
     if (launch) std::exchange(launch, nullptr)->start_signal.unpark();
   }
+  outer_environment.apply();
   context.spawning_with = outer_attributes;
   context.in_thread_factory = outer_factory;
   return {pending_worker(std::move(launch)), std::move(handle), std::move(name), std::move(failure)};

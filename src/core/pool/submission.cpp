@@ -208,8 +208,8 @@ void submit_when_room(pool_core& pool, task work, const std::shared_ptr<completi
     fail_submission(pool, std::move(work), std::current_exception());
     throw;
   }
-  if (reason != drop_reason::none) drop_rejected(pool, std::move(work), reason);
-  admitted->deliver(code_of(reason));
+  if (reason != drop_reason::none) return reject_waiter(pool, {std::move(work), admitted, {}}, reason);
+  admitted->deliver({});
 }
 
 }  // namespace millrace::detail

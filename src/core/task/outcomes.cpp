@@ -145,6 +145,17 @@ bool is_aborted(const std::exception_ptr& error) noexcept {
   }
 }
 
+bool is_cancellation(const std::exception_ptr& error) noexcept {
+  try {
+    if (error) std::rethrow_exception(error);
+    return false;
+  } catch (const worded_error& thrown) {
+    return thrown.code() == code_of(drop_reason::timed_out);
+  } catch (...) {
+    return is_aborted(error);
+  }
+}
+
 std::exception_ptr aborted_error() noexcept { return error_of(drop_reason::cancelled, nullptr); }
 
 void throw_empty_function() { throw std::invalid_argument("millrace: the function is empty"); }

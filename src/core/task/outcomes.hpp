@@ -8,6 +8,7 @@
 #include <boost/system/error_code.hpp>
 
 #include <exception>
+#include <millrace/detail/core_api.hpp>
 #include <source_location>
 #include <string_view>
 
@@ -24,7 +25,8 @@ std::exception_ptr error_of_timeout(const pool_description& pool, const task_opt
 
 /// A `system_error` with `errc::would_deadlock`, and exactly that text.
 std::exception_ptr deadlock_error(std::string_view text) noexcept;
-/// Whether `error`, which may be null, is a `system_error` with `operation_aborted`.
-bool is_aborted(const std::exception_ptr& error) noexcept;
+/// Whether `error`, which may be null, is_aborted() or is the timeout of a task or of its supervisor. These
+/// are what a task that was asked to stop is expected to throw.
+bool is_cancellation(const std::exception_ptr& error) noexcept;
 
 }  // namespace millrace::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/task/uncaught.hpp"
+#include "core/timers/timer_thread.hpp"
 
 #include <millrace/observer.hpp>
 
@@ -39,7 +40,10 @@ class pool_reports {
 
   template <class Hook, class... Args>
   void notify(Hook hook, const Args&... args) const noexcept {
-    for (const auto& listener : observers_) guard([&] { (*listener.*hook)(args...); });
+    for (const auto& listener : observers_) {
+      timer_thread::expect_user_code();
+      guard([&] { (*listener.*hook)(args...); });
+    }
   }
 
   [[nodiscard]] bool observed() const noexcept { return !observers_.empty(); }

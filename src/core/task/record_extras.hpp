@@ -90,14 +90,20 @@ Hook& ensure_hook(task_record& record, Arguments&&... arguments) {
   return record.extras().add(std::make_unique<Hook>(std::forward<Arguments>(arguments)...));
 }
 
+/// Null if the record is, or has no options.
+inline const task_options* options_of(const task_record* record) noexcept {
+  const record_extras* extras = record != nullptr ? record->extras_if_any() : nullptr;
+  return extras != nullptr ? &extras->options : nullptr;
+}
+
 inline permit_set* permits_of(const task_record* record) noexcept {
   const record_extras* extras = record != nullptr ? record->extras_if_any() : nullptr;
   return extras != nullptr ? extras->permits.get() : nullptr;
 }
 
-/// Null for a frame that runs no body: its task has ended, and has released its permits.
+/// Null unless the frame's thread is the one that uses the permits of its task.
 inline permit_set* permits_in_use(const task_frame& frame) noexcept {
-  return frame.runs_body ? permits_of(frame.record) : nullptr;
+  return frame.role != frame_role::other ? permits_of(frame.record) : nullptr;
 }
 
 inline bool has_deadline(const task_options& options) noexcept {

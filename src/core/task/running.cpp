@@ -8,11 +8,10 @@
 namespace millrace::detail {
 
 std::exception_ptr run_in_frame(task_record& record, task_owner* pool) noexcept {
-  task_frame frame(&record, pool);
-  frame.runs_body = true;
+  task_frame frame(&record, pool, frame_role::runs_body);
   std::optional<std::exception_ptr> error;
   find_hook(record, [&](task_hook& hook) { return (error = hook.wrap_body(record)).has_value(); });
-  return error ? std::move(*error) : record.run_body();
+  return unless_plain_cancellation(record, error ? std::move(*error) : record.run_body());
 }
 
 void launch(task_record& record, task_owner* pool) {
@@ -33,6 +32,7 @@ void run_claimed_detached(task_record& record, bool on_worker) {
 std::exception_ptr finish_detached(task_record& record, std::exception_ptr error, bool on_worker) {
   std::exception_ptr escaped =
       record.has_future ? nullptr : offer_to_supervisor(record, std::exchange(error, nullptr));
+  record.destroy_body();
   record.finish(std::move(error), on_worker);
   return escaped;
 }

@@ -14,6 +14,13 @@ inline task_hook* supervisor_of(const task_record& record) noexcept {
   return find_hook(record, [](const task_hook& hook) { return hook.supervises(); });
 }
 
+/// Returns null if `error` only says that the task has obeyed a stop request, and nobody needs to learn that
+/// from it: a future does, and so does a supervisor that will not hear of a timeout instead.
+inline std::exception_ptr unless_plain_cancellation(task_record& record, std::exception_ptr error) noexcept {
+  if (!error || record.has_future || !record.stop_requested() || !is_cancellation(error)) return error;
+  return supervisor_of(record) != nullptr && record.reason() != drop_reason::timed_out ? error : nullptr;
+}
+
 /// Gives the exception of a task that has no future to its supervisor. Returns `error` if nobody took it.
 inline std::exception_ptr offer_to_supervisor(const task_record& record, std::exception_ptr error) noexcept {
   task_hook* supervisor = error && !record.has_future ? supervisor_of(record) : nullptr;
@@ -26,7 +33,7 @@ inline std::exception_ptr offer_to_supervisor(const task_record& record, std::ex
 inline void report_loss(const task_record& record, drop_reason reason,
                         const pool_description& pool) noexcept {
   task_hook* supervisor = record.has_future ? nullptr : supervisor_of(record);
-  if (supervisor != nullptr && reason != drop_reason::cancelled) supervisor->failed(error_of(reason, pool));
+  if (supervisor != nullptr && reason != drop_reason::cancelled) supervisor->lost(error_of(reason, pool));
 }
 
 inline void report_abandonment(const task_record& record, const pool_description& pool) noexcept {

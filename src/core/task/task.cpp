@@ -18,11 +18,6 @@ void destroy_record(void* storage) noexcept {
   record->release();
 }
 
-const task_options* options_of(const task_record* record) noexcept {
-  const record_extras* extras = record != nullptr ? record->extras_if_any() : nullptr;
-  return extras != nullptr ? &extras->options : nullptr;
-}
-
 /// Whether a repeating task's decorator is calling the task, which must then stay intact for the next run.
 bool in_repeating_decoration() noexcept {
   const task_frame* frame = this_task_context().frame;

@@ -31,15 +31,23 @@ inline unsigned& inheritable_scopes() noexcept {
   return per_thread<scope_count>().value;
 }
 
+enum class frame_role : std::uint8_t {
+  other,          ///< A step of a resumable task, an error report, or the destruction of a dropped task.
+  runs_body,      ///< The task has its permits, as in the next.
+  destroys_body,  ///< After a run in a pool.
+  handler         ///< A handler that was dispatched inline, and is no part of any task further out.
+};
+
 /// Tells `this_task` which task runs on this thread. A worker's plain tasks need no frame.
 class task_frame {
  public:
   /// Either argument may be null. A null `running_for` stands for the enclosing pool.
-  task_frame(task_record* running, task_owner* running_for) noexcept
+  task_frame(task_record* running, task_owner* running_for, frame_role part = frame_role::other) noexcept
       : record(running),
         pool(running_for != nullptr ? running_for : enclosing_pool()),
         outer(this_task_context().frame),
-        runs_for_pool(running_for != nullptr) {
+        runs_for_pool(running_for != nullptr),
+        role(part) {
     this_task_context().frame = this;
   }
   task_frame(const task_frame&) = delete;
@@ -63,8 +71,8 @@ class task_frame {
   task_record* record;  ///< Cleared when a resumable task ends inside this frame.
   task_owner* const pool;
   task_frame* const outer;
-  const bool runs_for_pool;     ///< False if the task was called directly, even inside a pool.
-  bool runs_body = false;       ///< False for a frame around only a destructor or an error report.
+  const bool runs_for_pool;  ///< False if the task was called directly, even inside a pool.
+  const frame_role role;
   std::uint32_t marked_by = 0;  ///< See task_record::mark_blocked().
   /// Forwards the pool's stop request to the record, once the task has asked for its token.
   std::optional<stop_callback<forward_stop>> pool_stop;

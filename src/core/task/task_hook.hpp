@@ -39,8 +39,9 @@ class task_hook : public recycled {
 
   // While it runs.
 
-  /// A worker has claimed a delayed task that was due at `due`.
-  virtual void fell_due(time_point /*due*/, const task_owner& /*pool*/) noexcept {}
+  /// A worker has claimed a delayed task that was due at `due`. Returns false to call off this run of a
+  /// repeating task, which then counts as cancelled.
+  virtual bool fell_due(time_point /*due*/, const task_owner& /*pool*/) noexcept { return true; }
   /// Only for a record that `is_resumable`: runs the body, and calls conclude() when the task has ended.
   /// Returns false if that is another hook's job. `pool` is null for a task that somebody calls.
   virtual bool launch(task_record& /*record*/, task_owner* /*pool*/) { return false; }
@@ -57,13 +58,16 @@ class task_hook : public recycled {
   // As it ends.
 
   /// Whether this hook is the task's *supervisor*, as a group is, and takes its errors if it has no future.
-  /// Only then are the next four called.
+  /// Only then are the next five called.
   [[nodiscard]] virtual bool supervises() const noexcept { return false; }
   /// Before submitted(), while no other thread can end the task.
   virtual void adopt(task_record& /*record*/) noexcept {}
   /// See task_record::announce_move().
   virtual void moved(task_record& /*record*/) noexcept {}
+  /// The task has thrown, and the supervisor must see that somebody hears of it.
   virtual void failed(const std::exception_ptr& /*error*/) noexcept {}
+  /// The task was dropped, or has timed out.
+  virtual void lost(const std::exception_ptr& /*error*/) noexcept {}
   /// A pool that was stopped has given up on the task.
   virtual void abandoned(const std::exception_ptr& /*error*/) noexcept {}
 

@@ -233,8 +233,10 @@ std::exception_ptr task_record::run_body() noexcept {
   return swallowed && !has_value() ? swallowed : nullptr;
 }
 
-void task_record::destroy_body() noexcept {
-  const task_frame inside(this, nullptr);  // A capture may be the scoped_periodic of this very task.
+void task_record::destroy_body(task_owner* permits_in) noexcept {
+  // A capture may be the scoped_periodic of this very task, or own its pool.
+  const task_frame inside(this, permits_in,
+                          permits_in != nullptr ? frame_role::destroys_body : frame_role::other);
   if (extras_ && extras_->decorated) extras_->decorated->wrapper = {};
   destroy_function();
   for_each_hook(*this, [](task_hook& hook) { hook.destroy_user_objects(); });
@@ -245,12 +247,14 @@ void task_record::tell_hooks_of_end() noexcept {
 }
 
 void task_record::finish(std::exception_ptr error, bool on_worker) {
-  destroy_body();
   std::unique_lock lock(guard_);
   phase_ = phase::finished;
+  if (stop_.stop_possible()) stop_ = std::stop_source(std::nostopstate);
   if (ready_.load(relaxed)) {
     tell_review(lock, end_is_watched_);
     destroy_value();
+    // The future has the timeout instead.
+    if (error && !is_cancellation(error)) owner_->report(error);
     report_loss(*this, reason_, description_);
     return tell_hooks_of_end();
   }
@@ -343,10 +347,10 @@ void task_record::cut_short(task_owner& pool, pool_description description) noex
   description_.swap(description);
   pool.count_timeout();
   record_listener* listeners = publish();
-  const task_owner* sender = owner_;  // If it has one, that is the caller.
+  owner_ = &pool;  // A task that its submitter runs has had none.
   tell_review(lock, end_is_watched_);
   request_stop();
-  tell(listeners, false, sender);
+  tell(listeners, false, &pool);
 }
 
 bool task_record::request_stop() noexcept {
@@ -354,6 +358,7 @@ bool task_record::request_stop() noexcept {
   if (phase_ >= phase::finished || std::exchange(stop_requested_, true)) return false;
   std::stop_source source = stop_;  // NOLINT(misc-const-correctness): libc++'s request_stop() is not const.
   lock.unlock();
+  if (source.stop_possible()) timer_thread::expect_user_code();
   source.request_stop();
   return true;
 }

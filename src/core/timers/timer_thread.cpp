@@ -199,7 +199,8 @@ void timer_thread::start_relief() noexcept {
   if (closed_ || per_thread<running_timer_thread>().number != threads_started_) return;
   in_user_code_ = true;
   ++calls_of_user_code_;
-  if (has_relief_) return;
+  constexpr std::size_t most_blocked = 64;
+  if (has_relief_ || acting_ >= most_blocked) return;
   if (const auto first = std::ranges::find(side_threads_, true, &side_thread::has_ended);
       first != side_threads_.end()) {
     ended.splice(ended.end(), side_threads_, first);

@@ -15,6 +15,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <cstddef>
+#include <millrace/detail/asio/event_loop.hpp>
+#include <millrace/detail/local_values.hpp>
 #include <optional>
 
 namespace millrace::detail {
@@ -59,7 +61,10 @@ class asio_driver final : public asio::execution_context::service, private io_dr
   /// Asio recycles its small allocations only on threads that are inside some context's `run()`.
   static void run_in_frame(task& body) {
     asio::io_context frame(1);
-    asio::post(frame, [&body] { body(); });
+    asio::post(frame, [&body] {
+      set_host_event_loop(current_event_loop());
+      body();
+    });
     frame.run();
   }
 

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <concepts>
 #include <memory>
+#include <millrace/detail/asio/awaited_future.hpp>
 #include <source_location>
 #include <utility>
 
@@ -69,6 +70,7 @@ class async_submission : public submission<Base> {
           const std::shared_ptr<completion_callback> admitted =
               std::make_shared<handler_callback<Handler>>(std::move(handler), *pool);
           if (slot.is_connected()) slot.assign(stop_waiting{weak_reference(*pool), admitted});
+          note_awaited_admission(work);
           submit_when_room(*pool, std::move(work), admitted);
         },
         make_task(std::forward<F>(function), origin));

@@ -95,7 +95,7 @@ class context_executor : public executor_base<Executor> {
     static_assert(!coroutine_function<F> && !lazy_function<F> && !wraps_coroutine<std::decay_t<F>>,
                   "a handler's coroutine would never start: use co_spawn or submit");
     std::decay_t<F> local(std::forward<F>(handler));
-    static_cast<void>(detail::call(local));
+    call_as_handler({std::in_place, local});
   }
 
   template <nullary_handler F>

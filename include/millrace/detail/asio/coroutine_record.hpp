@@ -13,10 +13,12 @@
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
 #include <boost/asio/post.hpp>
 #include <concepts>
 #include <exception>
 #include <memory>
+#include <millrace/with_task_locals.hpp>
 #include <optional>
 #include <stop_token>
 #include <type_traits>
@@ -24,6 +26,18 @@
 #ifdef BOOST_ASIO_HAS_CO_AWAIT
 
 namespace millrace::detail {
+
+/// Asio's `&&` and `||` throw `multiple_exceptions` when they are cancelled, since both operands then throw.
+inline std::exception_ptr unwrap_cancellation(const std::exception_ptr& error) noexcept {
+  try {
+    std::rethrow_exception(error);
+  } catch (const asio::multiple_exceptions& both) {
+    std::exception_ptr first = unwrap_cancellation(both.first_exception());
+    return is_aborted(first) ? first : error;
+  } catch (...) {
+    return error;
+  }
+}
 
 /// A task whose function returns an `asio::awaitable`.
 template <class T, class F>
@@ -101,6 +115,7 @@ class coroutine_record final : public function_record<T, F> {
   struct first_step {
     void operator()() {
       run_state& run = *end.run;
+      const locals_frame outside(local_values{});  // Or the spawn would make a branch of the task's values.
       asio::co_spawn(run.executor, std::move(coroutine),
                      asio::bind_cancellation_slot(run.signal.slot(), std::move(end)));
     }
@@ -124,8 +139,8 @@ class coroutine_record final : public function_record<T, F> {
   /// For a task that has left its pool, and that somebody calls.
   void run_to_the_end() {
     asio::io_context context(1);
-    auto run = std::make_shared<run_state>(context.get_executor(), this->call_function());
-    asio::co_spawn(context, drive(run, enclosing_pool_stop_token()),
+    auto run = std::make_shared<run_state>(with_task_locals(context.get_executor()), this->call_function());
+    asio::co_spawn(run->executor, drive(run, enclosing_pool_stop_token()),
                    asio::bind_cancellation_slot(run->signal.slot(), [run](std::exception_ptr error) {
                      if (error) run->error = std::move(error);
                    }));
@@ -145,7 +160,8 @@ class coroutine_record final : public function_record<T, F> {
         this->keep([&]() -> T&& { return std::move(value); });
       }
     } catch (...) {
-      run->error = std::current_exception();
+      run->error =
+          this->stop_requested() ? unwrap_cancellation(std::current_exception()) : std::current_exception();
     }
     run->returned = true;
   }

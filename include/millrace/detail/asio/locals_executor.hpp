@@ -3,12 +3,14 @@
 #include <millrace/detail/asio/ts_members.hpp>
 #include <millrace/detail/local_values.hpp>
 
+#include <boost/asio/execution/blocking.hpp>
 #include <boost/asio/execution/executor.hpp>
+#include <boost/asio/execution/outstanding_work.hpp>
+#include <boost/asio/execution/prefer_only.hpp>
 #include <boost/asio/prefer.hpp>
 #include <boost/asio/query.hpp>
 #include <boost/asio/require.hpp>
 #include <concepts>
-#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -16,22 +18,35 @@ namespace millrace::detail {
 
 namespace asio = boost::asio;
 
-/// Runs functions on `Inner`, with the task-locals of one store. Has the properties of `Inner`.
-template <class Inner>
-class locals_executor : public ts_members<locals_executor<Inner>> {
+/// Whether a property asks for the tracked copy of an executor, through which an operation completes.
+template <class Property, class Tracked = asio::execution::outstanding_work_t::tracked_t>
+concept tracking =
+    std::same_as<Property, Tracked> || std::same_as<Property, asio::execution::prefer_only<Tracked>>;
+
+/// Runs functions on `Inner`, with the task-locals of one store. Has the properties of `Inner`. One that
+/// `Resumes` runs them on the branch where it was made.
+template <class Inner, bool Resumes = false>
+class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
  public:
   using inner_executor_type = Inner;
 
-  locals_executor(Inner inner, std::shared_ptr<local_store> store) noexcept
-      : inner_(std::move(inner)), store_(std::move(store)) {}
+  locals_executor(Inner inner, store_ptr store, scope_ptr branch) noexcept
+      : inner_(std::move(inner)), store_(std::move(store)), branch_(std::move(branch)) {}
+  // Asio needs these to be noexcept, which `intrusive_ptr` does not say of its copies.
+  locals_executor(const locals_executor&) noexcept = default;
+  locals_executor(locals_executor&&) noexcept = default;
+  locals_executor& operator=(const locals_executor&) noexcept = default;
+  locals_executor& operator=(locals_executor&&) noexcept = default;
+  ~locals_executor() = default;
 
   [[nodiscard]] const Inner& get_inner_executor() const noexcept { return inner_; }
 
   template <class F>
     requires std::invocable<std::decay_t<F>&>
   void execute(F&& function) const {
-    inner_.execute([store = store_, call = std::forward<F>(function)]() mutable {
-      const locals_frame frame(std::move(store));
+    scope_ptr branch = Resumes ? branch_ : branch_for_function(store_.get(), !never_blocks());
+    inner_.execute([store = store_, branch = std::move(branch), call = std::forward<F>(function)]() mutable {
+      const locals_frame frame(std::move(store), std::move(branch));
       call();
     });
   }
@@ -46,13 +61,13 @@ class locals_executor : public ts_members<locals_executor<Inner>> {
   template <class Property>
     requires asio::can_require<const Inner&, Property>::value
   [[nodiscard]] auto require(const Property& property) const {
-    return around(asio::require(inner_, property));
+    return around<Property>(asio::require(inner_, property));
   }
 
   template <class Property>
     requires asio::can_prefer<const Inner&, Property>::value
   [[nodiscard]] auto prefer(const Property& property) const {
-    return around(asio::prefer(inner_, property));
+    return around<Property>(asio::prefer(inner_, property));
   }
 
   bool operator==(const locals_executor& other) const noexcept {
@@ -60,13 +75,18 @@ class locals_executor : public ts_members<locals_executor<Inner>> {
   }
 
  private:
-  template <class Other>
-  [[nodiscard]] locals_executor<Other> around(Other inner) const noexcept {
-    return {std::move(inner), store_};
+  template <class Property, class Other>
+  [[nodiscard]] locals_executor<Other, Resumes || tracking<Property>> around(Other inner) const noexcept {
+    return {std::move(inner), store_, tracking<Property> ? current_branch(store_.get(), branch_) : branch_};
+  }
+
+  [[nodiscard]] bool never_blocks() const {
+    return asio::query(inner_, asio::execution::blocking) == asio::execution::blocking_t::never;
   }
 
   Inner inner_;
-  std::shared_ptr<local_store> store_;
+  store_ptr store_;
+  scope_ptr branch_;
 };
 
 }  // namespace millrace::detail

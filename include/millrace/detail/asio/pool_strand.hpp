@@ -9,6 +9,7 @@
 #include <boost/asio/strand.hpp>
 
 #include <concepts>
+#include <millrace/detail/asio/locals_executor.hpp>
 #include <type_traits>
 #include <utility>
 
@@ -22,8 +23,9 @@ concept strand_property = !std::convertible_to<Property, asio::execution::blocki
 
 struct strand_access {
   template <strand_host Executor>
-  static asio::strand<Executor> make(Executor executor, strand_ptr state) noexcept {
-    return {std::move(executor), std::move(state)};
+  static asio::strand<Executor> make(Executor executor, strand_ptr state,
+                                     scope_ptr branch = nullptr) noexcept {
+    return {std::move(executor), std::move(state), std::move(branch)};
   }
 
   template <strand_host Executor>
@@ -36,7 +38,7 @@ struct strand_access {
 
 namespace boost::asio {
 
-/// Thread-safe. Two words, so `any_io_executor` holds it without allocating.
+/// Thread-safe. Three words, so `any_io_executor` holds it without allocating.
 template <millrace::detail::strand_host Executor>
 class BOOST_SYMBOL_VISIBLE strand<Executor> {
   using access = millrace::detail::strand_access;
@@ -72,13 +74,13 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
   template <millrace::detail::strand_property Property>
     requires can_require<const Executor&, Property>::value
   [[nodiscard]] auto require(const Property& property) const noexcept {
-    return access::make(asio::require(executor_, property), state_);
+    return rebound<Property>(asio::require(executor_, property));
   }
 
   template <millrace::detail::strand_property Property>
     requires can_prefer<const Executor&, Property>::value
   [[nodiscard]] auto prefer(const Property& property) const noexcept {
-    return access::make(asio::prefer(executor_, property), state_);
+    return rebound<Property>(asio::prefer(executor_, property));
   }
 
   template <millrace::detail::nullary_handler F>
@@ -116,8 +118,15 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
  private:
   friend access;
 
-  strand(Executor executor, millrace::detail::strand_ptr state) noexcept
-      : executor_(std::move(executor)), state_(std::move(state)) {}
+  strand(Executor executor, millrace::detail::strand_ptr state, millrace::detail::scope_ptr branch) noexcept
+      : executor_(std::move(executor)), state_(std::move(state)), branch_(std::move(branch)) {}
+
+  template <class Property, class Other>
+  [[nodiscard]] strand<Other> rebound(Other executor) const noexcept {
+    const bool captures = millrace::detail::tracking<Property> && state_;
+    return access::make(std::move(executor), state_,
+                        captures ? millrace::detail::current_branch(*state_, branch_) : branch_);
+  }
 
   [[nodiscard]] bool never_blocks() const noexcept {
     return asio::query(executor_, execution::blocking) == execution::blocking_t::never;
@@ -125,17 +134,22 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
 
   template <class F>
   void submit(F&& handler, bool may_run_here) const {
-    if (may_run_here && millrace::detail::is_current_strand(*state_)) {
+    // Read first, since the handler may own this object.
+    millrace::detail::strand_state& state = *state_;
+    millrace::detail::resumed_branch resumed;
+    if (asio::query(executor_, execution::outstanding_work) == execution::outstanding_work_t::tracked)
+      resumed = branch_;
+    if (may_run_here && millrace::detail::is_current_strand(state)) {
       std::decay_t<F> local(std::forward<F>(handler));
-      return static_cast<void>(millrace::detail::call(local));
+      return millrace::detail::call_in_strand(state, {std::in_place, local}, std::move(resumed));
     }
-    millrace::detail::strand_state& state = *state_;  // The handler may own this object.
     millrace::detail::post_to_strand(state, millrace::detail::make_strand_handler(std::forward<F>(handler)),
-                                     may_run_here);
+                                     may_run_here, std::move(resumed));
   }
 
   Executor executor_;
   millrace::detail::strand_ptr state_;
+  millrace::detail::scope_ptr branch_;  // Used only if `executor_` is tracked.
 };
 
 }  // namespace boost::asio

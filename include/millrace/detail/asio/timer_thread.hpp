@@ -80,11 +80,18 @@ class timer_thread {
 
   /// Keeps `expected` until the user's handler has run. `call` only cancels the timer, whose handler runs it.
   template <class Call>
-  static void complete(std::shared_ptr<void> expected, Call call) {
+  static void complete(expected_completion expected, Call call) {
     const auto executor = get_executor();
     asio::post(executor, [executor, expected = std::move(expected), call = std::move(call)]() mutable {
-      call();
-      asio::post(executor, [last = std::move(expected)] {});
+      // Other completions may run first, but nothing comes between this, the timer's handler and the last.
+      asio::post(executor, [expected] { begin_callback(expected); });
+      begin_callback(expected);  // If the timer has fired, the next call runs the user's handler itself.
+      try {
+        call();
+      } catch (...) {
+        log_uncaught_completion(std::current_exception());
+      }
+      asio::post(executor, [last = std::move(expected)] { end_callback(); });
     });
   }
 

@@ -1,0 +1,36 @@
+#include "locals/scope_place.hpp"
+
+#include "base/os/os.hpp"
+#include "core/pool/thread_context.hpp"
+#include "core/scheduler/worker.hpp"
+#include "core/task/task_frame.hpp"
+
+#include <millrace/detail/local_values.hpp>
+#include <millrace/detail/per_process.hpp>
+
+namespace millrace::detail {
+namespace {
+
+struct host_event_loop {
+  const void* address = nullptr;
+};
+
+bool is_in_handler(const void* event_loop) noexcept {
+  if (event_loop == nullptr) return false;
+  if (event_loop != per_thread<host_event_loop>().address) return true;
+  if (const task_frame* frame = this_task_context().frame) return frame->role == frame_role::handler;
+  const worker* self = this_thread().self;
+  return self == nullptr || self->current.info().is_handler;
+}
+
+}  // namespace
+
+void set_host_event_loop(const void* event_loop) noexcept {
+  per_thread<host_event_loop>().address = event_loop;
+}
+
+bool may_outlive_handler(const void* scope, const void* event_loop) noexcept {
+  return is_in_handler(event_loop) && !os::is_on_own_stack(scope);
+}
+
+}  // namespace millrace::detail
