@@ -1,16 +1,15 @@
 // Turns a pattern's local times into instants.
 
+#include "layout.hpp"
 #include "parser.hpp"
 #include "pattern.hpp"
+#include "zone.hpp"
 
 #include <millrace/cron.hpp>
 
 #include <cctz/civil_time.h>
 #include <cctz/time_zone.h>
-#include <algorithm>
 #include <chrono>
-#include <stdexcept>
-#include <string>
 
 namespace millrace {
 namespace cron_detail {
@@ -28,20 +27,6 @@ local_seconds to_local(cctz::civil_second time) {
 }
 cctz::civil_second to_civil(local_seconds time) {
   return cctz::civil_second() + time.time_since_epoch().count();
-}
-
-cctz::time_zone load_zone(std::string_view name) {
-  constexpr std::size_t longest_name = 128;
-  // cctz would also open any path.
-  const auto allowed = [](char each) {
-    return (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z') || (each >= '0' && each <= '9') ||
-           std::string_view("/_+-").find(each) != std::string_view::npos;
-  };
-  const bool is_name = !name.empty() && name.size() <= longest_name && name.front() != '/' &&
-                       std::ranges::all_of(name, allowed);
-  if (cctz::time_zone zone; is_name && cctz::load_time_zone(std::string(name), &zone)) return zone;
-  throw std::invalid_argument("millrace: cron's time zone " + in_quotes(name.substr(0, longest_name)) +
-                              " is not in this system's database, which has names such as \"Europe/Berlin\"");
 }
 
 /// Each local time counts once: at the end of a gap that skips it, and otherwise when it first comes.
@@ -74,9 +59,11 @@ struct cron::timetable {
   cctz::time_zone zone;
 };
 
-cron::cron(std::string_view expression, std::string_view zone)
-    : times_(std::make_shared<timetable>(
-          timetable{cron_detail::parse(expression), cron_detail::load_zone(zone)})) {}
+cron::cron(std::string_view expression, std::string_view zone) {
+  const cron_detail::layout fields = cron_detail::layout_of(expression);
+  times_ = std::make_shared<timetable>(
+      timetable{cron_detail::parse(fields, expression), cron_detail::agreed_zone(zone, fields.zone)});
+}
 
 std::optional<wall_time> cron::operator()(wall_time after) const {
   const auto whole = std::chrono::floor<std::chrono::seconds>(after);

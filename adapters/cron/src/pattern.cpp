@@ -15,13 +15,31 @@ constexpr bool contains(number_set set, unsigned number) noexcept { return ((set
 /// The least member that is at least `from`, or else 64.
 constexpr int first_from(number_set set, int from) noexcept { return std::countr_zero(set >> from << from); }
 
+constexpr bool contains(const month_days& days, unsigned day, unsigned last_day) noexcept {
+  return day >= 1 && day <= last_day &&
+         (contains(days.from_start, day) || contains(days.from_end, last_day - day));
+}
+
+/// Whether `day` is one of `wanted` and on no weekend, or stands in for one that is.
+bool is_nearest_weekday(const month_days& wanted, unsigned day, unsigned last_day,
+                        chrono::weekday weekday) noexcept {
+  if (weekday == chrono::Saturday || weekday == chrono::Sunday) return false;
+  const auto is_wanted = [&](unsigned other) { return contains(wanted, other, last_day); };
+  if (is_wanted(day)) return true;
+  // A Saturday moves back and a Sunday forward, unless that would leave the month.
+  if (weekday == chrono::Friday) return is_wanted(day + 1) || (day + 2 == last_day && is_wanted(last_day));
+  return weekday == chrono::Monday && (is_wanted(day - 1) || (day == 3 && is_wanted(1)));
+}
+
 bool matches_day(const pattern& wanted, const chrono::year_month_day& date,
                  chrono::weekday weekday) noexcept {
   const auto day = static_cast<unsigned>(date.day());
-  const unsigned days_left = static_cast<unsigned>((date.year() / date.month() / chrono::last).day()) - day;
-  const bool by_day = contains(wanted.days, day) || contains(wanted.days_before_last, days_left);
-  const bool by_weekday = contains(wanted.weekdays, weekday.c_encoding()) ||
-                          (days_left < 7 && contains(wanted.last_weekdays, weekday.c_encoding()));
+  const auto last_day = static_cast<unsigned>((date.year() / date.month() / chrono::last).day());
+  const bool by_day = contains(wanted.days.exact, day, last_day) ||
+                      is_nearest_weekday(wanted.days.off_weekends, day, last_day, weekday);
+  const number_set this_week = wanted.weekdays.every | wanted.weekdays.nth[(day - 1) / 7] |
+                               (day + 7 > last_day ? wanted.weekdays.last : 0);
+  const bool by_weekday = contains(this_week, weekday.c_encoding());
   return wanted.either_day ? by_day || by_weekday : by_day && by_weekday;
 }
 

@@ -1,7 +1,8 @@
 if(NOT TARGET millrace::cron OR NOT build_single_threaded)
   return()
 endif()
-millrace_test_program(cron_tests cron_search_test.cpp cron_test.cpp PRECOMPILED standard LIBRARIES millrace::cron)
+millrace_test_program(cron_tests cron_search_test.cpp cron_test.cpp cron_zone_test.cpp PRECOMPILED standard
+                      LIBRARIES millrace::cron GTest::gmock)
 millrace_program(cron_times cron_times.cpp LIBRARIES millrace::cron)
 
 # The first Python on the PATH may not be the one that sees the system's packages.
@@ -19,13 +20,24 @@ if(lacks_croniter)
   message(STATUS "Skipping the test cron.croniter, which needs croniter (Debian: python3-croniter)")
 endif()
 
+find_program(zic zic PATHS /usr/sbin)
+find_file(zone_source tzdata.zi PATHS /usr/share/zoneinfo)
+if(zic AND zone_source)
+  add_test(NAME cron.slim_zones COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/slim_zones_test.py
+                                        $<TARGET_FILE:cron_times> ${zic} ${zone_source})
+  set_tests_properties(cron.slim_zones PROPERTIES TIMEOUT 300 COST 5)
+else()
+  message(STATUS "Skipping the test cron.slim_zones, which needs zic and tzdata.zi (Debian: tzdata)")
+endif()
+
 # It has its own copy of the adapter, which the fuzzer must instrument.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
   find_package(cctz MODULE REQUIRED QUIET)
   set(adapter ${PROJECT_SOURCE_DIR}/adapters/cron)
-  add_executable(cron_fuzzer EXCLUDE_FROM_ALL
-                 cron_fuzzer.cpp ${adapter}/src/cron.cpp ${adapter}/src/parser.cpp ${adapter}/src/pattern.cpp)
+  get_target_property(adapter_sources millrace_cron SOURCES)
+  list(TRANSFORM adapter_sources PREPEND ${adapter}/)
+  add_executable(cron_fuzzer EXCLUDE_FROM_ALL cron_fuzzer.cpp ${adapter_sources})
   target_compile_features(cron_fuzzer PRIVATE cxx_std_20)
   target_include_directories(cron_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/include ${adapter}/include)
   target_link_libraries(cron_fuzzer PRIVATE cctz::cctz)

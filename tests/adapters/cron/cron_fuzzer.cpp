@@ -1,4 +1,5 @@
-// For libFuzzer. An input is an expression, and its hash picks a zone and a time.
+// For libFuzzer. An input is an expression, and its hash picks a zone and a time. With the empty zone, the
+// expression must name its own.
 
 #include <millrace/cron.hpp>
 
@@ -28,7 +29,7 @@ void check_next_time(const millrace::cron& times, wall_time after) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  constexpr std::array zones{"UTC", "Australia/Lord_Howe", "America/Havana", "Pacific/Apia"};
+  constexpr std::array zones{"", "UTC", "Australia/Lord_Howe", "America/Havana", "Pacific/Apia"};
   const std::string_view expression(reinterpret_cast<const char*>(data), size);
   const std::size_t hash = std::hash<std::string_view>()(expression);
   try {

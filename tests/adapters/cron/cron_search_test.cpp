@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -29,15 +30,36 @@ struct local_minute {
     };
     is_last_day = in_next_month(local + one_day);
     in_last_week = in_next_month(local + (7 * one_day));
+    for (int ahead = 1 - parts.tm_mday; !in_next_month(local + (ahead * one_day)); ++ahead) {
+      month.push_back(later.tm_wday);
+    }
+  }
+
+  /// Whether no Monday to Friday of this month is nearer to the day `target` than today is.
+  [[nodiscard]] bool is_working_day_nearest(int target) const {
+    if (target < 1 || target > std::ssize(month)) return false;
+    int nearest = 100;
+    for (int day = 1; day <= std::ssize(month); ++day) {
+      const int weekday = month[static_cast<std::size_t>(day - 1)];
+      if (weekday != 0 && weekday != 6 && std::abs(day - target) < std::abs(nearest - target)) nearest = day;
+    }
+    return nearest == parts.tm_mday;
+  }
+
+  /// 2 on the second Monday of a month.
+  [[nodiscard]] std::ptrdiff_t ordinal() const {
+    return std::count(month.begin(), month.begin() + parts.tm_mday, parts.tm_wday);
   }
 
   std::tm parts{};
   bool is_last_day, in_last_week;
+  std::vector<int> month;  // The weekday of each of its days.
 };
 
 /// Half of its items are near `focus`, so that most expressions match around a change of offset.
 struct random_field {
   random_field(dice& random, int least, int most, int focus, std::size_t star_odds) {
+    const int last_before_wrap = most == 7 ? 6 : most;  // A week that wraps has Sunday once.
     const auto between = [&](int low, int high) {
       return low + static_cast<int>(random.below(high - low + 1));
     };
@@ -49,6 +71,10 @@ struct random_field {
     for (int items = between(1, 3); items > 0; --items) {
       const int first =
           random.one_in(2) ? std::clamp(focus + between(-1, 1), least, most) : between(least, most);
+      if (first > least && first <= last_before_wrap && random.one_in(6)) {
+        add_wrapping(first, between(least, first - 1), between(1, 3), least, last_before_wrap);
+        continue;
+      }
       const int last = random.one_in(2) ? first : between(first, most);
       const int step = last != first && random.one_in(2) ? between(2, 7) : 1;
       std::string item = std::to_string(first);
@@ -58,8 +84,21 @@ struct random_field {
   }
 
   void add(const std::string& item, int first, int last, int step) {
-    text += text.empty() ? item : "," + item;
+    add_special(item);
     for (int value = first; value <= last; value += step) values |= std::uint64_t{1} << value;
+  }
+  void add_wrapping(int first, int last, int step, int least, int most) {
+    add_special(std::to_string(first) + "-" + std::to_string(last) +
+                (step == 1 ? "" : "/" + std::to_string(step)));
+    for (int value = first, passed = 0;; value = value == most ? least : value + 1, ++passed) {
+      if (passed % step == 0) values |= std::uint64_t{1} << value;
+      if (value == last) return;
+    }
+  }
+  void add_special(const std::string& item) { text += text.empty() ? item : "," + item; }
+  void clear() {
+    text.clear();
+    values = 0;
   }
   [[nodiscard]] bool has(int value) const { return ((values >> value) & 1U) != 0; }
   [[nodiscard]] bool starred() const { return text.front() == '*'; }
@@ -76,7 +115,29 @@ struct random_expression {
         month(random, 1, 12, focus.tm_mon + 1, 2),
         weekday(random, 0, 7, focus.tm_wday, 2),
         last_day(random.one_in(8)),
-        last_weekday(random.one_in(8) ? static_cast<int>(random.below(7)) : -1) {}
+        last_weekday(random.one_in(8) ? static_cast<int>(random.below(7)) : -1) {
+    if (random.one_in(4)) add_working_day(random, focus);
+    if (random.one_in(4)) add_nth_weekday(random, focus);
+  }
+
+  void add_working_day(dice& random, const std::tm& focus) {
+    if (random.one_in(2)) day.clear();
+    if (random.one_in(3)) {
+      working_day_from_end = random.one_in(2) ? 0 : static_cast<int>(random.below(31));
+      day.add_special(working_day_from_end == 0 ? "LW" : "L-" + std::to_string(*working_day_from_end) + "W");
+    } else {
+      working_day =
+          1 + ((focus.tm_mday + 28 + static_cast<int>(random.below(random.one_in(2) ? 5 : 31))) % 31);
+      day.add_special(std::to_string(working_day) + "W");
+    }
+  }
+
+  void add_nth_weekday(dice& random, const std::tm& focus) {
+    if (random.one_in(2)) weekday.clear();
+    nth_weekday = random.one_in(2) ? focus.tm_wday : static_cast<int>(random.below(7));
+    nth = 1 + static_cast<int>(random.below(5));
+    weekday.add_special(std::to_string(nth_weekday) + "#" + std::to_string(nth));
+  }
 
   [[nodiscard]] std::string text() const {
     return minute.text + " " + hour.text + " " + day.text + (last_day ? ",L " : " ") + month.text + " " +
@@ -86,9 +147,14 @@ struct random_expression {
   [[nodiscard]] bool matches_date(const local_minute& time) const {
     const std::tm& parts = time.parts;
     if (!month.has(parts.tm_mon + 1)) return false;
-    const bool by_day = day.has(parts.tm_mday) || (last_day && time.is_last_day);
+    const bool by_day =
+        day.has(parts.tm_mday) || (last_day && time.is_last_day) ||
+        time.is_working_day_nearest(working_day) ||
+        (working_day_from_end &&
+         time.is_working_day_nearest(static_cast<int>(time.month.size()) - *working_day_from_end));
     const bool by_weekday = weekday.has(parts.tm_wday) || (parts.tm_wday == 0 && weekday.has(7)) ||
-                            (parts.tm_wday == last_weekday && time.in_last_week);
+                            (parts.tm_wday == last_weekday && time.in_last_week) ||
+                            (parts.tm_wday == nth_weekday && time.ordinal() == nth);
     return day.starred() || weekday.starred() ? by_day && by_weekday : by_day || by_weekday;
   }
 
@@ -99,6 +165,9 @@ struct random_expression {
   random_field minute, hour, day, month, weekday;
   bool last_day;
   int last_weekday;
+  int working_day = 0;
+  std::optional<int> working_day_from_end;
+  int nth_weekday = -1, nth = 0;
 };
 
 /// Sets the C library's time zone while it lives.
@@ -224,6 +293,16 @@ TEST(CronSearch, AgreesMinuteByMinuteAroundChangesOfOffset) {
       EXPECT_GE(compare_around(name, change, zone, random), 30) << name;
       if (HasFailure()) return;
     }
+  }
+}
+
+TEST(CronSearch, AgreesMinuteByMinuteAroundTheEndsOfMonths) {
+  const c_library_zone zone("Asia/Tokyo");
+  dice random(3);
+  // These months end on each day of the week.
+  for (unsigned month = 2; month <= 12 && !HasFailure(); ++month) {
+    const std::time_t midnight = system_clock::to_time_t(utc(2032, month, 1)) - (9 * one_hour);
+    EXPECT_GE(compare_around("Asia/Tokyo", midnight, zone, random), 30) << month;
   }
 }
 

@@ -47,6 +47,8 @@ class Case:
         self.month = random_field(dice, 1, 12, MONTHS)[0]
         self.weekday, self.written_weekdays = random_field(dice, 0, 7, WEEKDAYS)
         self.weekdays = {value % 7 for value in self.written_weekdays}
+        if not self.starred() or self.weekday.startswith("*/"):
+            self.second = ""  # With six fields these are refused, since Spring reads them otherwise.
 
     def ours(self):
         return f"{self.second} {self.time} {self.day} {self.month} {self.weekday}"

@@ -15,8 +15,9 @@ class cron {
   /// The most bytes that an expression may have.
   static constexpr std::size_t length_limit = 1024;
 
-  /// `zone` is a name from the system's database, such as "Europe/Berlin" or "UTC". A bad expression, one
-  /// that no date matches, or an unknown zone throws `std::invalid_argument`.
+  /// `zone` is a name from the system's database, such as "Europe/Berlin" or "UTC". It may be empty if the
+  /// expression starts with `CRON_TZ=`. An expression that is malformed, ambiguous or matches no date throws
+  /// `std::invalid_argument`, and so does a zone that is unknown, ambiguous or unreadable.
   cron(std::string_view expression, std::string_view zone);
 
   // No moves, so that none is ever empty.
