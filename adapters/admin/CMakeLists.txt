@@ -15,6 +15,7 @@ add_library(millrace_admin
             src/admin_server.cpp
             src/http_server.cpp
             src/instances.cpp
+            src/json_input.cpp
             src/json_output.cpp
             src/patch.cpp
             src/routes.cpp

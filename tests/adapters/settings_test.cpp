@@ -5,6 +5,7 @@
 #include <millrace/settings.hpp>
 
 #include <gmock/gmock.h>
+#include <boost/json/parse.hpp>
 #include <chrono>
 #include <exception>
 #include <filesystem>
@@ -12,6 +13,8 @@
 #include <stdexcept>
 #include <string>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 namespace millrace::test {
 namespace {
@@ -81,6 +84,60 @@ TEST_F(AdminSettings, AMistakeGetsTheErrorOfPatchAndChangesNothing) {
 TEST_F(AdminSettings, ASyntaxErrorNamesItsLine) {
   EXPECT_THAT(error_of("{\r\n  \"core_threads\": 1,\r\n  \"keep_alive\": 1,5\r\n}\r\n"),
               testing::EndsWith("on line 3"));
+}
+
+TEST_F(AdminSettings, AMistakeOfTypingIsNamed) {
+  const std::vector<std::pair<std::string, std::string>> causes{
+      {"// Tuned in May\n{}", "JSON has no comments, and there is one on line 1"},
+      {"{\n\"max_threads\": 4 // was 2\n}", "JSON has no comments, and there is one on line 2"},
+      {R"({"max_threads": /* 2 */ 4})", "no comments"},
+      {"{}\n# The end", "no comments, and there is one on line 2"},
+      {"{\n\"max_threads\": 4,\n}", "a trailing comma comes before the bracket on line 3"},
+      {R"({"grow": "eager",})", "a trailing comma"},
+      {"{\"grow\": \"eager\"\n\"max_threads\": 4}", "a comma or a colon is missing on line 2"},
+      {R"({"max_threads": 4 "grow": "eager"})", "a comma or a colon is missing"},
+      {R"({"max_threads" = 4})", "a comma or a colon is missing"},
+      {R"({"queue_capacity": 10,000})", "a number has a comma in it"},
+      {R"({"queue_capacity": 10 000})", "a separator"},
+      {R"({"queue_capacity": 10_000})", "a separator"},
+      {R"({"queue_capacity": 1.000.000})", "a separator"},
+      {R"({"keep_alive": 60s})", "a unit"},
+      {R"({"max_threads": 08})", "a leading zero"},
+      {"{max_threads: 4}", "a name lacks straight double quotes"},
+      {"{'max_threads': 4}", "a name lacks straight double quotes"},
+      {"{\u201Cmax_threads\u201D: 4}", "a name lacks straight double quotes"},
+      {R"({"grow": eager})", "a word in straight double quotes"},
+      {R"({"keep_alive": never})", "a word in straight double quotes"},
+      {R"({"allow_core_timeout": True})", "a value is not a number, true, false"},
+      {R"({"max_threads": 4)", "the text ends early"},
+      {"{}{}", "more text after the end"},
+      {" \n", "there is no text"}};
+  for (const auto& [text, cause] : causes) EXPECT_THAT(error_of(text), testing::HasSubstr(cause)) << text;
+}
+
+TEST_F(AdminSettings, APointThatCouldGroupThousandsIsRefused) {
+  EXPECT_THAT(error_of("{\n\"queue_capacity\": 10.000\n}"),
+              testing::EndsWith(": 10.000 on line 2 could be read two ways: write 10000 or 10"));
+  EXPECT_THAT(error_of(R"({"max_threads":4,"keep_alive":3.600})"), testing::EndsWith("write 3600 or 3.6"));
+  EXPECT_THAT(error_of(R"({"queue_capacity":1.024})"), testing::HasSubstr("must be a whole number"));
+  EXPECT_EQ(work.config().queue_capacity, 8U);
+  for (const std::string seconds :
+       {"0.500", "10.0", "10.00", "10.0000", "1000.000", "1.234", "1.500E0", "1.5E0"}) {
+    EXPECT_EQ(error_of(R"({"keep_alive":)" + seconds + '}'), "");
+    EXPECT_DOUBLE_EQ(std::chrono::duration<double>(work.config().keep_alive).count(), std::stod(seconds));
+  }
+}
+
+TEST_F(AdminSettings, FilesThatTheFirstReleaseWroteOpenWhole) {
+  for (const std::string seconds :
+       {"1.234E0", "1.5E0", "1.05E1", "1.001E-1", "1E-9", "10000", R"("never")"}) {
+    const std::string written =
+        R"({"core_threads":3,"max_threads":1000,"keep_alive":)" + seconds +
+        R"(,"allow_core_timeout":true,"queue_capacity":10000,"on_full":"wait","wait_timeout":)" + seconds +
+        R"(,"grow":"eager"})";
+    EXPECT_EQ(error_of(written), "");
+    EXPECT_EQ(boost::json::parse(settings_json(work.config())), boost::json::parse(written));
+  }
 }
 
 TEST_F(AdminSettings, AWindowsEditorsUtf8IsReadAndItsUtf16IsNamed) {

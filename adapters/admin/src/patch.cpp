@@ -1,11 +1,11 @@
 #include "patch.hpp"
 
+#include "json_input.hpp"
 #include "json_output.hpp"
 
 #include <algorithm>
 #include <array>
 #include <boost/json/serialize.hpp>
-#include <boost/json/stream_parser.hpp>
 #include <boost/json/value.hpp>
 #include <boost/system/error_code.hpp>
 #include <charconv>
@@ -24,8 +24,6 @@ namespace {
 namespace json = boost::json;
 using field = json::key_value_pair;
 using std::chrono::nanoseconds;
-
-constexpr std::size_t nesting_limit = 4;
 
 /// Boost.JSON would write 2.5 as 2.5E0.
 std::string as_written(const json::value& given) {
@@ -105,33 +103,6 @@ std::optional<rejection_policy> changed_policy(const rejection_policy& current, 
   }
   if (kind == current.kind() && timeout.value_or(current.timeout()) == current.timeout()) return std::nullopt;
   return rejection_policy(kind, timeout.value_or(nanoseconds::max()));
-}
-
-json::object parse_object(std::string_view body) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (body.starts_with(byte_order_mark)) body.remove_prefix(byte_order_mark.size());
-  if (body.find('\0') != std::string_view::npos) {
-    throw std::invalid_argument("the settings hold a zero byte, as UTF-16 text does; save them as UTF-8");
-  }
-
-  json::parse_options limits;
-  limits.max_depth = nesting_limit;
-  boost::system::error_code error;
-  json::stream_parser parser({}, limits);
-  const std::string_view understood = body.substr(0, parser.write(body.data(), body.size(), error));
-  if (!error) parser.finish(error);
-  if (error == json::error::too_deep) {
-    throw std::invalid_argument("the settings are nested more than " + std::to_string(nesting_limit) +
-                                " deep");
-  }
-  const std::string expected = R"(the settings must be a JSON object such as {"max_threads":16})";
-  if (error) {
-    throw std::invalid_argument(expected + ": " + error.message() + " on line " +
-                                std::to_string(1 + std::ranges::count(understood, '\n')));
-  }
-  json::value parsed = parser.release();
-  if (!parsed.is_object()) throw std::invalid_argument(expected);
-  return std::move(parsed.get_object());
 }
 
 }  // namespace
