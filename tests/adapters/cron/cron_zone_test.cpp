@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 #include <cerrno>
+#include <cstdlib>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -51,9 +52,17 @@ TEST(CronZone, MayComeBeforeTheFields) {
 }
 
 // No other test names this zone, so it has not been read yet.
-TEST(CronZone, IsTriedAgainAfterFileDescriptorsRanOut) {
+TEST(CronZone, IsTriedAgainAfterAFailureToReadIt) {
   static bool has_run = false;
   if (std::exchange(has_run, true)) GTEST_SKIP() << "A process reads a zone once.";
+
+  // This comes first because UBSan needs a file descriptor when it first meets the exception's type.
+  const char* const chosen = std::getenv("TZDIR");
+  const std::string database = chosen != nullptr ? chosen : "";
+  setenv("TZDIR", "/no/such/directory", 1);
+  EXPECT_THAT(refusal("@daily", "Asia/Kathmandu"), HasSubstr(R"(could not be read: "/no/such/directory)"));
+  setenv("TZDIR", database.c_str(), 1);
+
   rlimit usual{};
   ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
   const rlimit none{.rlim_cur = 0, .rlim_max = usual.rlim_max};
