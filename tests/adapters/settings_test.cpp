@@ -131,10 +131,9 @@ TEST_F(AdminSettings, APointThatCouldGroupThousandsIsRefused) {
 TEST_F(AdminSettings, FilesThatTheFirstReleaseWroteOpenWhole) {
   for (const std::string seconds :
        {"1.234E0", "1.5E0", "1.05E1", "1.001E-1", "1E-9", "10000", R"("never")"}) {
-    const std::string written =
-        R"({"core_threads":3,"max_threads":1000,"keep_alive":)" + seconds +
-        R"(,"allow_core_timeout":true,"queue_capacity":10000,"on_full":"wait","wait_timeout":)" + seconds +
-        R"(,"grow":"eager"})";
+    std::string written = R"({"core_threads":3,"max_threads":1000,"keep_alive":)" + seconds;
+    written += R"(,"allow_core_timeout":true,"queue_capacity":10000,"on_full":"wait",)";
+    written += R"("wait_timeout":)" + seconds + R"(,"grow":"eager"})";
     EXPECT_EQ(error_of(written), "");
     EXPECT_EQ(boost::json::parse(settings_json(work.config())), boost::json::parse(written));
   }
