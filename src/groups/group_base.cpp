@@ -52,6 +52,12 @@ bool inside_member(const pool_core& pool) noexcept {
   return false;
 }
 
+/// A pool that stops cancels its groups, and is then the better reason.
+error_code refusal(const group_core& group) noexcept {
+  const error_code over = group.state->refusal();
+  return over && group.pool->signalled(signal::stopping) ? code_of(drop_reason::shut_down) : over;
+}
+
 group_state::settings settings_for(pool_core& pool, group_options& options, std::source_location origin) {
   group_state::settings fixed{
       &pool, pool.weak_from_this(), pool.clock(), std::move(options.name), std::move(options.tenant), never,
@@ -192,7 +198,7 @@ void submit_task(const group_core& group, task&& work, submit_mode mode, time_po
 
 error_code try_submit_task(const group_core& group, task& work) {
   if (!work) throw_empty_function();
-  if (const error_code over = group.state->refusal()) return over;
+  if (const error_code over = refusal(group)) return over;
   assign_to(group.state, work);
   task_record& record = *task_access::record(work);
   const error_code refusal = try_submit_task(*group.pool, work);
@@ -201,7 +207,7 @@ error_code try_submit_task(const group_core& group, task& work) {
 }
 
 error_code try_submit_task(const group_core& group, task_maker maker) {
-  if (const error_code over = group.state->refusal()) return over;
+  if (const error_code over = refusal(group)) return over;
   if (group.pool->decorator()) {
     task work = maker.make(maker.context);
     return try_submit_task(group, work);
@@ -221,7 +227,7 @@ error_code try_submit_task(const group_core& group, task_maker maker) {
 
 void submit_when_room(const group_core& group, task work,
                       const std::shared_ptr<completion_callback>& admitted) {
-  if (const error_code over = group.state->refusal()) {
+  if (const error_code over = refusal(group)) {
     if (task_record* record = task_access::record(work)) record->cancel();
     work = {};
     return admitted->deliver(over);

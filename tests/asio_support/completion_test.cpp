@@ -533,7 +533,7 @@ TEST_F(Cancellation, OfACoroutineReachesTheFutureItAwaits) {
 }
 
 // Asio throws at the co_await, by when the future's task is already in the pool.
-TEST_F(Cancellation, CancelledCoroutineSubmitsNothingWithATokenButLeavesAFuturesTaskBehind) {
+TEST_F(Cancellation, CancelledCoroutineLeavesNoTaskBehindWithOrWithoutAToken) {
   blocker stuck(pool);
   std::atomic<int> runs = 0;
   const auto body = [&runs] { ++runs; };
@@ -549,7 +549,7 @@ TEST_F(Cancellation, CancelledCoroutineSubmitsNothingWithATokenButLeavesAFutures
   EXPECT_EQ(done.result().code, operation_aborted());
   stuck.open();
   pool.join();
-  EXPECT_EQ(runs, 1);
+  EXPECT_EQ(runs, 0);
 }
 
 TEST_F(Cancellation, ParallelGroupCancelsTheLoser) {

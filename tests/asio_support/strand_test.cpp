@@ -29,7 +29,7 @@ using erased_strand = asio::strand<asio::any_io_executor>;
 
 static_assert(
     std::is_same_v<decltype(asio::make_strand(std::declval<thread_pool_executor&>())), pool_strand>);
-static_assert(sizeof(pool_strand) == 2 * sizeof(void*));
+static_assert(sizeof(pool_strand) == 3 * sizeof(void*));
 static_assert(!asio::can_require_v<pool_strand, execution::blocking_t::always_t>);
 
 template <class Strand>

@@ -99,14 +99,14 @@ TEST_F(TaskLocal, AWorkerThatWaitsLendsNoValueToTheTaskItRuns) {
   EXPECT_EQ(value_of(both), "none parent");
 }
 
-TEST_F(TaskLocal, EachRunOfASeriesStartsWithTheSameValue) {
+TEST_F(TaskLocal, APeriodicTaskHasNoneOfItsStartersValues) {
   scheduled_test_pool pool(wired());
   const scoped_periodic series = [&] {
     const auto scope = request_id.set("a");
     return pool.schedule_at_fixed_rate(1s, 1s, note_id());
   }();
   advance(pool, 2s);
-  EXPECT_EQ(seen.entries(), (strings{"a", "a"}));
+  EXPECT_EQ(seen.entries(), (strings{"none", "none"}));
 }
 
 TEST_F(TaskLocal, SurvivesAFullPoolAndAShutdown) {

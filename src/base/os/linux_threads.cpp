@@ -1,5 +1,5 @@
-#include "base/float_environment.hpp"
 #include "base/os/cgroup.hpp"
+#include "base/os/float_environment.hpp"
 #include "base/os/linux_scheduling.hpp"
 #include "base/os/linux_thread_number.hpp"
 #include "base/os/os.hpp"

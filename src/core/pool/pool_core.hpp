@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/float_environment.hpp"
+#include "base/os/float_environment.hpp"
 #include "core/pool/pool_service.hpp"
 #include "core/queues/shedder.hpp"
 #include "core/scheduler/guarded_scheduler.hpp"
