@@ -1,16 +1,13 @@
 // A heartbeat, a cache refresh and a retry with backoff, on one scheduled pool.
 
+#include "retry.hpp"
+
 #include <millrace/millrace.hpp>
 
 #include <atomic>
-#include <boost/asio/awaitable.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/this_coro.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
-#include <boost/system/system_error.hpp>
 #include <chrono>
 #include <exception>
 #include <iostream>
@@ -49,24 +46,6 @@ void cache_refresh(scheduler& pool) {
 
   version.wait(0);
   std::cout << "cache holds version " << version << '\n';
-}
-
-// No thread is held between attempts. Each is submitted anew, so that a full pool can refuse it: a scheduled
-// task would pass the queue's bound.
-asio::awaitable<std::string> retry_with_backoff(scheduler& pool, auto attempt) {
-  asio::steady_timer backoff(co_await asio::this_coro::executor);
-  for (auto delay = 10ms;; delay *= 2) {
-    try {
-      co_return co_await pool.submit([&attempt] { return attempt(); }, asio::use_awaitable);
-    } catch (const boost::system::system_error&) {
-      throw;  // Refused or cancelled: another attempt would only add to the load.
-    } catch (const std::runtime_error& error) {
-      if (delay > 1s) throw;
-      std::cout << error.what() << ": next attempt in " << delay.count() << " ms\n";
-    }
-    backoff.expires_after(delay);
-    co_await backoff.async_wait(asio::use_awaitable);
-  }
 }
 
 void report(const std::exception_ptr& uncaught) {

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <millrace/detail/asio/event_loop.hpp>
 #include <millrace/detail/local_values.hpp>
 
 #include <concepts>
 #include <memory>
-#include <millrace/detail/asio/event_loop.hpp>
 #include <utility>
 
 namespace millrace {

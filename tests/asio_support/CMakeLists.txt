@@ -1,6 +1,6 @@
 # wait builds strand_test.cpp and unwinding_test.cpp.
-millrace_test_program(asio_tests bounded_test.cpp completion_test.cpp coroutine_task_test.cpp
-                      executor_test.cpp no_token_test.cpp thread_pool_test.cpp PRECOMPILED asio)
+millrace_test_program(asio_tests bounded_test.cpp completion_test.cpp coroutine_bound_test.cpp
+                      coroutine_task_test.cpp executor_test.cpp no_token_test.cpp thread_pool_test.cpp PRECOMPILED asio)
 
 # Apart, since it replaces operator new and counts the process's threads.
 millrace_test_program(asio_delivery_tests delivery_test.cpp PRECOMPILED asio)

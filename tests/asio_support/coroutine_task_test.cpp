@@ -9,6 +9,7 @@
 #include <atomic>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_future.hpp>
@@ -577,6 +578,41 @@ TEST(CoroutineIdentity, SurvivesASuspensionOnItsOwnStrandAndOnABoundedOne) {
   };
   EXPECT_TRUE(pool.submit(body).get());
   EXPECT_TRUE(bounded_strand(pool, 1).submit(body, asio::use_future).get());
+}
+
+// This program has no task_group, which must make no difference.
+TEST(CoroutineStop, TheTokenIsTheTasksOwnAfterASuspension) {
+  journal<int> resumed;
+  thread_pool_executor pool(2);
+  auto result = pool.submit([&](std::stop_token own) -> asio::awaitable<bool> {
+    co_await pause(10us);
+    resumed.add(0);
+    co_return this_task::stop_token() == own && !this_task::sleep_for(patience);
+  });
+  ASSERT_TRUE(resumed.await_size(1));
+  result.cancel();
+  EXPECT_TRUE(result.get());
+}
+
+TEST(CoroutineStop, APlainCancellationIsNoError) {
+  using asio::experimental::awaitable_operators::operator&&;
+  journal<int> started;
+  uncaught_log uncaught;
+  scheduled_thread_pool_executor pool({.core_threads = 1, .on_uncaught = uncaught.handler()});
+  const auto sleep = [&]() -> asio::awaitable<void> {
+    started.add(0);
+    co_await (pause(1h) && pause(2h));
+  };
+  periodic series = pool.schedule_at_fixed_rate(0s, 1h, sleep);
+  std::stop_source source;  // NOLINT(misc-const-correctness): libc++'s request_stop() is not const.
+  pool.execute({.stop = source.get_token()}, sleep);
+  ASSERT_TRUE(started.await_size(2));
+  series.cancel();
+  source.request_stop();
+  EXPECT_EQ(error_of(series.finished()), success);
+  pool.join();
+  EXPECT_EQ(uncaught.entries(), std::vector<std::string>{});
+  EXPECT_EQ(pool.stats().failed, 0U);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/use_future.hpp>
 #include <boost/version.hpp>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <iterator>
@@ -155,6 +156,25 @@ TEST(Delivery, ACallbackMayWaitForTheFutureOfAnAdmissionOrARefusal) {
   });
 }
 
+#ifdef __linux__
+int blocked_signals() {
+  sigset_t mask{};
+  pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+  int count = 0;
+  for (int signal = 1; signal < SIGRTMIN; ++signal)
+    count += static_cast<int>(sigismember(&mask, signal) == 1);
+  return count;
+}
+
+TEST(Delivery, ACallbackOnTheSharedThreadHasItsPostersSignalMask) {
+  future<int> ready = thread_pool_executor(1).submit(answer);
+  const probe told;
+  std::move(ready)(
+      [told](const std::exception_ptr& error, int /*value*/) { told(error, blocked_signals()); });
+  EXPECT_EQ(told.result().value, blocked_signals());
+}
+#endif
+
 #if BOOST_VERSION >= 108600
 TEST(Delivery, TheDestructorWaitsForACallbackOfCancelAfter) {
   std::atomic<bool> told{false};
@@ -220,6 +240,19 @@ TEST(Delivery, TheTimerThreadDoesNotKeepItsStartersNiceness) {
     }).join();
     return there() == getpriority(PRIO_PROCESS, 0);
   });
+}
+
+TEST(Delivery, ACallbackOfCancelAfterHasAWorkersSignalMask) {
+  thread_pool_executor pool(1);
+  const int of_worker = pool.submit(blocked_signals).get();
+  for (const auto limit : {0h, 1h}) {
+    const probe told;
+    const auto tell = [told](const std::exception_ptr& /*error*/, int /*value*/) {
+      told(nullptr, blocked_signals());
+    };
+    pool.submit(answer, asio::cancel_after(limit, tell));
+    EXPECT_EQ(told.result().value, of_worker);
+  }
 }
 #endif
 

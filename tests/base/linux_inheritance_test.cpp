@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <cfenv>
 #include <future>
 
 namespace millrace::test {
@@ -84,6 +85,19 @@ TEST(Inheritance, NorItsSchedulingPolicy) {
 
 TEST(Inheritance, NorItsTimerSlack) {
   expect_not_kept(timer_slack, [] { prctl(PR_SET_TIMERSLACK, 123'456UL); });
+}
+
+TEST(Inheritance, NorItsRoundingMode) {
+  expect_not_kept([] { return std::fegetround(); }, [] { std::fesetround(FE_UPWARD); });
+}
+
+TEST(Inheritance, AnyFactorysWorkerRoundsAsThePoolsCreatorDid) {
+  std::fesetround(FE_DOWNWARD);
+  test_pool pool(
+      {.threads = [](const std::string& /*name*/, task body) { return std::thread(std::move(body)); }});
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(pool.submit([] { return std::fegetround(); }).get(), FE_DOWNWARD);
+  EXPECT_EQ(std::fegetround(), FE_TONEAREST);
 }
 
 TEST(Inheritance, WaitingForADelayedTaskLeavesTheTimerSlackAlone) {

@@ -2,6 +2,8 @@
 
 #include <millrace/millrace.hpp>
 
+#include "../../examples/periodic/retry.hpp"
+#include "support/errors.hpp"
 #include "support/eventually.hpp"
 #include "support/gate.hpp"
 
@@ -23,6 +25,7 @@
 #include <mutex>
 #include <stop_token>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -31,6 +34,7 @@ namespace {
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using millrace::test::blocker;
+using millrace::test::gate;
 using millrace::test::patience;
 
 int answer() { return 42; }
@@ -215,15 +219,19 @@ TEST(OverloadPage, Backpressure) {
 TEST(OverloadPage, CustomPolicy) {
   millrace::thread_pool_executor spare(1);
   const auto spill = [&spare](millrace::task work, boost::system::error_code why) {
-    if (why == millrace::errc::saturated) spare.execute(std::move(work));
+    if (why != millrace::errc::saturated || !work.key().empty()) throw millrace::rejected_execution(why);
+    spare.execute(std::move(work));
   };
   millrace::thread_pool_executor pool({.on_full = millrace::rejection::custom(spill)});
 
   pool.reconfigure({.core_threads = 1, .max_threads = 1, .queue_capacity = millrace::handoff});
   const blocker stuck(pool);
   EXPECT_TRUE(pool.submit([&spare] { return spare.get_executor().running_in_this_thread(); }).get());
+  EXPECT_THROW(pool.execute({.key = "a"}, answer), millrace::rejected_execution);
   spare.shutdown();
   EXPECT_THROW(pool.submit(answer), millrace::rejected_execution);
+  pool.shutdown();
+  EXPECT_THROW(pool.execute(answer), millrace::rejected_execution);
 }
 
 TEST(OverloadPage, BoundedStrand) {
@@ -287,14 +295,38 @@ TEST(CancellationPage, RacingATimer) {
 }
 
 TEST(ShutdownPage, ReturnedTasks) {
-  millrace::thread_pool_executor successor(1);
+  std::atomic<int> steps = 0;
+  millrace::thread_pool_executor successor(2);
   millrace::thread_pool_executor pool(1);
-  const blocker stuck(pool);
-  auto result = pool.submit(answer);
+  pool.execute({.key = "a"}, [&steps] {
+    ++steps;
+    static_cast<void>(millrace::this_task::sleep_for(patience));
+    std::this_thread::sleep_for(20ms);  // The next has its chance to be early.
+    ++steps;
+  });
+  auto result = pool.submit({.key = "a"}, [&steps] { return steps.load(); });
+  ASSERT_TRUE(millrace::test::eventually([&] { return steps == 1; }));
 
-  for (millrace::task& unstarted : pool.shutdown_now()) successor.execute(std::move(unstarted));
+  std::vector<millrace::task> unstarted = pool.shutdown_now();
+  const bool all_ended = pool.await_termination(10s);
+  for (millrace::task& next : unstarted) {
+    if (all_ended || next.key().empty()) successor.execute(std::move(next));
+  }
 
-  EXPECT_EQ(result.get(), 42);
+  EXPECT_EQ(result.get(), 2);
+}
+
+TEST(RetryExample, AFullPoolRefusesALaterAttempt) {
+  asio::io_context io;
+  millrace::scheduled_thread_pool_executor pool({.core_threads = 1, .max_threads = 1});
+  const gate stuck;
+  const auto fill_and_fail = [&]() -> std::string {
+    pool.execute(stuck.waiter());
+    pool.reconfigure({.queue_capacity = millrace::handoff});
+    throw std::runtime_error("connection refused");
+  };
+  EXPECT_EQ(millrace::test::error_thrown_by([&] { run(io, retry_with_backoff(pool, fill_and_fail)); }),
+            millrace::errc::saturated);
 }
 
 TEST(SchedulingPage, Delay) {

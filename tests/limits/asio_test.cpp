@@ -3,6 +3,7 @@
 #include "support/asio_harness.hpp"
 #include "support/sleeping_coroutines.hpp"
 
+#include <atomic>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/cancellation_signal.hpp>
 #include <vector>
@@ -25,6 +26,21 @@ TEST(KeyedCoroutine, KeepsItsTurnAcrossSuspensions) {
   pool.join();
   EXPECT_EQ(balance, 50);
   EXPECT_TRUE(counters_balance(pool));
+}
+
+TEST(KeyedCoroutine, ManyThatEachSubmitAChildFinishOnEitherQueue) {
+  for (const queue_factory& queue : {queues::fifo(), queues::fair()}) {
+    std::atomic<int> children = 0;
+    thread_pool_executor pool({.core_threads = 2, .queue = queue});
+    const auto child = [&children] { ++children; };
+    const auto parent = [&]() -> awaitable<void> { co_await pool.async_execute(child, asio::use_awaitable); };
+    asio::io_context io;
+    run(io, [&]() -> awaitable<void> {
+      for (int count = 0; count < 2000; ++count)
+        co_await pool.async_execute({.key = "connection"}, parent, asio::use_awaitable);
+    });
+    EXPECT_TRUE(eventually([&] { return children == 2000; }));
+  }
 }
 
 TEST(KeyedToken, HeldTaskIsCancelledThroughItsSlot) {

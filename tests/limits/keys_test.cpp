@@ -1,6 +1,8 @@
 #include "support/queue_test.hpp"
 
 #include <array>
+#include <memory>
+#include <mutex>
 #include <thread>
 
 namespace millrace::test {
@@ -149,6 +151,79 @@ TEST_P(Keys, DiscardOldestTakesFromTheKeyThatIsFull) {
   pool.join();
   EXPECT_EQ(ran.entries(), count_to(3));
   EXPECT_TRUE(counters_balance(pool));
+}
+
+TEST_P(Keys, DiscardOldestDoesNotPassAProducerOfTheSameKey) {
+  test_pool pool(on_queue({.on_full = rejection::discard_oldest(), .max_per_key = 2}));
+  holder busy(pool, {.key = "a"});
+  auto oldest = pool.submit({.key = "a"}, nothing);
+  pool.execute({.key = "a"}, ran.adder(0));
+  const auto producer = execute_when_room(pool, with({.key = "a"}, ran.adder(1)));
+  pool.execute({.key = "a"}, ran.adder(2));
+  EXPECT_EQ(error_of(oldest), errc::evicted);
+  EXPECT_FALSE(producer->outcome());
+  pool.shutdown();
+  busy.open();
+  pool.join();
+  EXPECT_EQ(ran.entries(), count_to(3));
+  EXPECT_TRUE(counters_balance(pool));
+}
+
+TEST_P(Keys, CapturesAreDestroyedBeforeTheNextTaskStarts) {
+  test_pool pool(on_queue({.core_threads = 2}));
+  holder busy(pool, {.key = "a"});
+  gate destructor;
+  std::shared_ptr<void> slow(nullptr, [wait = destructor.waiter()](void* /*null*/) { wait(); });
+  pool.execute({.key = "a"}, [slow = std::move(slow)] {});
+  auto next = pool.submit({.key = "a"}, answer);
+  busy.open();
+  ASSERT_TRUE(destructor.await_arrivals());
+  EXPECT_EQ(pool.stats().held_back, 1U);
+  destructor.open();
+  EXPECT_EQ(value_of(next), 42);
+}
+
+TEST_P(Keys, TaskWhoseCaptureDestroysThePoolStillReleasesItsKey) {
+  auto pool = std::make_shared<test_pool>(on_queue());
+  holder busy(*pool, {.key = "a"});
+  auto owner = pool->submit({.key = "a"}, [pool] {});
+  auto next = pool->submit({.key = "a"}, answer);
+  pool.reset();
+  busy.open();
+  EXPECT_EQ(value_of(next), 42);
+  EXPECT_FALSE(error_of(owner));
+}
+
+TEST_P(Keys, WaitingWorkersKeepTheOrderWhileTheirTasksMove) {
+  numbers seen;  // Not guarded: the key is what orders the writes.
+  test_pool pool(
+      {.core_threads = 4, .queue = GetParam().make(), .on_full = rejection::wait(), .max_per_key = 1});
+  std::mutex submitting;
+  int submitted = 0;
+  const auto submit_next = [&] {
+    const std::lock_guard lock(submitting);
+    return pool.submit({.key = "a"}, [&seen, step = submitted++] { seen.push_back(step); });
+  };
+  std::array<future<void>, 4> waiters;
+  for (auto& waiter : waiters) {
+    waiter = pool.submit([&] {
+      for (int count = 0; count < 250; ++count) submit_next().get();
+    });
+  }
+  for (auto& waiter : waiters) value_of(waiter);
+  EXPECT_EQ(seen, count_to(1000));
+}
+
+TEST_P(Keys, ATaskThatComesBackKnowsItsKey) {
+  test_pool pool(on_queue());
+  const blocker busy(pool);
+  pool.execute({.key = "a"}, nothing);
+  pool.execute(nothing);
+  const std::vector<task> returned = pool.shutdown_now();
+  ASSERT_EQ(returned.size(), 2U);
+  EXPECT_EQ(returned[0].key(), "a");
+  EXPECT_EQ(returned[1].key(), "");
+  EXPECT_EQ(task().key(), "");
 }
 
 TEST_P(Keys, DiscardOldestGivesAHeldTasksPlaceToAnyOther) {

@@ -105,6 +105,25 @@ TEST_F(Tenants, OneThatWasIdleGoesNextButHasBankedNothing) {
   EXPECT_EQ(std::count(order.begin() + 41, order.begin() + 51, 1), 5);
 }
 
+TEST_F(Tenants, ThoseThatSendOneTaskAtATimePayForEach) {
+  std::function<void(int)> send;
+  test_pool pool(wired({.queue = queues::fair({.weights = {{"gold", 4}}})}));
+  send = [&](int tenant) {
+    pool.execute({.tenant = std::to_string(tenant)}, [&, tenant] {
+      taking(20ms, 0)();
+      // From a handler, so that the tenant has no task meanwhile.
+      if (ran.size() < 400) pool.post([&, tenant] { send(tenant); });
+    });
+  };
+  blocker busy(pool);
+  for (int count = 0; count < 400; ++count) pool.execute({.tenant = "gold"}, taking(20ms, 1));
+  for (int tenant = 0; tenant < 4; ++tenant) send(tenant);
+  busy.open();
+  ASSERT_TRUE(pool.wait_idle(patience));
+  const numbers order = ran.entries();
+  EXPECT_NEAR(static_cast<double>(std::count(order.begin(), order.begin() + 400, 1)), 200, 10);
+}
+
 TEST_F(Tenants, EndlessNewOnesStarveNobody) {
   test_pool pool(wired({.queue = queues::fair()}));
   std::function<void(int)> spawn = [&](int number) {

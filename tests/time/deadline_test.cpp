@@ -221,6 +221,47 @@ TEST_F(Deadline, AWaitingParentDoesNotRunAnExpiredChild) {
   EXPECT_TRUE(counters_balance(pool));
 }
 
+TEST_F(Deadline, AnExceptionAfterATimeoutGoesToOnUncaught) {
+  test_pool pool(wired());
+  auto late = pool.submit({.timeout = 1s}, [this] {
+    until_stopped(ran)();
+    return fail();
+  });
+  ASSERT_TRUE(ran.await_size(1));
+  clock->advance(1s);
+  EXPECT_EQ(error_of(late), timed_out());
+  pool.join();
+  EXPECT_EQ(uncaught.entries(), strings{"boom"});
+}
+
+TEST(Timeouts, GoOnWhileAThreadFactoryBlocksAnAdaptivePool) {
+  test_pool pool({.core_threads = 1, .max_threads = 4, .grow = growth::adaptive});
+  const blocker busy(pool);
+  const gate factory;
+  pool.reconfigure({.threads = [wait = factory.waiter()](std::string name, task body) {
+    wait();
+    return native_threads()(std::move(name), std::move(body));
+  }});
+  pool.execute(nothing);
+  ASSERT_TRUE(factory.await_arrivals());
+  EXPECT_EQ(error_of(pool.submit({.timeout = 5ms}, answer)), timed_out());
+}
+
+TEST_F(Deadline, OthersGoOnWhileAStopCallbackBlocks) {
+  test_pool pool(wired());
+  const gate callback;
+  pool.execute({.timeout = 1s}, [this, wait = callback.waiter()](const std::stop_token& stop) {
+    const std::stop_callback blocks(stop, wait);
+    until_stopped(ran)();
+  });
+  auto second = pool.submit({.timeout = 2s}, answer);
+  ASSERT_TRUE(ran.await_size(1));
+  clock->advance(1s);
+  ASSERT_TRUE(callback.await_arrivals());
+  clock->advance(1s);
+  EXPECT_EQ(error_of(second), timed_out());
+}
+
 TEST(Timeouts, GoOnAfterASlowDestructorSetsOne) {
   test_pool pool({.core_threads = 1, .max_threads = 1});
   blocker busy(pool);

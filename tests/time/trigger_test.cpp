@@ -53,6 +53,54 @@ TEST_F(Trigger, NorDoesAJumpBackJustBeforeARun) {
   EXPECT_EQ(series.next_wall_time(), noon + 2h);
 }
 
+TEST_F(Trigger, AJumpBackOfOverThreeHoursIsACorrection) {
+  scheduled_test_pool pool(wired());
+  const periodic series = pool.schedule_by(on_the_hour, nothing);
+  jump(pool, noon + 365 * 24h);
+  ASSERT_EQ(series.runs(), 1U);
+  jump(pool, noon + 30min);
+  EXPECT_EQ(series.runs(), 1U);
+  EXPECT_EQ(series.next_wall_time(), noon + 1h);
+  advance(pool, 30min);
+  EXPECT_EQ(series.runs(), 2U);
+  EXPECT_TRUE(counters_balance(pool));
+}
+
+TEST_F(Trigger, ThreeHoursExactlyAreNone) {
+  scheduled_test_pool pool(wired());
+  const periodic series = pool.schedule_by(on_the_hour, nothing);
+  jump(pool, noon - 3h);
+  EXPECT_EQ(series.next_wall_time(), noon + 1h);
+  jump(pool, noon - 3h - 1min);
+  EXPECT_EQ(series.next_wall_time(), noon - 3h);
+  EXPECT_EQ(series.runs(), 0U);
+}
+
+TEST_F(Trigger, ACorrectionDuringARunCountsToo) {
+  scheduled_test_pool pool(wired());
+  gate hold;
+  const periodic series = pool.schedule_by(on_the_hour, hold.waiter());
+  clock->set_wall(noon + 365 * 24h);
+  ASSERT_TRUE(hold.await_arrivals());
+  clock->set_wall(noon);
+  hold.open();
+  advance(pool, 0s);
+  EXPECT_EQ(series.next_wall_time(), noon + 1h);
+  EXPECT_EQ(series.runs(), 1U);
+}
+
+TEST_F(Trigger, ACorrectionReachesEveryOneOfManyButNoSingleRun) {
+  scheduled_test_pool pool(wired());
+  jump(pool, noon + 24h);
+  std::vector<periodic> all(3000);
+  for (periodic& series : all) series = pool.schedule_by(on_the_hour, nothing);
+  const auto single = pool.schedule(noon + 25h, nothing);
+  jump(pool, noon);
+  advance(pool, 1h);
+  for (const periodic& series : all) ASSERT_EQ(series.runs(), 1U);
+  EXPECT_FALSE(single.ready());
+}
+
 TEST_F(Trigger, TimesThatPassDuringARunMakeOneMoreAfterIt) {
   scheduled_test_pool pool(wired({.core_threads = 2}));
   gate hold;

@@ -2,6 +2,7 @@
 
 // What the templates call in the compiled core. Only erased tasks cross this line.
 
+#include <millrace/detail/inline_call.hpp>
 #include <millrace/detail/strand_api.hpp>
 #include <millrace/duration.hpp>
 #include <millrace/errors.hpp>
@@ -14,7 +15,6 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
-#include <millrace/detail/inline_call.hpp>
 #include <source_location>
 
 namespace millrace::detail {

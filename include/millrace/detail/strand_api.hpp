@@ -2,14 +2,14 @@
 #pragma once
 
 #include <millrace/detail/callable.hpp>
+#include <millrace/detail/inline_call.hpp>
+#include <millrace/detail/local_values.hpp>
 #include <millrace/detail/recycler.hpp>
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
 #include <concepts>
 #include <memory>
-#include <millrace/detail/inline_call.hpp>
-#include <millrace/detail/local_values.hpp>
 #include <optional>
 #include <type_traits>
 #include <utility>

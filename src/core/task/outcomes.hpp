@@ -2,13 +2,13 @@
 
 // The errors that stand for a task's drop_reason.
 
+#include <millrace/detail/core_api.hpp>
 #include <millrace/detail/task_record.hpp>
 #include <millrace/errors.hpp>
 
 #include <boost/system/error_code.hpp>
 
 #include <exception>
-#include <millrace/detail/core_api.hpp>
 #include <source_location>
 #include <string_view>
 

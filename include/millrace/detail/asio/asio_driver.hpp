@@ -2,7 +2,9 @@
 
 // Lets a pool's threads run the `io_context` that the pool derives from, through its public members.
 
+#include <millrace/detail/asio/event_loop.hpp>
 #include <millrace/detail/io_driver.hpp>
+#include <millrace/detail/local_values.hpp>
 #include <millrace/detail/task_access.hpp>
 
 #include <array>
@@ -15,8 +17,6 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <cstddef>
-#include <millrace/detail/asio/event_loop.hpp>
-#include <millrace/detail/local_values.hpp>
 #include <optional>
 
 namespace millrace::detail {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/detail/asio/awaited_future.hpp>
 #include <millrace/detail/asio/completion.hpp>
 #include <millrace/detail/asio/coroutine_record.hpp>
 #include <millrace/detail/batch_record.hpp>
@@ -10,7 +11,6 @@
 #include <chrono>
 #include <concepts>
 #include <memory>
-#include <millrace/detail/asio/awaited_future.hpp>
 #include <source_location>
 #include <utility>
 

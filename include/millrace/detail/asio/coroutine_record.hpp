@@ -4,6 +4,7 @@
 #include <millrace/detail/core_api.hpp>
 #include <millrace/detail/result_record.hpp>
 #include <millrace/detail/stop_callback.hpp>
+#include <millrace/with_task_locals.hpp>
 
 #include <utility>  // Boost 1.81's awaitable.hpp needs it first.
 
@@ -18,7 +19,6 @@
 #include <concepts>
 #include <exception>
 #include <memory>
-#include <millrace/with_task_locals.hpp>
 #include <optional>
 #include <stop_token>
 #include <type_traits>

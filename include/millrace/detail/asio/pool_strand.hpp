@@ -4,12 +4,12 @@
 
 #include <millrace/detail/asio/blocking_executor.hpp>
 #include <millrace/detail/asio/handler_executor.hpp>
+#include <millrace/detail/asio/locals_executor.hpp>
 #include <millrace/detail/strand_api.hpp>
 
 #include <boost/asio/strand.hpp>
 
 #include <concepts>
-#include <millrace/detail/asio/locals_executor.hpp>
 #include <type_traits>
 #include <utility>
 
