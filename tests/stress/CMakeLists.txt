@@ -6,12 +6,15 @@ endif()
 find_package(CLI11 CONFIG REQUIRED)
 
 millrace_program(soak soak/asio_pool.cpp soak/audit.cpp soak/busy_scope.cpp soak/main.cpp soak/plan.cpp soak/producer.cpp soak/round.cpp
-                 LIBRARIES CLI11::CLI11)
+                 mixed/round.cpp LIBRARIES CLI11::CLI11)
 target_include_directories(soak PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
 # The core has a name that one of Asio's would shadow.
 set_source_files_properties(soak/busy_scope.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_test(NAME soak.short COMMAND soak --tasks 300000 --seed 1)
-set_tests_properties(soak.short PROPERTIES TIMEOUT 300 COST 10)
+# Slow to compile, so it is built beside the rest.
+set_source_files_properties(mixed/round.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_test(NAME soak.short COMMAND soak --tasks 300000 --mixed 0 --seed 1)
+add_test(NAME soak.mixed COMMAND soak --tasks 0 --mixed 150 --seed 1)
+set_tests_properties(soak.short soak.mixed PROPERTIES TIMEOUT 300 COST 10)
 
 millrace_test_program(millrace_rlimit_tests exhaustion/limits_test.cpp PRECOMPILED standard TIMEOUT 300 NUMBERED)
 set(programs soak millrace_rlimit_tests)

@@ -1,4 +1,4 @@
-// The only source of the soak that includes Asio.
+// The only source of the numbered rounds that includes Asio.
 
 #include "stress/soak/asio_pool.hpp"
 

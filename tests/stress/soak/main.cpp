@@ -1,7 +1,8 @@
-// Runs rounds, each the life of one pool, until enough tasks and handlers have run. A seed fixes every
-// round's plan and what its producers offer, but not how the system interleaves the threads.
+// Runs rounds, each the life of one pool, until enough tasks and handlers have run, and then the mixed
+// rounds. A seed fixes every round's plan and what it offers, but not how the system interleaves the threads.
 
 #include "stress/heap.hpp"
+#include "stress/mixed/round.hpp"
 #include "stress/soak/round.hpp"
 #include "support/eventually.hpp"
 
@@ -43,6 +44,29 @@ std::string to_string(const resources& held) {
          (held.heap_blocks ? std::to_string(*held.heap_blocks) : "not counted in this build");
 }
 
+/// Runs no destructor, since a round that hangs cannot be joined.
+[[noreturn]] void fail_round(const std::string& fault, const std::string& round, const std::string& options) {
+  std::cerr << "FAILED: " + fault + "\nin " + round + "\nRepeat that round with: " + options + '\n';
+  std::_Exit(EXIT_FAILURE);
+}
+
+void run_mixed(std::uint64_t seed, std::optional<std::uint64_t> only_round, std::uint64_t rounds) {
+  std::cout << "seed " << seed << "; " << rounds << " mixed rounds\n" << std::flush;
+  std::uint64_t ran = 0;
+  for (std::uint64_t played = 1; played <= rounds; ++played) {
+    const std::uint64_t number = only_round.value_or(played - 1);
+    const mixed::fault_handler fail = [&](const std::string& fault) {
+      fail_round(fault, "mixed round " + std::to_string(number),
+                 "--tasks 0 --seed " + std::to_string(seed) + " --round " + std::to_string(number));
+    };
+    auto round = std::async(std::launch::async, mixed::run_round, dice(seed, number).any(), fail);
+    if (round.wait_for(3 * test::patience) != std::future_status::ready) fail("it hung");
+    ran += round.get();
+    if (played % 1000 != 0 && played != rounds) continue;
+    std::cout << ran << " tasks have run, in " << played << " mixed rounds\n" << std::flush;
+  }
+}
+
 class soak {
  public:
   soak(std::uint64_t seed, std::optional<std::uint64_t> only_round) : seed_(seed), only_round_(only_round) {}
@@ -77,7 +101,7 @@ class soak {
               << thread_starts_ << " threads started, " << failed_starts_ << " starts failed\n"
               << io_completed_ << " I/O completions ran and " << io_dropped_ << " were dropped, "
               << bytes_received_ << " bytes received\n"
-              << "before and after every round: " << to_string(before) << "\npassed\n";
+              << "before and after every round: " << to_string(before) << '\n';
   }
 
  private:
@@ -111,11 +135,9 @@ class soak {
               << std::flush;
   }
 
-  /// Runs no destructor, since a round that hangs cannot be joined.
   [[noreturn]] void fail(const plan& script, const std::string& fault) const {
-    std::cerr << "FAILED: " << fault << "\nin " << to_string(script) << "\nRepeat that round with: --seed "
-              << seed_ << " --round " << script.number << '\n';
-    std::_Exit(EXIT_FAILURE);
+    fail_round(fault, to_string(script),
+               "--mixed 0 --seed " + std::to_string(seed_) + " --round " + std::to_string(script.number));
   }
 
   std::uint64_t seed_;
@@ -132,6 +154,7 @@ class soak {
 int main(int argc, char** argv) {
   // Signed, so that a negative number is refused instead of wrapping round.
   std::int64_t tasks = 100'000'000;
+  std::int64_t mixed = 20'000;
   std::int64_t seed = std::random_device()();
   std::optional<std::int64_t> round;
 
@@ -141,10 +164,16 @@ int main(int argc, char** argv) {
   const auto from = [](std::int64_t least) { return CLI::Range(least, std::int64_t{1'000'000'000'000}); };
   app.add_option("--tasks", tasks, "How many must run. Refused and dropped ones come on top")
       ->capture_default_str()
-      ->check(from(1));
+      ->check(from(0));
+  app.add_option("--mixed", mixed, "How many rounds of coroutines, groups and cancellation follow")
+      ->capture_default_str()
+      ->check(from(0));
   app.add_option("--seed", seed, "Fixes the plan of every round; random if not given")->check(from(0));
   app.add_option("--round", round, "Plays this one round over and over")->check(from(0));
   CLI11_PARSE(app, argc, argv);
 
-  millrace::stress::soak(static_cast<std::uint64_t>(seed), round).run(static_cast<std::uint64_t>(tasks));
+  const auto fixed = static_cast<std::uint64_t>(seed);
+  if (tasks != 0) millrace::stress::soak(fixed, round).run(static_cast<std::uint64_t>(tasks));
+  if (mixed != 0) millrace::stress::run_mixed(fixed, round, static_cast<std::uint64_t>(mixed));
+  std::cout << "passed\n";
 }
