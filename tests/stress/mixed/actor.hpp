@@ -165,7 +165,8 @@ class actor {
     if (me.roll_.one_in(5)) {
       me.detach();
     } else if (me.is_leaf()) {
-      co_await (me.roll_.one_in(2) ? me.receive() : pause(me.moment()));
+      auto wait = me.roll_.one_in(2) ? me.receive() : pause(me.moment());
+      co_await std::move(wait);
     } else if (!me.roll_.one_in(3)) {
       co_await me.await_task();
     } else {
