@@ -64,7 +64,8 @@ class ledger : public observer {
   }
 
   void expect(bool holds, const job& task, const char* fault) const {
-    if (!holds) fail_(fault + (": task " + task.options.name) + " (" + task.entry + ") of " + task.request);
+    if (holds) return;
+    fail_(fault + (": task " + task.options.name) + " (" + task.entry + ") at depth " + std::to_string(task.depth) + " of " + task.request);
   }
 
   /// `error` has reached a future, a join or `on_uncaught`. Returns its code, if it has one.
@@ -78,6 +79,9 @@ class ledger : public observer {
       return {};
     } catch (const boost::asio::multiple_exceptions& both) {
       return hear(both.first_exception());
+    } catch (const std::exception& other) {
+      fail_(std::string("an exception that no task threw: ") + other.what());
+      return {};
     }
   }
 
