@@ -6,14 +6,11 @@
 #include "stress/mixed/loan.hpp"
 #include "support/dice.hpp"
 
-#include <millrace/millrace.hpp>
-
 #include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/read.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <chrono>
 #include <list>
 #include <optional>
 #include <thread>
@@ -22,9 +19,16 @@ namespace millrace::stress::mixed {
 
 namespace asio = boost::asio;
 using namespace asio::experimental::awaitable_operators;
-using std::chrono::steady_clock;
+using std::chrono::microseconds, std::chrono::steady_clock;
 
 inline const task_local<std::uint64_t> marker;
+
+inline std::exception_ptr thrown_by(const std::function<void()>& action) try {
+  action();
+  return nullptr;
+} catch (...) {
+  return std::current_exception();
+}
 
 struct stage {
   thread_pool_executor& pool;
@@ -41,14 +45,13 @@ class actor {
   void act() {
     for (std::size_t left = steps(); left != 0; --left) fork().step();
     dawdle();
-    check_context();
   }
 
   static asio::awaitable<void> co_act(actor me) {
     for (std::size_t left = me.steps(); left != 0; --left) {
       auto next = co_step(me.fork());
-      if (me.roll_.one_in(3)) next = both(std::move(next), co_step(me.fork()));
-      if (me.roll_.one_in(3)) next = either(std::move(next), pause(me.moment()));
+      if (me.roll_.one_in(3)) next = std::move(next) && co_step(me.fork());
+      if (me.roll_.one_in(3)) next = cancel_after(std::move(next), me.limit());
       co_await std::move(next);
       me.check_context();
     }
@@ -63,7 +66,7 @@ class actor {
     child.request = self_->request;
     child.local = local_;
     if (roll_.one_in(3)) child.tenant = child.options.tenant = child.request;
-    if (roll_.one_in(5)) child.options.deadline = steady_clock::now() + moment();
+    if (roll_.one_in(5)) child.options.deadline = steady_clock::now() + limit();
     if (roll_.one_in(4)) child.options.stop = self_->options.stop;
     // A task waits only for deeper ones, so these keys form no cycle.
     if (may_hold_back() && roll_.one_in(3)) child.options.key = std::to_string(child.depth);
@@ -74,27 +77,18 @@ class actor {
     return with_body(child, [&](auto body) { return on_.pool.submit(child.options, std::move(body)); });
   }
 
-  std::chrono::microseconds moment() { return std::chrono::microseconds(roll_.below(2U << roll_.below(12))); }
+  /// Spread over orders of magnitude, so that limits cut work short in fast builds and slow ones.
+  microseconds moment() { return microseconds(roll_.below(2U << roll_.below(10))); }
+  microseconds limit() { return 16 * moment(); }
 
   void dawdle() {
     for (std::size_t left = roll_.below(4); left != 0; --left) std::this_thread::yield();
   }
 
-  static std::exception_ptr thrown_by(const std::function<void()>& action) {
-    try {
-      action();
-      return nullptr;
-    } catch (...) {
-      return std::current_exception();
-    }
-  }
-
  private:
-  static constexpr std::size_t deepest = 3;
-
   struct function_body {
     void operator()() const {
-      actor me = begin(on, *captured.task);
+      actor me(on, on.book.start(*captured.task));
       me.act();
       me.end(nullptr);
     }
@@ -103,7 +97,9 @@ class actor {
   };
 
   struct coroutine_body {
-    asio::awaitable<void> operator()() const { return run(begin(on, *captured.task), hold(*captured.task)); }
+    asio::awaitable<void> operator()() const {
+      return run({on, on.book.start(*captured.task)}, hold(*captured.task));
+    }
     static asio::awaitable<void> run(actor me, hold /*in_frame*/) {
       std::exception_ptr cancellation;
       try {
@@ -111,7 +107,6 @@ class actor {
       } catch (...) {
         cancellation = std::current_exception();
       }
-      me.check_context();
       me.end(cancellation);
     }
     stage on;
@@ -124,12 +119,8 @@ class actor {
     return submit(coroutine_body{on_, hold(child)});
   }
 
-  static actor begin(const stage& on, job& task) {
-    on.book.expect(++task.runs == 1, task, "rule 2: it ran twice");
-    return {on, task};
-  }
-
   void end(const std::exception_ptr& cancellation) {
+    check_context();
     self_->threw = roll_.one_in(5);
     if (self_->threw) throw failure{self_};
     if (cancellation) std::rethrow_exception(cancellation);
@@ -203,7 +194,7 @@ class actor {
     on_.book.tell(lent.task, error);
   }
 
-  /// Reads from a connection of its own into the borrowed memory. The byte may never come.
+  /// Reads from a connection of its own into the borrowed memory.
   asio::awaitable<void> receive() {
     const auto executor = co_await asio::this_coro::executor;
     asio::ip::tcp::acceptor acceptor(executor, {asio::ip::address_v4::loopback(), 0});
@@ -213,12 +204,12 @@ class actor {
     asio::ip::tcp::socket receiver = acceptor.accept();
     char own = 0;
     const auto buffer = asio::buffer(self_->borrowed != nullptr ? self_->borrowed : &own, 1);
-    asio::steady_timer delay(executor, moment());
-    co_await (asio::async_read(receiver, buffer, asio::use_awaitable) || send(sender, delay));
+
+    co_await (asio::async_read(receiver, buffer, asio::use_awaitable) || send(sender, moment()));
   }
 
-  static asio::awaitable<void> send(asio::ip::tcp::socket& sender, asio::steady_timer& delay) {
-    co_await delay.async_wait(asio::use_awaitable);
+  static asio::awaitable<void> send(asio::ip::tcp::socket& sender, microseconds delay) {
+    co_await pause(delay);
     co_await sender.async_send(asio::buffer("x", 1), asio::use_awaitable);
   }
 
@@ -239,7 +230,7 @@ class actor {
   bool fill(std::optional<task_group>& group, std::list<loan>& members) {
     group_options options;
     if (roll_.one_in(3)) options.tenant = self_->request;
-    if (roll_.one_in(3)) options.timeout = moment();
+    if (roll_.one_in(3)) options.timeout = limit();
     if (may_hold_back() && roll_.one_in(3)) options.max_running = 1;
     const time_point before = steady_clock::now();
     if (on_.book.hear(thrown_by([&] { group.emplace(on_.pool, options); }))) return false;
@@ -259,12 +250,7 @@ class actor {
 
   void joined(const std::list<loan>& members, const std::exception_ptr& error) const {
     on_.book.hear(error);
-    for (const loan& member : members) {
-      const job& task = member.task;
-      on_.book.expect_ended(task);
-      const bool is_excused = task.told || (task.runs == 0 && task.options.stop.stop_requested());
-      on_.book.expect(error || task.returned || is_excused, task, "rule 2: a join succeeded without it");
-    }
+    for (const loan& member : members) on_.book.joined(member.task, error);
   }
 
   std::optional<task_local<std::uint64_t>::scope> maybe_set_local() {
@@ -274,15 +260,12 @@ class actor {
     return marker.set(local_);
   }
 
-  static asio::awaitable<void> pause(std::chrono::microseconds length) {
+  static asio::awaitable<void> pause(microseconds length) {
     asio::steady_timer timer(co_await asio::this_coro::executor, length);
     co_await timer.async_wait(asio::use_awaitable);
   }
-  static asio::awaitable<void> both(asio::awaitable<void> one, asio::awaitable<void> other) {
-    co_await (std::move(one) && std::move(other));
-  }
-  static asio::awaitable<void> either(asio::awaitable<void> one, asio::awaitable<void> other) {
-    co_await (std::move(one) || std::move(other));
+  static asio::awaitable<void> cancel_after(asio::awaitable<void> work, microseconds length) {
+    co_await (std::move(work) || pause(length));
   }
 
   actor fork() {

@@ -5,23 +5,19 @@
 #include "stress/mixed/round.hpp"
 #include "support/errors.hpp"
 
-#include <millrace/duration.hpp>
-#include <millrace/errors.hpp>
-#include <millrace/observer.hpp>
-#include <millrace/stats.hpp>
-#include <millrace/task_options.hpp>
+#include <millrace/millrace.hpp>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <boost/asio/multiple_exceptions.hpp>
 #include <deque>
-#include <exception>
 #include <mutex>
-#include <string>
 #include <utility>
-#include <vector>
 
 namespace millrace::stress::mixed {
+
+inline constexpr std::size_t deepest = 3;
 
 /// One task or, at depth 0, a request. The plain fields are written before it is submitted.
 struct job {
@@ -65,7 +61,8 @@ class ledger : public observer {
 
   void expect(bool holds, const job& task, const char* fault) const {
     if (holds) return;
-    fail_(fault + (": task " + task.options.name) + " (" + task.entry + ") at depth " + std::to_string(task.depth) + " of " + task.request);
+    fail_(fault + (": task " + task.options.name) + " (" + task.entry + ") at depth " +
+          std::to_string(task.depth) + " of " + task.request);
   }
 
   /// `error` has reached a future, a join or `on_uncaught`. Returns its code, if it has one.
@@ -85,6 +82,13 @@ class ledger : public observer {
     }
   }
 
+  job& start(job& task) {
+    expect(++task.runs == 1, task, "rule 2: it ran twice");
+    if (task.options.key.empty()) return task;
+    if (const job* before = std::exchange(last_under_key_.at(task.depth), &task)) expect_ended(*before);
+    return task;
+  }
+
   void expect_ended(const job& task) const {
     expect(task.holders.load(std::memory_order_relaxed) == 0, task, "rule 1: it outlived the wait for it");
   }
@@ -94,6 +98,12 @@ class ledger : public observer {
     if (hear(error) != test::timed_out() || !task.options.deadline) expect_ended(task);
     expect(error || task.returned, task, "rule 2: it succeeded without returning");
     task.told = true;
+  }
+
+  void joined(const job& member, const std::exception_ptr& error) const {
+    expect_ended(member);
+    const bool is_excused = member.told || (member.runs == 0 && member.options.stop.stop_requested());
+    expect(error || member.returned || is_excused, member, "rule 2: a join succeeded without it");
   }
 
   /// `counted` may be from any earlier moment.
@@ -130,7 +140,8 @@ class ledger : public observer {
   }
 
   fault_handler fail_;
-  std::mutex mutex_;  // Guards the next, but not its elements.
+  std::array<const job*, deepest + 1> last_under_key_{};  // Each is guarded by its key alone.
+  std::mutex mutex_;                                      // Guards the next, but not its elements.
   std::deque<job> jobs_;
 };
 

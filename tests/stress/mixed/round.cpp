@@ -43,6 +43,15 @@ struct client {
   asio::cancellation_signal signal{};
 };
 
+/// A request that arrives just before the end, and is waited for once the pool is gone.
+struct latecomer {
+  latecomer(const ledger& book, const actor& from) : root(from), lent(book, root.plan("submit", true)) {}
+  actor root;
+  loan lent;
+  future<void> result;
+  std::exception_ptr refusal;
+};
+
 }  // namespace
 
 std::uint64_t run_round(std::uint64_t seed, const fault_handler& fail) {
@@ -54,22 +63,16 @@ std::uint64_t run_round(std::uint64_t seed, const fault_handler& fail) {
 
   asio::io_context io;
   std::list<client> clients;
-  std::list<std::pair<loan, future<void>>> outliving;  // These are waited for once the pool is gone.
+  std::list<latecomer> latecomers;
   auto pool = std::make_unique<thread_pool_executor>(options);
   const stage shared{*pool, *book, waits_for_room(options)};
   const auto at_some_moment = [&](actor& chooser, std::function<void()> action) {
-    const auto timer = std::make_shared<asio::steady_timer>(io, chooser.moment());
+    const auto timer = std::make_shared<asio::steady_timer>(io, chooser.limit());
     timer->async_wait([timer, action = std::move(action)](boost::system::error_code) { action(); });
-  };
-  const auto leave_running = [&](actor& submitter) {
-    auto& [lent, result] = outliving.emplace_back(
-        std::piecewise_construct, std::tie(*book, submitter.plan("submit", true)), std::tuple());
-    const auto error = actor::thrown_by([&, &to = result, &of = lent] { to = submitter.submit(of.task); });
-    if (error) book->tell(lent.task, error);
   };
 
   std::vector<std::thread> threads;
-  std::vector<actor> latecomers;
+
   for (std::size_t index = 0; index < requests; ++index) {
     client& from = clients.emplace_back(book->add());
     from.request.seed = roll.below(SIZE_MAX);
@@ -87,20 +90,21 @@ std::uint64_t run_round(std::uint64_t seed, const fault_handler& fail) {
     } else if (roll.one_in(3)) {
       threads.emplace_back([root]() mutable { root.act(); });
     } else {
-      latecomers.push_back(root);
+      latecomers.emplace_back(*book, root);
     }
   }
   io.run();
   for (std::thread& thread : threads) thread.join();
 
-  for (actor& late : latecomers) leave_running(late);
-  for (actor& late : latecomers) late.dawdle();
+  for (latecomer& late : latecomers)
+    late.refusal = thrown_by([&] { late.result = late.root.submit(late.lent.task); });
+  if (!latecomers.empty()) static_cast<void>(pool->wait_idle(latecomers.front().root.limit()));
   if (end == ending::late_stop) pool->stop();
   if (end == ending::join) pool->join();
   book->audit_tenants(pool->tenants());
   pool.reset();
-  for (auto& left : outliving) {
-    if (left.second.valid()) book->tell(left.first.task, actor::thrown_by([&] { left.second.get(); }));
+  for (latecomer& late : latecomers) {
+    book->tell(late.lent.task, late.refusal ? late.refusal : thrown_by([&] { late.result.get(); }));
   }
   return book->audit(end != ending::join);
 }
