@@ -2,6 +2,7 @@
 
 #include "core/pool/dropping.hpp"
 #include "core/task/outcomes.hpp"
+#include "core/task/supervision.hpp"
 
 #include <millrace/detail/batch_record.hpp>
 
@@ -109,6 +110,9 @@ class running_batch : public std::enable_shared_from_this<running_batch> {
 
     const auto self = std::move(self_);
     if (const auto pool = pool_.lock()) pool->timers().cancel(alarm_);
+    if (error_ && plan_.goal == batch_goal::all) {
+      for (const member& next : members_) report_unheard(*next.record, pool_.lock().get());
+    }
     plan_.chosen =
         winner_ != nullptr ? static_cast<std::size_t>(winner_ - members_.data()) : members_.size() - 1;
     std::exception_ptr error = error_ ? std::exchange(error_, nullptr) : whole_->run_body();

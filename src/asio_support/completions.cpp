@@ -22,7 +22,7 @@ std::shared_ptr<const pool_core> completing_pool(const std::weak_ptr<pool_core>&
 
 expected_completion expect_completion(const std::weak_ptr<pool_core>& home, const task_owner* sender) {
   const auto pool = completing_pool(home, sender != nullptr ? sender : this_task_context().pool);
-  if (!pool) return os::capture_attributes();
+  if (!pool) return os::capture_for_adoption();
   service_of<pool_completions>(*pool).thread.begin_on_process_timer();
   return {pool->attributes(), [pool](const void* /*attributes*/) {
             service_of<pool_completions>(*pool).thread.end_on_process_timer();
@@ -33,7 +33,7 @@ void post_completion(const std::weak_ptr<pool_core>& home, const task_owner* sen
   const auto pool = completing_pool(home, sender);
   if (pool && service_of<pool_completions>(*pool).thread.post(completion, pool)) return;
   task as_poster(
-      [poster = os::capture_attributes(), call = std::move(completion)]() mutable {
+      [poster = os::capture_for_adoption(), call = std::move(completion)]() mutable {
         begin_callback(poster);
         call();
       },

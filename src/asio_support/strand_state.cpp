@@ -76,14 +76,14 @@ class strand_state::inside {
   }
 
   void run(std::unique_ptr<strand_handler> handler) {
-    if (step_) step_->locals.branch = std::move(handler->branch);
+    if (step_) step_->locals.switch_to(std::move(handler->branch));
     handler->run();
   }
 
  private:
   struct coroutine_step {
     explicit coroutine_step(strand_coroutine& coroutine) noexcept
-        : frame(coroutine.record(), nullptr), locals(coroutine.locals(), nullptr) {}
+        : frame(coroutine.record(), nullptr), locals(coroutine.locals()) {}
 
     task_frame frame;
     locals_frame locals;
@@ -281,16 +281,18 @@ void post_to_strand(strand_state& strand, std::unique_ptr<strand_handler> handle
 
 void call_in_strand(strand_state& strand, inline_call handler, resumed_branch resumed) {
   if (strand_coroutine* coroutine = strand.coroutine()) {
-    const locals_frame frame(coroutine->locals(), branch_for(*coroutine, resumed, true));
+    scope_ptr branch = branch_for(*coroutine, resumed, true);
+    locals_frame frame(coroutine->locals());
+    frame.switch_to(std::move(branch));
     return handler();
   }
   const outside_task scope;
   handler();
 }
 
-scope_ptr current_branch(const strand_state& strand, const scope_ptr& otherwise) noexcept {
+scope_ptr current_branch(const strand_state& strand) noexcept {
   strand_coroutine* coroutine = strand.coroutine();
-  return coroutine != nullptr ? current_branch(&coroutine->locals(), otherwise) : nullptr;
+  return coroutine != nullptr ? current_branch(&coroutine->locals()) : nullptr;
 }
 
 bool is_current_strand(const strand_state& strand) noexcept { return current_strand() == &strand; }

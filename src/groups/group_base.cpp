@@ -71,9 +71,15 @@ group_state::settings settings_for(pool_core& pool, group_options& options, std:
       frame != nullptr && frame->record != nullptr ? frame->record->extras_if_any() : nullptr;
   if (parent == nullptr) return fixed;
   if (fixed.tenant.empty()) fixed.tenant = parent->options.tenant;
-  if (frame->pool != nullptr && frame->pool->clock().source() == pool.clock().source()) {
-    fixed.makers_deadline = this_task::deadline().value_or(never);
-  }
+  if (frame->pool == nullptr || frame->pool->clock().source() != pool.clock().source()) return fixed;
+  const membership* member = hook_of<membership>(*frame->record);
+  for_each_hook(*frame->record, [&](const task_hook& hook) {
+    if (&hook != member) {
+      fixed.makers_deadline = std::min(fixed.makers_deadline, hook.deadline());
+    } else if (hook.deadline() != never) {
+      fixed.makers_group = member->group;
+    }
+  });
   return fixed;
 }
 

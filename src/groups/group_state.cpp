@@ -58,8 +58,9 @@ void group_state::remove(membership& member) noexcept {
 }
 
 time_point group_state::deadline() const noexcept {
-  return fixed_.makers_stop.stop_possible() ? std::min(fixed_.deadline, fixed_.makers_deadline)
-                                            : fixed_.deadline;
+  if (!fixed_.makers_stop.stop_possible()) return fixed_.deadline;
+  const auto outer = fixed_.makers_group.lock();
+  return std::min({fixed_.deadline, fixed_.makers_deadline, outer ? outer->deadline() : never});
 }
 
 bool group_state::note_failure(const std::exception_ptr& error, bool late) noexcept {

@@ -74,6 +74,7 @@ class group_state final : public task_set, public single_limit_gate {
     /// Of the task that made it. That task's timer enforces this deadline, through this token.
     time_point makers_deadline = never;
     std::stop_token makers_stop{};
+    std::weak_ptr<const group_state> makers_group{};  ///< Only if that has a deadline, which may yet lapse.
   };
 
   group_state(settings fixed, std::size_t max_running) noexcept

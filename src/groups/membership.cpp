@@ -50,8 +50,11 @@ void membership::handed_back(task_record& /*record*/) noexcept {
   group->remove(*this);
 }
 
-void membership::ended(task_record& /*record*/) noexcept {
-  if (supervises()) group->remove(*this);
+void membership::ended(task_record& record) noexcept {
+  if (!supervises()) return;
+  // left_pool() is still to come if a worker had popped the task when another thread dropped it.
+  if (group->fixed().deadline != never && record.dropped()) group->note_unfinished_member();
+  group->remove(*this);
 }
 
 }  // namespace millrace::detail

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -12,10 +13,18 @@
 
 namespace millrace::detail {
 
+enum class scope_kind : std::uint8_t {
+  on_trunk,
+  on_branch,
+  copy,
+  unknown  ///< Stands for the unknown branch. It counts no references, since every thread would write to it.
+};
+
 struct local_scope : recycled {
   std::atomic<std::size_t> references{0};
   local_value set;  ///< Its value is null once the scope has ended.
   scope_ptr outer;
+  scope_kind kind = scope_kind::on_trunk;
 };
 
 namespace {
@@ -38,14 +47,20 @@ const void* search(local_scope* scope, std::predicate<const local_value&> auto w
 }  // namespace
 
 void intrusive_ptr_add_ref(local_scope* scope) noexcept {
-  scope->references.fetch_add(1, std::memory_order_relaxed);
+  if (scope->kind != scope_kind::unknown) scope->references.fetch_add(1, std::memory_order_relaxed);
 }
 
 /// A loop, since the chain may be too long for recursion.
 void intrusive_ptr_release(local_scope* scope) noexcept {
+  if (scope->kind == scope_kind::unknown) return;
   while (scope != nullptr && scope->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
     delete std::exchange(scope, scope->outer.detach());
   }
+}
+
+scope_ptr unknown_branch() noexcept {
+  static constinit local_scope unknown{{}, {}, {}, {}, scope_kind::unknown};
+  return {&unknown, false};
 }
 
 local_store::local_store(local_values inherited) noexcept : inherited_(std::move(inherited)) {}
@@ -77,23 +92,51 @@ local_values local_store::values(const scope_ptr& branch) {
 scope_ptr local_store::add(local_value value, scope_ptr& branch) {
   scope_ptr added(new local_scope);
   added->set = std::move(value);
+  added->kind = branch ? scope_kind::on_branch : scope_kind::on_trunk;
   const std::lock_guard lock(guard_);
+  if (branch) ++scopes_on_branches_;
   merged_.reset();
   added->outer = std::exchange(branch ? branch : trunk_, added);
   search(added.get(), [](const local_value& /*any*/) { return false; });
   return added;
 }
 
-void local_store::remove(local_scope& added) noexcept {
+void local_store::remove(local_scope& added, const scope_ptr& branch) noexcept {
   std::shared_ptr<const void> value;  // Destroyed outside the lock.
   const std::lock_guard lock(guard_);
   merged_.reset();
   value.swap(added.set.value);
+  if (added.kind == scope_kind::on_branch) --scopes_on_branches_;
+  for (local_scope* scope = branch.get(); scope != nullptr; scope = scope->outer.get()) {
+    if (scope->set.value == value) scope->set.value.reset();
+  }
 }
 
-scope_ptr local_store::newest_on_trunk() noexcept {
+scope_ptr local_store::fork(const scope_ptr& branch) {
+  scope_ptr made(new local_scope);  // Empty, since null would be the trunk.
+  local_scope* last = made.get();
   const std::lock_guard lock(guard_);
-  return trunk_;
+  has_forked_ = true;
+  for (const local_scope* scope = (branch ? branch : trunk_).get(); scope != nullptr;
+       scope = scope->outer.get()) {
+    // Shadowed copies are left out, or a chain of coroutines that each set a value would keep them all.
+    const auto shadows = [scope](const local_value& set) { return set.variable == scope->set.variable; };
+    if (!scope->set.value || (scope->kind == scope_kind::copy && search(made.get(), shadows) != nullptr))
+      continue;
+    last->outer = new local_scope;
+    last = last->outer.get();
+    last->set = scope->set;
+    last->kind = scope_kind::copy;
+  }
+  return made;
+}
+
+scope_ptr local_store::branch_for_unknown() {
+  std::unique_lock lock(guard_);
+  if (!has_forked_) return nullptr;
+  const bool all_see_the_same = scopes_on_branches_ == 0;
+  lock.unlock();
+  return all_see_the_same ? fork(nullptr) : scope_ptr(new local_scope);
 }
 
 const void* locals_frame::find(const void* variable) const noexcept {
@@ -110,9 +153,10 @@ const store_ptr& locals_frame::store() {
   return locals_.store;
 }
 
-scope_ptr locals_frame::fork() const {
-  const scope_ptr newest = branch || !locals_.store ? branch : locals_.store->newest_on_trunk();
-  return newest ? newest : scope_ptr(new local_scope);  // Null would be the trunk.
+void locals_frame::switch_to(scope_ptr next) {
+  if (next && next->kind == scope_kind::unknown)
+    next = locals_.store ? locals_.store->branch_for_unknown() : nullptr;
+  branch = std::move(next);
 }
 
 }  // namespace millrace::detail

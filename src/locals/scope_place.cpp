@@ -17,9 +17,12 @@ struct host_event_loop {
 
 bool is_in_handler(const void* event_loop) noexcept {
   if (event_loop == nullptr) return false;
-  if (event_loop != per_thread<host_event_loop>().address) return true;
-  if (const task_frame* frame = this_task_context().frame) return frame->role == frame_role::handler;
+  const task_frame* frame = this_task_context().frame;
   const worker* self = this_thread().self;
+  // A task that its submitter runs is inside that one's handler. A worker's may have run a loop of its own.
+  if (event_loop != per_thread<host_event_loop>().address)
+    return self != nullptr || frame == nullptr || frame->role != frame_role::runs_body;
+  if (frame != nullptr) return frame->role == frame_role::handler;
   return self == nullptr || self->current.info().is_handler;
 }
 

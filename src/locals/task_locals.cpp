@@ -26,8 +26,17 @@ struct locals_context {
   own_store* own = nullptr;       ///< Owned. Null unless something was set outside any frame.
 };
 
+void add_inheritable_scope() noexcept {
+  inheritance& own = per_thread<inheritance>();
+  ++own.scopes;
+  own.call_outside = [](inline_call action) {
+    const locals_frame no_values(local_values{});
+    action();
+  };
+}
+
 locals_frame* push_frame(locals_frame* frame) noexcept {
-  ++inheritable_scopes();
+  add_inheritable_scope();
   return std::exchange(per_thread<locals_context>().frame, frame);
 }
 
@@ -61,13 +70,13 @@ const store_ptr& ensure_own_store() {
       per_thread<drop_at_thread_exit>();
     }
     context.own = new own_store{store_ptr(new local_store(nullptr)), current_job()};
-    ++inheritable_scopes();
+    add_inheritable_scope();
   }
   return context.own->store;
 }
 
-const locals_frame* frame_of(const void* family) noexcept {
-  const locals_frame* frame = per_thread<locals_context>().frame;
+locals_frame* frame_of(const void* family) noexcept {
+  locals_frame* frame = per_thread<locals_context>().frame;
   return frame != nullptr && frame->family == family ? frame : nullptr;
 }
 
@@ -84,14 +93,11 @@ void check_place(const value_scope* scope, const void* event_loop) {
 locals_frame::locals_frame(local_values inherited) noexcept
     : own_{std::move(inherited), nullptr}, outer_(push_frame(this)) {}
 
-locals_frame::locals_frame(store_ptr lasting, scope_ptr on_branch) noexcept
-    : family(lasting.get()),
-      branch(std::move(on_branch)),
-      own_{nullptr, std::move(lasting)},
-      outer_(push_frame(this)) {}
+locals_frame::locals_frame(store_ptr lasting) noexcept
+    : family(lasting.get()), own_{nullptr, std::move(lasting)}, outer_(push_frame(this)) {}
 
-locals_frame::locals_frame(task_locals& lasting, scope_ptr on_branch) noexcept
-    : family(&lasting), branch(std::move(on_branch)), locals_(lasting), outer_(push_frame(this)) {}
+locals_frame::locals_frame(task_locals& lasting) noexcept
+    : family(&lasting), locals_(lasting), outer_(push_frame(this)) {}
 
 locals_frame::~locals_frame() {
   --inheritable_scopes();
@@ -110,15 +116,14 @@ local_values current_locals() {
   return own != nullptr ? own->values(nullptr) : nullptr;
 }
 
-scope_ptr current_branch(const void* family, const scope_ptr& otherwise) noexcept {
+scope_ptr current_branch(const void* family) noexcept {
   const locals_frame* frame = frame_of(family);
-  return frame != nullptr ? frame->branch : otherwise;
+  return frame != nullptr ? frame->branch : unknown_branch();
 }
 
 scope_ptr branch_for_function(const void* family, bool is_dispatch) {
-  const locals_frame* frame = frame_of(family);
-  if (frame == nullptr) return nullptr;
-  return is_dispatch ? frame->fork() : frame->branch;
+  locals_frame* frame = is_dispatch ? frame_of(family) : nullptr;
+  return frame != nullptr ? frame->store()->fork(frame->branch) : current_branch(family);
 }
 
 value_scope::value_scope(local_value value, const void* event_loop) {
@@ -133,6 +138,12 @@ value_scope::value_scope(value_scope& moved, const void* event_loop) {
   if (moved.store_) check_place(this, event_loop);
   store_.swap(moved.store_);
   added_.swap(moved.added_);
+}
+
+value_scope::~value_scope() {
+  if (!store_) return;
+  const locals_frame* frame = per_thread<locals_context>().frame;
+  store_->remove(*added_, frame != nullptr && frame->has(*store_) ? frame->branch : nullptr);
 }
 
 }  // namespace millrace::detail

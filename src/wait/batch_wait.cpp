@@ -1,4 +1,6 @@
+#include "core/pool/pool_core.hpp"
 #include "core/task/outcomes.hpp"
+#include "core/task/supervision.hpp"
 #include "wait/task_wait.hpp"
 #include "wait/waiting.hpp"
 
@@ -11,12 +13,16 @@ namespace millrace::detail {
 
 struct batch_wait::state {
   task_wait wait;
+  std::weak_ptr<const pool_core> pool;
+  bool owes_futures = false;  ///< The caller of `invoke_all` has yet to get them.
   std::deque<task_wait::named_task> tasks{};
 };
 
-batch_wait::batch_wait(batch_goal goal, time_point real_deadline)
+batch_wait::batch_wait(const pool_core& pool, batch_goal goal, time_point real_deadline)
     : state_(new state{
-          {goal == batch_goal::any ? wait_kind::any_result : wait_kind::every_result, real_deadline}}) {
+          {goal == batch_goal::any ? wait_kind::any_result : wait_kind::every_result, real_deadline},
+          pool.weak_from_this(),
+          goal == batch_goal::all}) {
   state_->wait.spins = true;
 }
 
@@ -25,6 +31,8 @@ batch_wait::~batch_wait() {
   for (auto next = state_->tasks.rbegin(); next != state_->tasks.rend(); ++next) next->record().cancel();
   state_->wait.wait_for_the_rest();
   std::ignore = wait_for(state_->wait);
+  if (!state_->owes_futures) return;
+  for (const auto& next : state_->tasks) report_unheard(next.record(), state_->pool.lock().get());
 }
 
 void batch_wait::add(task_record& record) {
@@ -36,6 +44,7 @@ bool batch_wait::has_winner() const noexcept { return state_->wait.winner() != n
 
 void batch_wait::wait_for_all() {
   if (const std::exception_ptr deadlock = wait_for(state_->wait)) std::rethrow_exception(deadlock);
+  state_->owes_futures = false;
 }
 
 std::size_t batch_wait::wait_for_any() {

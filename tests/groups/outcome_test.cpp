@@ -4,6 +4,8 @@
 #include "support/test_group.hpp"
 
 #include <optional>
+#include <stop_token>
+#include <vector>
 
 namespace millrace::test {
 namespace {
@@ -53,19 +55,42 @@ TEST_F(GroupOutcome, SoIsOneAfterTheFirst) {
   EXPECT_EQ(uncaught.entries(), strings{"boom"});
 }
 
-TEST_F(GroupOutcome, SoIsOneAfterTheTimeoutOfTheGroupOrOfTheMember) {
+TEST_F(GroupOutcome, SoIsOneAfterTheTimeoutOfTheGroup) {
   test_pool pool(wired({.core_threads = 2}));
   {
     test_group timed(pool, {.timeout = 1s});
-    test_group untimed(pool);
     start_late_thrower(timed);
-    start_late_thrower(untimed, {.timeout = 1s});
     clock->advance(1s);
     EXPECT_EQ(joined(timed), timed_out());
-    EXPECT_EQ(joined(untimed), timed_out());
+  }
+  EXPECT_EQ(uncaught.entries(), strings{"boom"});
+}
+
+TEST_F(GroupOutcome, OneAfterTheMembersOwnTimeoutGoesToTheJoin) {
+  test_pool pool(wired());
+  {
+    test_group group(pool);
+    start_late_thrower(group, {.timeout = 1s});
+    clock->advance(1s);
+    EXPECT_EQ(message_thrown_by([&] { group.join(); }), "boom");
   }
   pool.join();
-  EXPECT_EQ(uncaught.entries(), (strings{"boom", "boom"}));
+  EXPECT_EQ(uncaught.entries(), strings{});
+}
+
+TEST_F(GroupOutcome, AMemberThatObeysItsOwnStopTokenFailsNobody) {
+  test_pool pool(wired());
+  test_group group(pool);
+  std::stop_source stop;  // NOLINT(misc-const-correctness): libc++'s request_stop() is not const.
+  group.execute({.stop = stop.get_token()}, [this] {
+    until_stopped(ran)();
+    throw boost::system::system_error(operation_aborted());
+  });
+  group.execute(ran.adder(1));
+  ASSERT_TRUE(ran.await_size(1));
+  stop.request_stop();
+  EXPECT_FALSE(joined(group));
+  EXPECT_EQ(ran.entries().back(), 1);
 }
 
 TEST_F(GroupOutcome, APlainCancellationIsNoError) {
@@ -92,6 +117,27 @@ TEST_F(GroupOutcome, TheTieToItsMakerEndsWithThatTask) {
   EXPECT_EQ(value_of(group.value().submit(this_task::deadline)), std::nullopt);
   EXPECT_FALSE(joined(group.value()));
   EXPECT_EQ(ran.size(), 1U);
+}
+
+TEST_F(GroupOutcome, SoDoesTheTieOfAGroupThatAMemberMade) {
+  test_pool pool(wired({.core_threads = 2}));
+  gate inner_exists;
+  journal<bool> has_deadline;
+  const auto member = [&] {
+    test_group inner(pool);
+    has_deadline.add(inner.submit(this_task::deadline).get().has_value());
+    inner_exists.waiter()();
+    has_deadline.add(inner.submit(this_task::deadline).get().has_value());
+  };
+  std::optional<test_group> outer;
+  value_of(pool.submit({.timeout = 1s}, [&] {
+    outer.emplace(pool).execute(member);
+    EXPECT_TRUE(inner_exists.await_arrivals());
+  }));
+  clock->advance(1h);
+  inner_exists.open();
+  EXPECT_FALSE(joined(outer.value()));
+  EXPECT_EQ(has_deadline.entries(), (std::vector{true, false}));
 }
 
 TEST_F(GroupOutcome, ACancelledOrLateOneRefusesTryExecuteAndLeavesTheFunction) {
@@ -129,6 +175,18 @@ TEST_F(GroupOutcome, AMemberThatEndsLateFailsTheJoinWhoeverNoticesFirst) {
     group.execute([this] { clock->advance(1s); });
     ASSERT_EQ(joined(group), timed_out());
   }
+}
+
+TEST_F(GroupOutcome, SoDoesOneThatAJoiningWorkerDropsAsAnotherPopsIt) {
+  test_pool pool(wired({.core_threads = 2}));
+  const auto request = [&] {
+    test_group group(pool, {.timeout = 1s});
+    bool has_run = false;
+    group.execute([&] { has_run = true; });
+    clock->advance(1s);
+    return joined(group) || has_run;
+  };
+  for (int round = 0; round < 500; ++round) ASSERT_TRUE(value_of(pool.submit(request)));
 }
 
 }  // namespace

@@ -5,7 +5,9 @@
 
 #include <atomic>
 #include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/cancellation_signal.hpp>
+#include <string>
 #include <vector>
 
 namespace millrace::test {
@@ -41,6 +43,26 @@ TEST(KeyedCoroutine, ManyThatEachSubmitAChildFinishOnEitherQueue) {
     });
     EXPECT_TRUE(eventually([&] { return children == 2000; }));
   }
+}
+
+TEST(KeyedToken, ProducersOfManyBusyKeysEnterAsTheirTenantHasRoom) {
+  constexpr int keys = 300;
+  std::atomic<int> ran = 0;
+  const gate busy;
+  thread_pool_executor pool({.core_threads = 1, .queue_capacity = 2 * keys, .queue = queues::fair()});
+  pool.execute(busy.waiter());
+  ASSERT_TRUE(busy.await_arrivals());
+  asio::io_context io;
+  const auto admitted = [](boost::system::error_code refusal) { EXPECT_FALSE(refusal); };
+  // The first round fills the tenant's share, and the others wait for that room and for their keys.
+  for (int count = 0; count < 4 * keys; ++count) {
+    pool.async_execute(
+        {.key = std::to_string(count % keys)}, [&ran] { ++ran; }, asio::bind_executor(io, admitted));
+  }
+  busy.open();
+  run(io);
+  pool.join();
+  EXPECT_EQ(ran, 4 * keys);
 }
 
 TEST(KeyedToken, HeldTaskIsCancelledThroughItsSlot) {

@@ -12,6 +12,7 @@
 #include <boost/asio/use_future.hpp>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -93,6 +94,132 @@ TEST(Isolation, SoDoOperandsOnWithTaskLocals) {
   auto seen = asio::co_spawn(with_task_locals(io.get_executor()), seen_by_operands(pool), asio::use_future);
   run(io);
   EXPECT_EQ(seen.get(), right_for_operands());
+}
+
+/// An operation written by hand, which completes from `pool` through no tracked executor.
+asio::awaitable<void> untracked_hop(thread_pool_executor& pool) {
+  const auto start = [&pool](auto handler) {
+    asio::post(pool, [done = std::move(handler)]() mutable {
+      const auto home = asio::get_associated_executor(done);
+      asio::post(home, std::move(done));
+    });
+  };
+  return asio::async_initiate<const asio::use_awaitable_t<>&, void()>(start, asio::use_awaitable);
+}
+
+asio::awaitable<std::string> seen_after_hops(thread_pool_executor& pool, std::string id) {
+  co_await untracked_hop(pool);
+  const auto scope = request_id.set(id);
+  co_await untracked_hop(pool);
+  co_return current_id() == id || current_id() == "none" ? "own or none" : current_id();
+}
+
+TEST(Isolation, OperandsThatAreResumedUntrackedSeeNobodyElsesValues) {
+  thread_pool_executor pool(1);
+  const auto parent = [&]() -> asio::awaitable<ids> {
+    const auto scope = request_id.set("parent");
+    co_await untracked_hop(pool);
+    const std::string alone = current_id();
+    auto first = seen_after_hops(pool, "a");
+    auto second = seen_after_hops(pool, "b");
+    const auto [a, b] = co_await (std::move(first) && std::move(second));
+    co_await untracked_hop(pool);
+    ids seen{alone, a, b, current_id()};
+    co_return seen;
+  };
+  const ids right{"parent", "own or none", "own or none", "parent"};
+  EXPECT_EQ(pool.submit(parent).get(), right);
+  const auto own_values = with_task_locals(asio::make_strand(pool));
+  EXPECT_EQ(asio::co_spawn(own_values, parent, asio::use_future).get(), right);
+}
+
+TEST(Isolation, ASpawnedCoroutineKeepsItsValuesWhenItsParentsScopeEnds) {
+  asio::io_context io;
+  std::string seen;
+  const auto child = [&]() -> asio::awaitable<void> {
+    co_await pause(1ms);
+    seen = current_id();
+  };
+  const auto parent = [&]() -> asio::awaitable<void> {
+    const auto executor = co_await asio::this_coro::executor;
+    const auto outer = request_id.set("admin");
+    {
+      const auto inner = request_id.set("alice");
+      asio::co_spawn(executor, child, asio::detached);
+    }
+    co_await pause(2ms);
+  };
+  asio::co_spawn(with_task_locals(io.get_executor()), parent, asio::detached);
+  run(io);
+  EXPECT_EQ(seen, "alice");
+}
+
+TEST(Isolation, AScopeStillEndsInACoroutineThatADispatchResumed) {
+  thread_pool_executor pool(1);
+  const auto body = []() -> asio::awaitable<std::string> {
+    const auto executor = co_await asio::this_coro::executor;
+    const auto outer = request_id.set("outer");
+    {
+      const auto inner = request_id.set("inner");
+      co_await asio::dispatch(executor, asio::use_awaitable);
+      EXPECT_EQ(current_id(), "inner");
+    }
+    co_return current_id();
+  };
+  EXPECT_EQ(pool.submit(body).get(), "outer");
+}
+
+TEST(Isolation, WhoeverCancelsATaskShowsItsValuesToNoneOfThatTasksCode) {
+  journal<std::string> seen;
+  gate running;
+  thread_pool_executor pool({.core_threads = 1, .queue_capacity = 2, .on_full = rejection::discard_oldest()});
+  const auto capture = [&] { return std::shared_ptr<void>(nullptr, [&](void*) { seen.add(current_id()); }); };
+  auto stopped = pool.submit([&](const std::stop_token& stop) {
+    const std::stop_callback on_stop(stop, [&] { seen.add(current_id()); });
+    running.waiter()();
+  });
+  ASSERT_TRUE(running.await_arrivals());
+  pool.execute([evicted = capture()] {});
+  auto cancelled = pool.submit([kept = capture()] {});
+
+  const auto scope = request_id.set("admin");
+  pool.execute([] {});
+  cancelled.cancel();
+  stopped.cancel();
+  running.open();
+  EXPECT_EQ(seen.entries(), (ids{"none", "none", "none"}));
+}
+
+TEST(Isolation, ATaskThatWasHandedBackTakesNoValuesFromWhoeverCallsIt) {
+  std::vector<task> refused;
+  const auto keep = [&](task work, boost::system::error_code) { refused.push_back(std::move(work)); };
+  thread_pool_executor pool({.core_threads = 1, .on_full = rejection::custom(keep)});
+  pool.shutdown();
+  auto seen = pool.submit(current_id);
+  const auto scope = request_id.set("admin");
+  refused.at(0)();
+  EXPECT_EQ(seen.get(), "none");
+}
+
+TEST(Isolation, ATaskThatAHandlerHasToRunItselfIsStillATask) {
+  asio::io_context io;
+  gate busy;
+  thread_pool_executor pool({.core_threads = 1, .queue_capacity = 1, .on_full = rejection::caller_runs()});
+  pool.execute(busy.waiter());
+  ASSERT_TRUE(busy.await_arrivals());
+  pool.execute([] {});
+  ids seen;
+  const auto on_heap = [&] {
+    const auto scope = std::make_unique<task_local<std::string>::scope>(request_id.set("a"));
+    seen.push_back(current_id());
+  };
+  asio::post(io, [&] {
+    pool.execute(on_heap);
+    pool.submit(on_heap).get();
+  });
+  run(io);
+  busy.open();
+  EXPECT_EQ(seen, (ids{"a", "a"}));
 }
 
 TEST(Isolation, APeriodicTaskStartsWithNoValues) {

@@ -173,5 +173,27 @@ TEST(AsyncInvokeAny, NoTaskOutlivesItWhenASuccessRacesWithSubmission) {
   }
 }
 
+/// A pool that has no room, and whose policy runs the first task and refuses the second.
+pool_options runs_only_the_first(uncaught_log& uncaught) {
+  const auto run_once = [has_run = std::make_shared<bool>()](task work, boost::system::error_code why) {
+    if (std::exchange(*has_run, true)) throw rejected_execution(why);
+    work();
+  };
+  return {.core_threads = 1, .on_full = rejection::custom(run_once), .on_uncaught = uncaught.handler()};
+}
+
+TEST(RefusedBatch, WhatItsOtherTasksThrewGoesToOnUncaught) {
+  const std::vector<std::function<void()>> two(2, [] { throw std::runtime_error("boom"); });
+  uncaught_log uncaught;
+  thread_pool_executor blocking(runs_only_the_first(uncaught));
+  thread_pool_executor asynchronous(runs_only_the_first(uncaught));
+  blocking.shutdown();
+  asynchronous.shutdown();
+  EXPECT_THROW(static_cast<void>(blocking.invoke_all(two)), rejected_execution);
+  EXPECT_EQ(uncaught.entries(), std::vector<std::string>{"boom"});
+  EXPECT_THROW(asynchronous.async_invoke_all(two, asio::use_future).get(), rejected_execution);
+  EXPECT_EQ(uncaught.entries(), (std::vector<std::string>{"boom", "boom"}));
+}
+
 }  // namespace
 }  // namespace millrace::test

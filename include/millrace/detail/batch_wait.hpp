@@ -8,16 +8,18 @@
 
 namespace millrace::detail {
 
+class pool_core;
+
 enum class batch_goal : bool { all, any };
 
 /// The wait of `invoke_all` or `invoke_any`. No task outlives it, so they may refer to the caller's
 /// variables.
 class batch_wait {
  public:
-  batch_wait(batch_goal goal, time_point real_deadline);
+  batch_wait(const pool_core& pool, batch_goal goal, time_point real_deadline);
   batch_wait(const batch_wait&) = delete;
   batch_wait& operator=(const batch_wait&) = delete;
-  /// Cancels the tasks that are left, and waits for them.
+  /// Cancels the tasks that are left, and waits for them. If `invoke_all` throws, reports what they threw.
   ~batch_wait();
 
   /// Just before the task is submitted, which may run it.

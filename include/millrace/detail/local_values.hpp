@@ -3,15 +3,17 @@
 // The values of task-locals, without their types.
 //
 // The coroutines on one executor share a store, and must not see each other's values. The first is on the
-// store's *trunk*. Each that it spawns, as `&&` does, is on a *branch*, which begins with the scopes that its
-// parent had then. A branch is known by its newest scope, and the trunk by null. An operation takes its
-// branch along in the tracked executor through which it completes.
+// store's *trunk*. Each that it spawns, as `&&` does, is on a *branch*, which begins with copies of the
+// scopes that its parent had then. A branch is known by its newest scope, and the trunk by null. An operation
+// takes its branch along in the tracked executor through which it completes. A function that comes from
+// outside in any other way has the *unknown* branch, until it runs.
 
 #include <millrace/detail/spin_lock.hpp>
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
+#include <cstddef>
 #include <memory>
 #include <vector>
 
@@ -30,6 +32,7 @@ struct local_scope;
 void intrusive_ptr_add_ref(local_scope* scope) noexcept;
 void intrusive_ptr_release(local_scope* scope) noexcept;
 using scope_ptr = boost::intrusive_ptr<local_scope>;
+scope_ptr unknown_branch() noexcept;
 
 /// The values of one task, coroutine or thread. Thread-safe, since a coroutine's scope may end on any thread.
 class local_store : public boost::intrusive_ref_counter<local_store> {
@@ -40,16 +43,20 @@ class local_store : public boost::intrusive_ref_counter<local_store> {
   [[nodiscard]] local_values values(const scope_ptr& branch);
   /// Returns the new scope. Unless `branch` is the trunk, it becomes that scope.
   scope_ptr add(local_value value, scope_ptr& branch);
-  /// In any order.
-  void remove(local_scope& added) noexcept;
-  /// Null if nothing was ever set on the trunk.
-  [[nodiscard]] scope_ptr newest_on_trunk() noexcept;
+  /// In any order. Also ends its copy on `branch`, where its coroutine may have been resumed by a dispatch.
+  void remove(local_scope& added, const scope_ptr& branch) noexcept;
+  /// A new branch, which begins with the scopes of `branch`.
+  [[nodiscard]] scope_ptr fork(const scope_ptr& branch);
+  /// Where a function of the unknown branch sees no other coroutine's values, and shows its own to none.
+  [[nodiscard]] scope_ptr branch_for_unknown();
 
  private:
   const local_values inherited_;
   spin_lock guard_;  // Guards all below, and the scopes.
   scope_ptr trunk_;
-  local_values merged_;  // What values() last returned, until a scope begins or ends.
+  bool has_forked_ = false;
+  std::size_t scopes_on_branches_ = 0;  // That have not ended, without the copies.
+  local_values merged_;                 // What values() last returned, until a scope begins or ends.
   const local_scope* merged_from_ = nullptr;
 };
 
@@ -66,10 +73,10 @@ class locals_frame {
  public:
   /// For one run of a task.
   explicit locals_frame(local_values inherited) noexcept;
-  /// For one step of a coroutine task.
-  locals_frame(task_locals& lasting, scope_ptr on_branch) noexcept;
+  /// For steps of a coroutine task.
+  explicit locals_frame(task_locals& lasting) noexcept;
   /// For one function on `with_task_locals`.
-  locals_frame(store_ptr lasting, scope_ptr on_branch) noexcept;
+  explicit locals_frame(store_ptr lasting) noexcept;
   locals_frame(const locals_frame&) = delete;
   locals_frame& operator=(const locals_frame&) = delete;
   ~locals_frame();
@@ -77,8 +84,9 @@ class locals_frame {
   [[nodiscard]] const void* find(const void* variable) const noexcept;
   [[nodiscard]] local_values values() const;
   const store_ptr& store();
-  /// A new branch, which begins with this frame's scopes.
-  [[nodiscard]] scope_ptr fork() const;
+  [[nodiscard]] bool has(const local_store& other) const noexcept { return locals_.store == &other; }
+  /// A frame begins on the trunk.
+  void switch_to(scope_ptr next);
 
   /// The address of the constructor's `lasting`, which stands for the executor. Null if it had none.
   const void* const family = nullptr;
@@ -99,9 +107,7 @@ class value_scope {
   value_scope(value_scope& moved, const void* event_loop);
   value_scope(const value_scope&) = delete;
   value_scope& operator=(const value_scope&) = delete;
-  ~value_scope() {
-    if (store_) store_->remove(*added_);
-  }
+  ~value_scope();
 
  private:
   store_ptr store_;
@@ -111,8 +117,8 @@ class value_scope {
 // Of whatever runs on this thread.
 const void* find_local(const void* variable) noexcept;
 local_values current_locals();
-/// Its branch, or `otherwise` if it is not of that family.
-scope_ptr current_branch(const void* family, const scope_ptr& otherwise) noexcept;
+/// Its branch, which is unknown if it is not of that family.
+scope_ptr current_branch(const void* family) noexcept;
 /// For a function that it gives to an untracked executor of `family`. Asio starts a coroutine by dispatching,
 /// so that makes a new branch.
 scope_ptr branch_for_function(const void* family, bool is_dispatch);

@@ -136,7 +136,7 @@ class submission : public Base {
                                                         location origin = location::current()) const {
     const time_point deadline = real_deadline(timeout, "timeout");
     std::vector<future<range_result_t<Range>>> futures;
-    batch_wait all(batch_goal::all, deadline);
+    batch_wait all(this->core(), batch_goal::all, deadline);
     submit_each(std::forward<Range>(functions), futures, all, deadline, origin);
     all.wait_for_all();
     return futures;
@@ -155,7 +155,7 @@ class submission : public Base {
                                    location origin = location::current()) const {
     const time_point deadline = real_deadline(timeout, "timeout");
     std::vector<future<range_result_t<Range>>> futures;
-    batch_wait all(batch_goal::any, deadline);
+    batch_wait all(this->core(), batch_goal::any, deadline);
     submit_each(std::forward<Range>(functions), futures, all, deadline, origin);
     if (futures.empty()) throw std::invalid_argument("millrace: invoke_any needs at least one function");
     return futures[all.wait_for_any()].get();

@@ -182,6 +182,12 @@ std::shared_ptr<const inherited_attributes> process_attributes() {
   return attributes;
 }
 
+std::shared_ptr<const inherited_attributes> capture_for_adoption() {
+  auto attributes = std::make_shared<inherited_attributes>();
+  pthread_sigmask(SIG_SETMASK, nullptr, &attributes->signals);
+  return attributes;
+}
+
 void adopt(const inherited_attributes* attributes) noexcept {
   if (attributes == nullptr) return;
   pthread_sigmask(SIG_SETMASK, &attributes->signals, nullptr);

@@ -57,6 +57,8 @@ std::shared_ptr<const inherited_attributes> capture_attributes();
 /// For a thread that belongs to no pool: those of the main thread, with the default floating-point
 /// environment, and with every signal blocked but those that a thread raises by its own fault.
 std::shared_ptr<const inherited_attributes> process_attributes();
+/// Only what adopt() uses, which takes less time.
+std::shared_ptr<const inherited_attributes> capture_for_adoption();
 /// Gives this thread their signal mask and floating-point environment. Does nothing if `attributes` is null.
 void adopt(const inherited_attributes* attributes) noexcept;
 /// Whether this thread has a lower priority than the one that `attributes` came from or, if that is null,

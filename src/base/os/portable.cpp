@@ -69,6 +69,8 @@ std::shared_ptr<const inherited_attributes> capture_attributes() { return nullpt
 
 std::shared_ptr<const inherited_attributes> process_attributes() { return nullptr; }
 
+std::shared_ptr<const inherited_attributes> capture_for_adoption() { return nullptr; }
+
 void adopt(const inherited_attributes* /*attributes*/) noexcept {}
 
 bool is_lowered(const inherited_attributes* /*attributes*/) noexcept { return false; }

@@ -78,7 +78,10 @@ struct limit {
   waiting_list producers;             ///< All that wait for room, oldest first.
   permit_list set_aside;              ///< Those of them that this limit refuses, oldest first.
   std::size_t producers_in_line = 0;  ///< Those of them that no limit refuses.
-  list_hook among_refusing;
+  // Where `refused_producers` has filed it.
+  list_hook among_refusing, among_full;
+  limit* lacks_room_in = nullptr;
+  intrusive_list<limit, &limit::among_refusing> lacking_room;
 };
 
 /// How a gate's limits behave. The defaults limit nothing.

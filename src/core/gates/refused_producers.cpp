@@ -1,5 +1,7 @@
 #include "core/gates/refused_producers.hpp"
 
+#include <utility>
+
 namespace millrace::detail {
 
 void refused_producers::add(permit_set& task, std::uint64_t ticket) noexcept {
@@ -39,15 +41,30 @@ void refused_producers::recall(permit_set& task) noexcept {
   permit* refused = task.find([](const permit& claim) { return claim.in_limit.is_linked(); });
   if (refused == nullptr) return;
   refused->in_limit.unlink();
-  refused->at->among_refusing.unlink();
+  unfile(*refused->at);
   task.for_each([](permit& claim) { ++claim.at->producers_in_line; });
   note_change(*refused->at);
 }
 
 void refused_producers::note_change(limit& changed) noexcept {
   if (changed.set_aside.empty()) return;
-  changed.among_refusing.unlink();
+  unfile(changed);
   changed_.push_back(changed);
+}
+
+void refused_producers::file(limit& refusing, recall_verdict verdict) noexcept {
+  unfile(refusing);
+  if (verdict.waits_for != recall_verdict::room) return;
+  if (verdict.full == nullptr) return lacking_room_.push_back(refusing);
+  if (verdict.full->lacking_room.empty()) full_.push_back(*verdict.full);
+  verdict.full->lacking_room.push_back(refusing);
+  refusing.lacks_room_in = verdict.full;
+}
+
+void refused_producers::unfile(limit& refusing) noexcept {
+  refusing.among_refusing.unlink();
+  limit* full = std::exchange(refusing.lacks_room_in, nullptr);
+  if (full != nullptr && full->lacking_room.empty()) full->among_full.unlink();
 }
 
 }  // namespace millrace::detail

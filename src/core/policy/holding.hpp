@@ -37,11 +37,12 @@ struct limit_view {
   bool holds_back = true;        ///< If false, a task that gets no permit is refused, not held.
 };
 
-/// `held_at` and `refused_by` are each an index into the task's limits, or `no_limit`.
+/// Each number is an index into the task's limits, or `no_limit`.
 struct gate_decision {
   std::size_t held_at = no_limit;
   std::size_t refused_by = no_limit;
   bool new_worker_would_do = false;  ///< The task could run at once, and is refused only room to wait.
+  std::size_t full = no_limit;  ///< It has no room for the task, though another may be the one to refuse.
 };
 
 constexpr std::size_t waiting_under(const limit_view& one, const room_view& room) noexcept {
@@ -86,7 +87,7 @@ constexpr gate_decision decide_at_gates(std::span<const limit_view> limits, cons
   });
   // A producer delays the later ones under the limit that refuses it. If it would be held back, that must be
   // the limit which holds it, or it would delay the very tasks that it is waiting for.
-  if (full != no_limit) return {held_at, may_run ? full : held_at, may_run};
+  if (full != no_limit) return {held_at, may_run ? full : held_at, may_run, full};
   // An idle worker does not count as room for a task that is held back.
   return {held_at, !replaces && room.free_places() == 0 ? held_at : no_limit};
 }

@@ -65,6 +65,14 @@ eviction_plan plan_eviction(pool_core& pool, const admission_request& request) n
   }
 }
 
+/// Returns false if the victim has left meanwhile.
+bool evict(pool_core& pool, const victim& chosen, task& evicted) noexcept {
+  if (chosen.record) return chosen.record->drop(drop_reason::evicted, pool.describe());
+  if (!pool.queues().tasks().evict(evicted)) return false;
+  pool.queues().tasks().unreserve();
+  return true;
+}
+
 /// Eviction in a pool where tasks may be held back. It loops because another submitter may evict the same
 /// victim first, and a task that is at the bounds of two limits needs a victim from each.
 reservation replace_victim(pool_core& pool, admission_request request, task& evicted) noexcept {
@@ -74,9 +82,7 @@ reservation replace_victim(pool_core& pool, admission_request request, task& evi
     if (!record && !is_first_in_queue) break;
 
     request.overdraft = plan.overdraft;
-    request.replaces =
-        record ? record->drop(drop_reason::evicted, pool.describe()) : pool.queues().tasks().evict(evicted);
-    if (request.replaces && is_first_in_queue) pool.queues().tasks().unreserve();
+    request.replaces = evict(pool, plan.chosen, evicted);
     reservation found =
         negotiate(pool, request, false, [kept = true](scheduler& state, admission verdict) mutable {
           if (verdict != admission::retry && std::exchange(kept, false)) state.end_replacement();
@@ -130,6 +136,16 @@ reservation reserve_by_evicting(pool_core& pool, const admission_request& reques
       [&pool](const scheduler& state) { return pool.queues().tasks().size() > state.counts().idle(); });
   if (has_victim && pool.queues().tasks().evict(evicted)) return {pool, nullptr, admission::queue};
   return reservation(drop_reason::saturated);
+}
+
+bool evict_for_producers(pool_core& pool, const admission_request& request, task& evicted) noexcept {
+  for (;;) {
+    const victim chosen = plan_eviction(pool, request).chosen;
+    if (!chosen.record && !chosen.is_first_in_queue) return false;
+    const bool has_evicted = evict(pool, chosen, evicted);
+    pool.update([](scheduler& state) { state.end_replacement(); });
+    if (has_evicted || chosen.is_first_in_queue) return true;
+  }
 }
 
 }  // namespace millrace::detail

@@ -23,4 +23,7 @@ reservation reserve_by_evicting(pool_core& pool, const admission_request& reques
 /// Needs is_refusal(verdict).
 drop_reason refusal_of(admission verdict) noexcept;
 
+/// Evicts the same task, but leaves its place to the waiting producers. Returns false if there is none.
+bool evict_for_producers(pool_core& pool, const admission_request& request, task& evicted) noexcept;
+
 }  // namespace millrace::detail

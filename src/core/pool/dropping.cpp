@@ -66,7 +66,10 @@ void count_ended(pool_core& pool, task_record& record) noexcept {
 
 void drop_accepted(pool_core& pool, task work, drop_reason reason) noexcept {
   task_record* record = task_access::record(work);
-  if (record == nullptr) return count(pool, info_of(work), reason);
+  if (record == nullptr) {
+    count(pool, info_of(work), reason);
+    return call_without_inheritance([&work] { work = {}; });
+  }
   const bool ends_here = record->begin_drop(reason, pool.describe());
   if (ends_here && reason == drop_reason::timed_out) pool.count_timeout();
   if (ends_here) report_loss(*record, reason, pool.describe());

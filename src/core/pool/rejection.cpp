@@ -90,7 +90,10 @@ void run_to_end_in_caller(pool_core& pool, task work) {
   }
   count_rejection(pool, work);
   pool.drops().ran_in_caller.add_shared();
-  if (record == nullptr) return work();
+  if (record == nullptr) {
+    const task_frame apart_from_submitter(nullptr, nullptr, frame_role::runs_body);
+    return work();
+  }
   show_as_holder(*record);
   run_claimed_detached(*record, false);
 }
@@ -177,7 +180,7 @@ void replace_oldest(pool_core& pool, task& work) {
   if (is_behind_producer(pool, request.permits)) {
     // The room goes to the producers, and this task takes the last place among them. Its submitter goes on as
     // if it had been accepted, so a shutdown must not lose it.
-    if (!reserve_by_evicting(pool, request, evicted))
+    if (!evict_for_producers(pool, request, evicted))
       return discard(pool, std::move(work), drop_reason::saturated);
     return wait_for_room(pool, work, nullptr, std::chrono::nanoseconds::max(), true);
   }

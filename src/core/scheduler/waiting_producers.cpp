@@ -132,10 +132,11 @@ bool scheduler::recall_waiter() noexcept {
   const std::lock_guard lock(held_);
   const room_view now = held_.room(counts().idle());
   const bool has_room = now.free_places() != 0 || now.queued < now.idle_workers || grows_for_waiters();
-  const auto judge = [&](const permit& refused) {
-    if (refusing_permit(*refused.task) != &refused) return recall_verdict::recall;
-    return refuses_whatever_the_room(view_of(refused), now) ? recall_verdict::waits_for_its_limit
-                                                            : recall_verdict::waits_for_room;
+  const auto judge = [&](const permit& refused) -> recall_verdict {
+    if (refusing_permit(*refused.task) != &refused) return {recall_verdict::nothing};
+    if (refuses_whatever_the_room(view_of(refused), now)) return {recall_verdict::its_limit};
+    const permit* full = permit_at(*refused.task, held_.decide(*refused.task, counts().idle(), false).full);
+    return {recall_verdict::room, full != nullptr && full != &refused ? full->at : nullptr};
   };
   permit_set* producer = held_.producers().next_to_recall(has_room, judge);
   if (producer == nullptr) return false;

@@ -11,7 +11,11 @@ std::exception_ptr run_in_frame(task_record& record, task_owner* pool) noexcept 
   task_frame frame(&record, pool, frame_role::runs_body);
   std::optional<std::exception_ptr> error;
   find_hook(record, [&](task_hook& hook) { return (error = hook.wrap_body(record)).has_value(); });
-  return unless_plain_cancellation(record, error ? std::move(*error) : record.run_body());
+  if (!error) {
+    const auto run = [&] { error = record.run_body(); };
+    record.handed_back() ? call_without_inheritance(run) : run();
+  }
+  return unless_plain_cancellation(record, std::move(error).value_or(nullptr));
 }
 
 void launch(task_record& record, task_owner* pool) {

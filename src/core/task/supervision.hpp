@@ -4,6 +4,7 @@
 
 #include "core/task/outcomes.hpp"
 #include "core/task/record_extras.hpp"
+#include "core/task/uncaught.hpp"
 
 #include <exception>
 
@@ -15,10 +16,19 @@ inline task_hook* supervisor_of(const task_record& record) noexcept {
 }
 
 /// Returns null if `error` only says that the task has obeyed a stop request, and nobody needs to learn that
-/// from it: a future does, and so does a supervisor that will not hear of a timeout instead.
+/// from it. A future does. So does a supervisor, unless it hears of a timeout instead, or the submitter made
+/// the request.
 inline std::exception_ptr unless_plain_cancellation(task_record& record, std::exception_ptr error) noexcept {
   if (!error || record.has_future || !record.stop_requested() || !is_cancellation(error)) return error;
-  return supervisor_of(record) != nullptr && record.reason() != drop_reason::timed_out ? error : nullptr;
+  const bool is_news = supervisor_of(record) != nullptr && record.reason() != drop_reason::timed_out &&
+                       !options_of(&record)->stop.stop_requested();
+  return is_news ? error : nullptr;
+}
+
+/// For a task whose future will reach nobody. `pool` may be null.
+inline void report_unheard(task_record& record, const task_owner* pool) noexcept {
+  const std::exception_ptr error = record.ready() && !record.dropped() ? record.take_error() : nullptr;
+  if (error && !is_cancellation(error)) pool != nullptr ? pool->report(error) : log_uncaught(error, {});
 }
 
 /// Gives the exception of a task that has no future to its supervisor. Returns `error` if nobody took it.

@@ -2,11 +2,14 @@
 
 #include "core/task/task_owner.hpp"
 
+#include <millrace/detail/inline_call.hpp>
 #include <millrace/detail/stop_callback.hpp>
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 namespace millrace::detail {
 
@@ -22,13 +25,18 @@ struct task_context {
 
 inline task_context& this_task_context() noexcept { return per_thread<task_context>(); }
 
-/// Counts the scopes on this thread from which a new task may inherit state; features maintain it. While it
-/// is zero, a plain task skips pool_service::prepare().
-inline unsigned& inheritable_scopes() noexcept {
-  struct scope_count {
-    unsigned value = 0;
-  };
-  return per_thread<scope_count>().value;
+/// What a new task may inherit from this thread. Features maintain it.
+struct inheritance {
+  unsigned scopes = 0;  ///< While it is zero, a plain task skips pool_service::prepare().
+  void (*call_outside)(inline_call) = nullptr;  ///< Hides those scopes during the call.
+};
+
+inline unsigned& inheritable_scopes() noexcept { return per_thread<inheritance>().scopes; }
+
+/// For code of one task that runs on the thread of another, such as the one that cancels it.
+void call_without_inheritance(std::invocable auto action) {
+  const inheritance& own = per_thread<inheritance>();
+  own.scopes == 0 ? action() : own.call_outside({std::in_place, action});
 }
 
 enum class frame_role : std::uint8_t {

@@ -237,9 +237,11 @@ void task_record::destroy_body(task_owner* permits_in) noexcept {
   // A capture may be the scoped_periodic of this very task, or own its pool.
   const task_frame inside(this, permits_in,
                           permits_in != nullptr ? frame_role::destroys_body : frame_role::other);
-  if (extras_ && extras_->decorated) extras_->decorated->wrapper = {};
-  destroy_function();
-  for_each_hook(*this, [](task_hook& hook) { hook.destroy_user_objects(); });
+  call_without_inheritance([this] {
+    if (extras_ && extras_->decorated) extras_->decorated->wrapper = {};
+    destroy_function();
+    for_each_hook(*this, [](task_hook& hook) { hook.destroy_user_objects(); });
+  });
 }
 
 void task_record::tell_hooks_of_end() noexcept {
@@ -249,7 +251,8 @@ void task_record::tell_hooks_of_end() noexcept {
 void task_record::finish(std::exception_ptr error, bool on_worker) {
   std::unique_lock lock(guard_);
   phase_ = phase::finished;
-  if (stop_.stop_possible()) stop_ = std::stop_source(std::nostopstate);
+  // Not an assignment, after which libstdc++ 12 still counts the old source.
+  if (stop_.stop_possible()) std::stop_source(std::nostopstate).swap(stop_);
   if (ready_.load(relaxed)) {
     tell_review(lock, end_is_watched_);
     destroy_value();
@@ -359,7 +362,7 @@ bool task_record::request_stop() noexcept {
   std::stop_source source = stop_;  // NOLINT(misc-const-correctness): libc++'s request_stop() is not const.
   lock.unlock();
   if (source.stop_possible()) timer_thread::expect_user_code();
-  source.request_stop();
+  call_without_inheritance([&source] { source.request_stop(); });
   return true;
 }
 

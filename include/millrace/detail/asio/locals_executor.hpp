@@ -46,7 +46,8 @@ class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
   void execute(F&& function) const {
     scope_ptr branch = Resumes ? branch_ : branch_for_function(store_.get(), !never_blocks());
     inner_.execute([store = store_, branch = std::move(branch), call = std::forward<F>(function)]() mutable {
-      const locals_frame frame(std::move(store), std::move(branch));
+      locals_frame frame(std::move(store));
+      frame.switch_to(std::move(branch));
       call();
     });
   }
@@ -77,7 +78,8 @@ class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
  private:
   template <class Property, class Other>
   [[nodiscard]] locals_executor<Other, Resumes || tracking<Property>> around(Other inner) const noexcept {
-    return {std::move(inner), store_, tracking<Property> ? current_branch(store_.get(), branch_) : branch_};
+    return {std::move(inner), store_,
+            tracking<Property> && !Resumes ? current_branch(store_.get()) : branch_};
   }
 
   [[nodiscard]] bool never_blocks() const {

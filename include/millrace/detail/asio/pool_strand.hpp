@@ -123,9 +123,13 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
 
   template <class Property, class Other>
   [[nodiscard]] strand<Other> rebound(Other executor) const noexcept {
-    const bool captures = millrace::detail::tracking<Property> && state_;
+    const bool captures = millrace::detail::tracking<Property> && state_ && !is_tracked();
     return access::make(std::move(executor), state_,
-                        captures ? millrace::detail::current_branch(*state_, branch_) : branch_);
+                        captures ? millrace::detail::current_branch(*state_) : branch_);
+  }
+
+  [[nodiscard]] bool is_tracked() const noexcept {
+    return asio::query(executor_, execution::outstanding_work) == execution::outstanding_work_t::tracked;
   }
 
   [[nodiscard]] bool never_blocks() const noexcept {
@@ -137,8 +141,7 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
     // Read first, since the handler may own this object.
     millrace::detail::strand_state& state = *state_;
     millrace::detail::resumed_branch resumed;
-    if (asio::query(executor_, execution::outstanding_work) == execution::outstanding_work_t::tracked)
-      resumed = branch_;
+    if (is_tracked()) resumed = branch_;
     if (may_run_here && millrace::detail::is_current_strand(state)) {
       std::decay_t<F> local(std::forward<F>(handler));
       return millrace::detail::call_in_strand(state, {std::in_place, local}, std::move(resumed));
