@@ -10,7 +10,7 @@ Usage: ./dev.sh COMMAND [ARGUMENT...]
   test     Build and run the tests. Arguments go to ctest, such as -R shutdown.
   serve    Keep the example server running on port 8080, with its live page on 8081. Arguments go to it.
   bench    Measure Millrace beside its peers. Arguments go to bench/run.py.
-  soak     Run 10^8 numbered tasks through every queue and policy. Arguments go to the soak program.
+  soak     Run 10^8 numbered tasks through every queue and policy, and then mixed rounds. Arguments go to the soak program.
   matrix   Build and test with each supported toolchain, or with those named; see matrix --help.
 
 On Debian 12 each command first installs the packages it is missing. Builds go to build-*/.
