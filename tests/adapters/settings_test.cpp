@@ -118,11 +118,11 @@ TEST_F(AdminSettings, AMistakeOfTypingIsNamed) {
 TEST_F(AdminSettings, APointThatCouldGroupThousandsIsRefused) {
   EXPECT_THAT(error_of("{\n\"queue_capacity\": 10.000\n}"),
               testing::EndsWith(": 10.000 on line 2 could be read two ways: write 10000 or 10"));
-  EXPECT_THAT(error_of(R"({"max_threads":4,"keep_alive":3.600})"), testing::EndsWith("write 3600 or 3.6"));
+  EXPECT_THAT(error_of(R"({"keep_alive":1.500,"max_threads":4.000})"), testing::EndsWith("write 4000 or 4"));
   EXPECT_THAT(error_of(R"({"queue_capacity":1.024})"), testing::HasSubstr("must be a whole number"));
   EXPECT_EQ(work.config().queue_capacity, 8U);
   for (const std::string seconds :
-       {"0.500", "10.0", "10.00", "10.0000", "1000.000", "1.234", "1.500E0", "1.5E0"}) {
+       {"0.500", "1.500", "60.000", "10.0", "10.00", "10.0000", "1000.000", "1.234", "1.500E0", "1.5E0"}) {
     EXPECT_EQ(error_of(R"({"keep_alive":)" + seconds + '}'), "");
     EXPECT_DOUBLE_EQ(std::chrono::duration<double>(work.config().keep_alive).count(), std::stod(seconds));
   }

@@ -50,24 +50,21 @@ std::string mistake_at(std::string_view body, std::size_t position, const boost:
   return error.message();
 }
 
-/// Much of the world writes ten thousand as 10.000. Programs that write JSON drop a fraction's last zeros,
-/// so the 1.234 that one of them may send is left alone.
+/// Much of the world writes ten thousand as 10.000, which is a whole number in JSON too. A length of time may
+/// have a fraction, so there the point is taken at its word.
 void refuse_grouped_thousands(std::string_view body) {
   constexpr auto none = std::string_view::npos;
   for (std::size_t colon = body.find(':'); colon != none; colon = body.find(':', colon + 1)) {
+    const std::string_view name = body.substr(0, body.rfind('"', colon));
+    if (name.ends_with("keep_alive") || name.ends_with("wait_timeout")) continue;
     const std::size_t start = body.find_first_not_of(json_blanks, colon + 1);
     const std::string_view number =
         body.substr(start, body.find_first_not_of(".0123456789eE", start) - start);
     const std::size_t point = number.find('.');
-    if (point > 3 || number.size() != point + 4 || number.starts_with('0') || !number.ends_with('0') ||
-        number.find_first_of("eE") != none) {
-      continue;
-    }
-    const std::size_t last_kept = number.find_last_not_of('0');
+    if (point > 3 || number.substr(point) != ".000" || number.starts_with('0')) continue;
     throw std::invalid_argument(std::string(number) + on_line_of(body, start) +
                                 " could be read two ways: write " + std::string(number).erase(point, 1) +
-                                " or " +
-                                std::string(number.substr(0, last_kept == point ? point : last_kept + 1)));
+                                " or " + std::string(number.substr(0, point)));
   }
 }
 
