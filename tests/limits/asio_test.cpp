@@ -48,7 +48,7 @@ TEST(KeyedCoroutine, ManyThatEachSubmitAChildFinishOnEitherQueue) {
 TEST(KeyedToken, ProducersOfManyBusyKeysEnterAsTheirTenantHasRoom) {
   constexpr int keys = 300;
   std::atomic<int> ran = 0;
-  const gate busy;
+  gate busy;
   thread_pool_executor pool({.core_threads = 1, .queue_capacity = 2 * keys, .queue = queues::fair()});
   pool.execute(busy.waiter());
   ASSERT_TRUE(busy.await_arrivals());

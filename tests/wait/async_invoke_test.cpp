@@ -1,4 +1,5 @@
 #include "support/asio_harness.hpp"
+#include "support/uncaught_log.hpp"
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/cancellation_signal.hpp>
