@@ -280,7 +280,7 @@ void first_success_against_the_rest() {
   rig pool(fixed_pool(between(1, 2), 4));
   const auto invoke = [&] {
     std::array<errand*, 2> rivals{&pool.add(), &pool.add()};
-    detail::batch_wait first(pool.core(), detail::batch_goal::any, detail::never);
+    detail::batch_wait first(pool->core(), detail::batch_goal::any, detail::never);
     for (errand* rival : rivals) {
       pool.submit(*rival);
       if (!rival->accepted) return;
