@@ -171,16 +171,21 @@ TEST_P(Keys, DiscardOldestDoesNotPassAProducerOfTheSameKey) {
 
 TEST_P(Keys, CapturesAreDestroyedBeforeTheNextTaskStarts) {
   test_pool pool(on_queue({.core_threads = 2}));
-  holder busy(pool, {.key = "a"});
-  gate destructor;
-  std::shared_ptr<void> slow(nullptr, [wait = destructor.waiter()](void* /*null*/) { wait(); });
-  pool.execute({.key = "a"}, [slow = std::move(slow)] {});
-  auto next = pool.submit({.key = "a"}, answer);
-  busy.open();
-  ASSERT_TRUE(destructor.await_arrivals());
-  EXPECT_EQ(pool.stats().held_back, 1U);
-  destructor.open();
-  EXPECT_EQ(value_of(next), 42);
+  for (const bool has_future : {false, true}) {
+    holder busy(pool, {.key = "a"});
+    gate destructor;
+    const auto wait = [wait = destructor.waiter()](void* /*null*/) { wait(); };
+    auto first = [slow = std::shared_ptr<void>(nullptr, wait)] {};
+    has_future ? static_cast<void>(pool.submit({.key = "a"}, std::move(first)))
+               : pool.execute({.key = "a"}, std::move(first));
+    auto next = pool.submit({.key = "a"}, answer);
+    busy.open();
+    ASSERT_TRUE(destructor.await_arrivals());
+    EXPECT_EQ(pool.stats().held_back, 1U);
+    EXPECT_FALSE(next.wait_for(20ms));
+    destructor.open();
+    EXPECT_EQ(value_of(next), 42);
+  }
 }
 
 TEST_P(Keys, TaskWhoseCaptureDestroysThePoolStillReleasesItsKey) {
