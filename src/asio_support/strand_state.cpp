@@ -290,9 +290,9 @@ void call_in_strand(strand_state& strand, inline_call handler, resumed_branch re
   handler();
 }
 
-scope_ptr current_branch(const strand_state& strand) noexcept {
+scope_ptr current_branch(const strand_state& strand, const scope_ptr& otherwise) noexcept {
   strand_coroutine* coroutine = strand.coroutine();
-  return coroutine != nullptr ? current_branch(&coroutine->locals()) : nullptr;
+  return coroutine != nullptr ? current_branch(&coroutine->locals(), otherwise) : nullptr;
 }
 
 bool is_current_strand(const strand_state& strand) noexcept { return current_strand() == &strand; }

@@ -14,8 +14,7 @@
 namespace millrace::detail {
 
 enum class scope_kind : std::uint8_t {
-  on_trunk,
-  on_branch,
+  original,
   copy,
   unknown  ///< Stands for the unknown branch. It counts no references, since every thread would write to it.
 };
@@ -24,7 +23,7 @@ struct local_scope : recycled {
   std::atomic<std::size_t> references{0};
   local_value set;  ///< Its value is null once the scope has ended.
   scope_ptr outer;
-  scope_kind kind = scope_kind::on_trunk;
+  scope_kind kind = scope_kind::original;
 };
 
 namespace {
@@ -76,7 +75,7 @@ local_values local_store::values(const scope_ptr& branch) {
   const std::lock_guard lock(guard_);
   local_scope* const newest = (branch ? branch : trunk_).get();
   if (search(newest, [](const local_value& /*any*/) { return true; }) == nullptr) return inherited_;
-  if (merged_ && merged_from_ == newest) return merged_;
+  if (merged_ && !branch) return merged_;
   // Shadowed values are left out, or a chain of tasks that each set one would keep them all alive.
   auto visible = std::make_shared<std::vector<local_value>>();
   const auto take_if_new = [&visible](const local_value& next) {
@@ -85,28 +84,30 @@ local_values local_store::values(const scope_ptr& branch) {
   };
   search(newest, take_if_new);
   if (inherited_) std::ranges::for_each(*inherited_, take_if_new);
-  merged_from_ = newest;
-  return merged_ = std::move(visible);  // Its scopes still hold the values of the one before.
+  if (!branch) merged_ = visible;
+  return visible;
 }
 
 scope_ptr local_store::add(local_value value, scope_ptr& branch) {
   scope_ptr added(new local_scope);
   added->set = std::move(value);
-  added->kind = branch ? scope_kind::on_branch : scope_kind::on_trunk;
   const std::lock_guard lock(guard_);
-  if (branch) ++scopes_on_branches_;
-  merged_.reset();
+  has_diverged_ = has_forked_;
+  merged_.reset();  // The trunk's scopes still hold its values, so no destructor runs.
   added->outer = std::exchange(branch ? branch : trunk_, added);
   search(added.get(), [](const local_value& /*any*/) { return false; });
   return added;
 }
 
-void local_store::remove(local_scope& added, const scope_ptr& branch) noexcept {
-  std::shared_ptr<const void> value;  // Destroyed outside the lock.
+std::shared_ptr<const void> local_store::remove(local_scope& added) noexcept {
   const std::lock_guard lock(guard_);
+  has_diverged_ = has_forked_;
   merged_.reset();
-  value.swap(added.set.value);
-  if (added.kind == scope_kind::on_branch) --scopes_on_branches_;
+  return std::move(added.set.value);
+}
+
+void local_store::remove_copies(const std::shared_ptr<const void>& value, const scope_ptr& branch) noexcept {
+  const std::lock_guard lock(guard_);
   for (local_scope* scope = branch.get(); scope != nullptr; scope = scope->outer.get()) {
     if (scope->set.value == value) scope->set.value.reset();
   }
@@ -134,7 +135,7 @@ scope_ptr local_store::fork(const scope_ptr& branch) {
 scope_ptr local_store::branch_for_unknown() {
   std::unique_lock lock(guard_);
   if (!has_forked_) return nullptr;
-  const bool all_see_the_same = scopes_on_branches_ == 0;
+  const bool all_see_the_same = !has_diverged_;
   lock.unlock();
   return all_see_the_same ? fork(nullptr) : scope_ptr(new local_scope);
 }
@@ -151,6 +152,12 @@ local_values locals_frame::values() const {
 const store_ptr& locals_frame::store() {
   if (!locals_.store) locals_.store = new local_store(locals_.inherited);
   return locals_.store;
+}
+
+void locals_frame::remove_copies(local_store& from, const std::shared_ptr<const void>& value) const noexcept {
+  for (const locals_frame* frame = this; frame != nullptr; frame = frame->outer_) {
+    if (frame->branch && frame->locals_.store == &from) from.remove_copies(value, frame->branch);
+  }
 }
 
 void locals_frame::switch_to(scope_ptr next) {

@@ -116,14 +116,15 @@ local_values current_locals() {
   return own != nullptr ? own->values(nullptr) : nullptr;
 }
 
-scope_ptr current_branch(const void* family) noexcept {
+scope_ptr current_branch(const void* family, const scope_ptr& otherwise) noexcept {
   const locals_frame* frame = frame_of(family);
-  return frame != nullptr ? frame->branch : unknown_branch();
+  return frame != nullptr ? frame->branch : otherwise;
 }
 
 scope_ptr branch_for_function(const void* family, bool is_dispatch) {
-  locals_frame* frame = is_dispatch ? frame_of(family) : nullptr;
-  return frame != nullptr ? frame->store()->fork(frame->branch) : current_branch(family);
+  locals_frame* frame = frame_of(family);
+  if (frame == nullptr) return unknown_branch();
+  return is_dispatch ? frame->store()->fork(frame->branch) : frame->branch;
 }
 
 value_scope::value_scope(local_value value, const void* event_loop) {
@@ -142,8 +143,8 @@ value_scope::value_scope(value_scope& moved, const void* event_loop) {
 
 value_scope::~value_scope() {
   if (!store_) return;
-  const locals_frame* frame = per_thread<locals_context>().frame;
-  store_->remove(*added_, frame != nullptr && frame->has(*store_) ? frame->branch : nullptr);
+  const std::shared_ptr<const void> value = store_->remove(*added_);
+  if (const locals_frame* frame = per_thread<locals_context>().frame) frame->remove_copies(*store_, value);
 }
 
 }  // namespace millrace::detail

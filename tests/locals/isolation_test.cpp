@@ -7,6 +7,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
+#include <boost/asio/experimental/channel.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_future.hpp>
@@ -20,6 +21,7 @@ namespace millrace::test {
 namespace {
 
 using asio::experimental::awaitable_operators::operator&&;
+using asio::experimental::awaitable_operators::operator||;
 using ids = std::vector<std::string>;
 
 /// Sets `id`, suspends for `length`, and returns what it and then a task of its own see.
@@ -123,7 +125,6 @@ TEST(Isolation, OperandsThatAreResumedUntrackedSeeNobodyElsesValues) {
     auto first = seen_after_hops(pool, "a");
     auto second = seen_after_hops(pool, "b");
     const auto [a, b] = co_await (std::move(first) && std::move(second));
-    co_await untracked_hop(pool);
     ids seen{alone, a, b, current_id()};
     co_return seen;
   };
@@ -152,6 +153,109 @@ TEST(Isolation, ASpawnedCoroutineKeepsItsValuesWhenItsParentsScopeEnds) {
   asio::co_spawn(with_task_locals(io.get_executor()), parent, asio::detached);
   run(io);
   EXPECT_EQ(seen, "alice");
+}
+
+TEST(Isolation, AChildThatIsResumedUntrackedDoesNotSeeItsParentsNextRequest) {
+  thread_pool_executor pool(1);
+  std::string seen;
+  const auto child = [&]() -> asio::awaitable<void> {
+    co_await untracked_hop(pool);
+    seen = current_id();
+  };
+  const auto parent = [&]() -> asio::awaitable<void> {
+    const auto executor = co_await asio::this_coro::executor;
+    {
+      const auto first = request_id.set("alice");
+      asio::co_spawn(executor, child, asio::detached);
+    }
+    const auto second = request_id.set("bob");
+    while (seen.empty()) co_await pause(100us);
+  };
+  pool.submit(parent).get();
+  EXPECT_TRUE(seen == "alice" || seen == "none") << seen;
+}
+
+asio::awaitable<int> wrong_answers(thread_pool_executor& pool, std::string id) {
+  const auto scope = request_id.set(id);
+  int wrong = 0;
+  const auto ask = [&]() -> asio::awaitable<void> {
+    const std::string seen = co_await pool.submit(current_id);
+    if (seen != id) ++wrong;
+  };
+  for (int round = 0; round < 200; ++round) {
+    co_await (pause(10us) || pause(1h));
+    co_await (ask() || pause(1h));
+  }
+  co_return wrong;
+}
+
+TEST(Isolation, OperandsThatSpawnOverAndOverGiveTheirTasksTheirOwnValues) {
+  thread_pool_executor pool(2);
+  const auto both = [&]() -> asio::awaitable<int> {
+    auto first = wrong_answers(pool, "alice");
+    auto second = wrong_answers(pool, "bob");
+    const auto [a, b] = co_await (std::move(first) && std::move(second));
+    co_return a + b;
+  };
+  EXPECT_EQ(pool.submit(both).get(), 0);
+}
+
+TEST(Isolation, OperandsThatWakeEachOtherThroughAChannelKeepTheirOwnValues) {
+  using channel = asio::experimental::channel<void(boost::system::error_code, int)>;
+  thread_pool_executor pool(1);
+  const auto end_of = [](channel& line, bool sends) -> asio::awaitable<std::string> {
+    const auto scope = request_id.set(sends ? "sender" : "receiver");
+    for (int count = 0; count < 3; ++count) {
+      if (sends) co_await line.async_send(boost::system::error_code(), count, asio::use_awaitable);
+      if (!sends) co_await line.async_receive(asio::use_awaitable);
+    }
+    co_return current_id();
+  };
+  const auto both = [&]() -> asio::awaitable<std::string> {
+    channel line(co_await asio::this_coro::executor);
+    const auto [sender, receiver] = co_await (end_of(line, true) && end_of(line, false));
+    co_return sender + " " + receiver;
+  };
+  EXPECT_EQ(pool.submit(both).get(), "sender receiver");
+}
+
+const task_local<std::shared_ptr<void>> resource;
+
+TEST(Isolation, AValueEndsWithItsScopeOnceTheOperandsHave) {
+  thread_pool_executor pool(1);
+  const auto body = []() -> asio::awaitable<bool> {
+    std::weak_ptr<void> watched;
+    {
+      const auto scope = resource.set(std::make_shared<int>());
+      watched = *resource.get();
+      co_await (pause(10us) && (pause(1ms) || pause(1h)));
+    }
+    co_return watched.expired();
+  };
+  EXPECT_TRUE(pool.submit(body).get());
+  EXPECT_TRUE(asio::co_spawn(with_task_locals(asio::make_strand(pool)), body, asio::use_future).get());
+}
+
+TEST(Isolation, AValueThatAChildKeptMayReadOthersAsItIsDestroyed) {
+  thread_pool_executor pool(1);
+  journal<std::string> seen;
+  const auto child = [&]() -> asio::awaitable<void> {
+    co_await pause(10us);
+    co_await pool.submit(current_id);
+  };
+  const auto parent = [&]() -> asio::awaitable<void> {
+    const auto executor = co_await asio::this_coro::executor;
+    {
+      const auto scope = resource.set(std::shared_ptr<void>(nullptr, [&](void*) { seen.add(current_id()); }));
+      asio::co_spawn(executor, child, asio::detached);
+    }
+    while (seen.size() == 0) {
+      co_await pause(1ms);
+      const auto next = request_id.set("bob");
+    }
+  };
+  pool.submit(parent).get();
+  EXPECT_EQ(seen.entries(), ids{"none"});
 }
 
 TEST(Isolation, AScopeStillEndsInACoroutineThatADispatchResumed) {

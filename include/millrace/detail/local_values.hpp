@@ -13,7 +13,6 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
-#include <cstddef>
 #include <memory>
 #include <vector>
 
@@ -43,8 +42,10 @@ class local_store : public boost::intrusive_ref_counter<local_store> {
   [[nodiscard]] local_values values(const scope_ptr& branch);
   /// Returns the new scope. Unless `branch` is the trunk, it becomes that scope.
   scope_ptr add(local_value value, scope_ptr& branch);
-  /// In any order. Also ends its copy on `branch`, where its coroutine may have been resumed by a dispatch.
-  void remove(local_scope& added, const scope_ptr& branch) noexcept;
+  /// In any order. Returns the value, to be destroyed outside the lock.
+  [[nodiscard]] std::shared_ptr<const void> remove(local_scope& added) noexcept;
+  /// Ends the copies of that value's scope on one branch.
+  void remove_copies(const std::shared_ptr<const void>& value, const scope_ptr& branch) noexcept;
   /// A new branch, which begins with the scopes of `branch`.
   [[nodiscard]] scope_ptr fork(const scope_ptr& branch);
   /// Where a function of the unknown branch sees no other coroutine's values, and shows its own to none.
@@ -55,9 +56,8 @@ class local_store : public boost::intrusive_ref_counter<local_store> {
   spin_lock guard_;  // Guards all below, and the scopes.
   scope_ptr trunk_;
   bool has_forked_ = false;
-  std::size_t scopes_on_branches_ = 0;  // That have not ended, without the copies.
-  local_values merged_;                 // What values() last returned, until a scope begins or ends.
-  const local_scope* merged_from_ = nullptr;
+  bool has_diverged_ = false;  // A scope has begun or ended since the first fork.
+  local_values merged_;        // The values of the trunk, until a scope begins or ends.
 };
 
 using store_ptr = boost::intrusive_ptr<local_store>;
@@ -84,7 +84,9 @@ class locals_frame {
   [[nodiscard]] const void* find(const void* variable) const noexcept;
   [[nodiscard]] local_values values() const;
   const store_ptr& store();
-  [[nodiscard]] bool has(const local_store& other) const noexcept { return locals_.store == &other; }
+  /// Ends a scope's copies on the branches of this frame and those around it. They belong to the coroutine
+  /// that ends the scope, if a dispatch has resumed it, or to operands that have just finished.
+  void remove_copies(local_store& from, const std::shared_ptr<const void>& value) const noexcept;
   /// A frame begins on the trunk.
   void switch_to(scope_ptr next);
 
@@ -117,8 +119,8 @@ class value_scope {
 // Of whatever runs on this thread.
 const void* find_local(const void* variable) noexcept;
 local_values current_locals();
-/// Its branch, which is unknown if it is not of that family.
-scope_ptr current_branch(const void* family) noexcept;
+/// Its branch, or `otherwise` if it is not of that family.
+scope_ptr current_branch(const void* family, const scope_ptr& otherwise) noexcept;
 /// For a function that it gives to an untracked executor of `family`. Asio starts a coroutine by dispatching,
 /// so that makes a new branch.
 scope_ptr branch_for_function(const void* family, bool is_dispatch);

@@ -61,7 +61,7 @@ strand_ptr make_coroutine_strand(pool_core& pool, strand_ptr shared);
 /// The branch of task-locals on which a tracked executor runs its handlers. Empty for an untracked one.
 using resumed_branch = std::optional<scope_ptr>;
 /// As current_branch(), for the coroutine task that the strand was made for, if any.
-scope_ptr current_branch(const strand_state& strand) noexcept;
+scope_ptr current_branch(const strand_state& strand, const scope_ptr& otherwise) noexcept;
 
 /// With `may_run_here` it is a dispatch.
 void post_to_strand(strand_state& strand, std::unique_ptr<strand_handler> handler, bool may_run_here,

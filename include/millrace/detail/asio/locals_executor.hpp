@@ -78,8 +78,9 @@ class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
  private:
   template <class Property, class Other>
   [[nodiscard]] locals_executor<Other, Resumes || tracking<Property>> around(Other inner) const noexcept {
-    return {std::move(inner), store_,
-            tracking<Property> && !Resumes ? current_branch(store_.get()) : branch_};
+    return {
+        std::move(inner), store_,
+        tracking<Property> ? current_branch(store_.get(), Resumes ? branch_ : unknown_branch()) : branch_};
   }
 
   [[nodiscard]] bool never_blocks() const {

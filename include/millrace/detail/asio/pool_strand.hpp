@@ -123,9 +123,11 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
 
   template <class Property, class Other>
   [[nodiscard]] strand<Other> rebound(Other executor) const noexcept {
-    const bool captures = millrace::detail::tracking<Property> && state_ && !is_tracked();
-    return access::make(std::move(executor), state_,
-                        captures ? millrace::detail::current_branch(*state_) : branch_);
+    millrace::detail::scope_ptr branch = branch_;
+    if (millrace::detail::tracking<Property> && state_)
+      branch = millrace::detail::current_branch(*state_,
+                                                is_tracked() ? branch_ : millrace::detail::unknown_branch());
+    return access::make(std::move(executor), state_, std::move(branch));
   }
 
   [[nodiscard]] bool is_tracked() const noexcept {
