@@ -20,10 +20,6 @@ bool is_inside_coroutine() noexcept {
   return false;
 }
 
-scope_ptr branch_for(strand_coroutine& coroutine, resumed_branch& resumed, bool is_dispatch) {
-  return resumed ? std::move(*resumed) : branch_for_function(&coroutine.locals(), is_dispatch);
-}
-
 }  // namespace
 
 /// A reference whose weight exceeds anything that `references_inside_` can subtract. A ticket owns one.
@@ -55,11 +51,12 @@ class strand_state::hold {
 /// Makes a strand this thread's current one, with its coroutine's identity. Needs a `hold`.
 class strand_state::inside {
  public:
-  explicit inside(strand_state& strand) noexcept : strand_(strand), outer_(strand_chain::own()) {
+  explicit inside(strand_state& strand, bool is_ticket = false) noexcept
+      : strand_(strand), outer_(strand_chain::own()) {
     strand_chain::own() = {&strand, &outer_};
     if (strand.coroutine_) {
       step_.emplace(*strand.coroutine_);
-    } else {
+    } else if (!is_ticket) {  // That is a handler already.
       handler_.emplace();
     }
   }
@@ -128,7 +125,7 @@ void strand_state::post(std::unique_ptr<strand_handler> handler, bool may_run_he
   if (!may_run_inline(pool_) || !queue_.try_enter_idle()) return push(std::move(handler));
   hold held(*this);
   queue_.push_inside(std::move(handler));
-  run_and_leave(held);
+  run_and_leave(held, false);
 }
 
 void strand_state::post_to_shared(std::unique_ptr<strand_handler> handler, bool may_run_here) {
@@ -171,14 +168,14 @@ void strand_state::wake(hold& held, bool needs_ticket) {
   queue_handler(pool_, ticket);
 }
 
-void strand_state::run_and_leave(hold& held) {
+void strand_state::run_and_leave(hold& held, bool is_ticket) {
   struct leave_afterwards {
     ~leave_afterwards() { strand.leave(held); }
     strand_state& strand;
     hold& held;
   };
   const leave_afterwards leaving{*this, held};
-  inside own(*this);
+  inside own(*this, is_ticket);
   // Run only the handlers that are here now, so that a strand that keeps posting starves no other work.
   const strand_handler* const last = queue_.last();
   const bool stopped = pool_.signalled(signal::stopping) && !is_coroutine_task();
@@ -202,7 +199,7 @@ bool strand_state::watch() noexcept {
 bool strand_state::try_run() {
   if (!queue_.try_enter(false)) return false;
   hold held(*this);
-  run_and_leave(held);
+  run_and_leave(held, false);
   return true;
 }
 
@@ -215,7 +212,7 @@ strand_state* strand_state::strand_of(const task& ticket) noexcept {
 void strand_state::run_ticket(void* storage) {
   strand_state* strand = std::exchange(stored<strand_state*>(storage), nullptr);
   hold held(strand, std::adopt_lock);
-  if (strand->queue_.try_enter(true)) strand->run_and_leave(held);
+  if (strand->queue_.try_enter(true)) strand->run_and_leave(held, true);
 }
 
 void strand_state::drop_ticket(void* storage) noexcept {
@@ -275,13 +272,13 @@ strand_ptr make_coroutine_strand(pool_core& pool, strand_ptr shared) {
 void post_to_strand(strand_state& strand, std::unique_ptr<strand_handler> handler, bool may_run_here,
                     resumed_branch resumed) {
   if (strand_coroutine* coroutine = strand.coroutine())
-    handler->branch = branch_for(*coroutine, resumed, may_run_here);
+    handler->branch = branch_for_function(&coroutine->locals(), resumed, may_run_here);
   strand.post(std::move(handler), may_run_here);
 }
 
 void call_in_strand(strand_state& strand, inline_call handler, resumed_branch resumed) {
   if (strand_coroutine* coroutine = strand.coroutine()) {
-    scope_ptr branch = branch_for(*coroutine, resumed, true);
+    scope_ptr branch = branch_for_function(&coroutine->locals(), resumed, true);
     locals_frame frame(coroutine->locals());
     frame.switch_to(std::move(branch));
     return handler();
@@ -290,9 +287,9 @@ void call_in_strand(strand_state& strand, inline_call handler, resumed_branch re
   handler();
 }
 
-scope_ptr current_branch(const strand_state& strand, const scope_ptr& otherwise) noexcept {
+scope_ptr branch_for_copy(const strand_state& strand, resumed_branch original) noexcept {
   strand_coroutine* coroutine = strand.coroutine();
-  return coroutine != nullptr ? current_branch(&coroutine->locals(), otherwise) : nullptr;
+  return coroutine != nullptr ? branch_for_copy(&coroutine->locals(), original) : nullptr;
 }
 
 bool is_current_strand(const strand_state& strand) noexcept { return current_strand() == &strand; }

@@ -52,7 +52,7 @@ class strand_state : public recycled {
   [[nodiscard]] bool is_coroutine_task() const noexcept;
   void post_to_shared(std::unique_ptr<strand_handler> handler, bool may_run_here);
   void push(std::unique_ptr<strand_handler> handler);
-  void run_and_leave(hold& held);
+  void run_and_leave(hold& held, bool is_ticket);
   void leave(hold& held) noexcept;
   void wake(hold& held, bool needs_ticket);
 

@@ -116,12 +116,13 @@ local_values current_locals() {
   return own != nullptr ? own->values(nullptr) : nullptr;
 }
 
-scope_ptr current_branch(const void* family, const scope_ptr& otherwise) noexcept {
-  const locals_frame* frame = frame_of(family);
-  return frame != nullptr ? frame->branch : otherwise;
+scope_ptr branch_for_copy(const void* family, resumed_branch original) noexcept {
+  if (const locals_frame* frame = frame_of(family)) return frame->branch;
+  return original != nullptr ? *original : unknown_branch();
 }
 
-scope_ptr branch_for_function(const void* family, bool is_dispatch) {
+scope_ptr branch_for_function(const void* family, resumed_branch resumed, bool is_dispatch) {
+  if (resumed != nullptr) return *resumed;
   locals_frame* frame = frame_of(family);
   if (frame == nullptr) return unknown_branch();
   return is_dispatch ? frame->store()->fork(frame->branch) : frame->branch;

@@ -119,7 +119,7 @@ void run_handler_in_wait(pool_core& pool) noexcept {
   job next{.work = {}, .kind = job_kind::handler};
   if (!pool.queues().handlers().try_pop_any(next.work)) return;
   const inside_wait nested(pool);
-  const task_frame no_task(nullptr, &pool);
+  const task_frame no_task(nullptr, &pool, frame_role::handler);
   if (!drop_if_stopped(pool, next)) run_job(pool, *this_thread().self, next);
 }
 

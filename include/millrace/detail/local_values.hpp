@@ -31,6 +31,9 @@ struct local_scope;
 void intrusive_ptr_add_ref(local_scope* scope) noexcept;
 void intrusive_ptr_release(local_scope* scope) noexcept;
 using scope_ptr = boost::intrusive_ptr<local_scope>;
+/// The branch on which a tracked executor runs its functions. Null for an untracked one.
+using resumed_branch = const scope_ptr*;
+
 scope_ptr unknown_branch() noexcept;
 
 /// The values of one task, coroutine or thread. Thread-safe, since a coroutine's scope may end on any thread.
@@ -119,11 +122,11 @@ class value_scope {
 // Of whatever runs on this thread.
 const void* find_local(const void* variable) noexcept;
 local_values current_locals();
-/// Its branch, or `otherwise` if it is not of that family.
-scope_ptr current_branch(const void* family, const scope_ptr& otherwise) noexcept;
-/// For a function that it gives to an untracked executor of `family`. Asio starts a coroutine by dispatching,
-/// so that makes a new branch.
-scope_ptr branch_for_function(const void* family, bool is_dispatch);
+/// For a tracked copy that it makes of an executor of `family`.
+scope_ptr branch_for_copy(const void* family, resumed_branch original) noexcept;
+/// For a function that it gives to such an executor. Asio starts a coroutine by dispatching to an untracked
+/// one, so that makes a new branch.
+scope_ptr branch_for_function(const void* family, resumed_branch resumed, bool is_dispatch);
 /// Names the event loop inside which a pool's thread spends its whole life.
 void set_host_event_loop(const void* event_loop) noexcept;
 

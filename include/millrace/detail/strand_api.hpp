@@ -10,7 +10,6 @@
 
 #include <concepts>
 #include <memory>
-#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -58,14 +57,12 @@ strand_ptr make_strand_state(pool_core& pool);
 /// handlers join those of that strand.
 strand_ptr make_coroutine_strand(pool_core& pool, strand_ptr shared);
 
-/// The branch of task-locals on which a tracked executor runs its handlers. Empty for an untracked one.
-using resumed_branch = std::optional<scope_ptr>;
-/// As current_branch(), for the coroutine task that the strand was made for, if any.
-scope_ptr current_branch(const strand_state& strand, const scope_ptr& otherwise) noexcept;
+/// For the task-locals of the coroutine task that the strand was made for, if any.
+scope_ptr branch_for_copy(const strand_state& strand, resumed_branch original) noexcept;
 
 /// With `may_run_here` it is a dispatch.
 void post_to_strand(strand_state& strand, std::unique_ptr<strand_handler> handler, bool may_run_here,
-                    resumed_branch resumed = {});
+                    resumed_branch resumed = nullptr);
 /// A dispatch to a strand that is_current_strand().
 void call_in_strand(strand_state& strand, inline_call handler, resumed_branch resumed);
 /// Whether the innermost handler on this thread is the strand's, so that a dispatch is a plain call.

@@ -44,7 +44,7 @@ class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
   template <class F>
     requires std::invocable<std::decay_t<F>&>
   void execute(F&& function) const {
-    scope_ptr branch = Resumes ? branch_ : branch_for_function(store_.get(), !never_blocks());
+    scope_ptr branch = branch_for_function(store_.get(), resumed(), !never_blocks());
     inner_.execute([store = store_, branch = std::move(branch), call = std::forward<F>(function)]() mutable {
       locals_frame frame(std::move(store));
       frame.switch_to(std::move(branch));
@@ -78,10 +78,11 @@ class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
  private:
   template <class Property, class Other>
   [[nodiscard]] locals_executor<Other, Resumes || tracking<Property>> around(Other inner) const noexcept {
-    return {
-        std::move(inner), store_,
-        tracking<Property> ? current_branch(store_.get(), Resumes ? branch_ : unknown_branch()) : branch_};
+    return {std::move(inner), store_,
+            tracking<Property> ? branch_for_copy(store_.get(), resumed()) : branch_};
   }
+
+  [[nodiscard]] resumed_branch resumed() const noexcept { return Resumes ? &branch_ : nullptr; }
 
   [[nodiscard]] bool never_blocks() const {
     return asio::query(inner_, asio::execution::blocking) == asio::execution::blocking_t::never;

@@ -123,15 +123,14 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
 
   template <class Property, class Other>
   [[nodiscard]] strand<Other> rebound(Other executor) const noexcept {
-    millrace::detail::scope_ptr branch = branch_;
-    if (millrace::detail::tracking<Property> && state_)
-      branch = millrace::detail::current_branch(*state_,
-                                                is_tracked() ? branch_ : millrace::detail::unknown_branch());
-    return access::make(std::move(executor), state_, std::move(branch));
+    const bool captures = millrace::detail::tracking<Property> && state_;
+    return access::make(std::move(executor), state_,
+                        captures ? millrace::detail::branch_for_copy(*state_, resumed()) : branch_);
   }
 
-  [[nodiscard]] bool is_tracked() const noexcept {
-    return asio::query(executor_, execution::outstanding_work) == execution::outstanding_work_t::tracked;
+  [[nodiscard]] millrace::detail::resumed_branch resumed() const noexcept {
+    const auto work = asio::query(executor_, execution::outstanding_work);
+    return work == execution::outstanding_work_t::tracked ? &branch_ : nullptr;
   }
 
   [[nodiscard]] bool never_blocks() const noexcept {
@@ -142,14 +141,14 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
   void submit(F&& handler, bool may_run_here) const {
     // Read first, since the handler may own this object.
     millrace::detail::strand_state& state = *state_;
-    millrace::detail::resumed_branch resumed;
-    if (is_tracked()) resumed = branch_;
+    const millrace::detail::scope_ptr branch = branch_;
+    const millrace::detail::resumed_branch resumes = resumed() != nullptr ? &branch : nullptr;
     if (may_run_here && millrace::detail::is_current_strand(state)) {
       std::decay_t<F> local(std::forward<F>(handler));
-      return millrace::detail::call_in_strand(state, {std::in_place, local}, std::move(resumed));
+      return millrace::detail::call_in_strand(state, {std::in_place, local}, resumes);
     }
     millrace::detail::post_to_strand(state, millrace::detail::make_strand_handler(std::forward<F>(handler)),
-                                     may_run_here, std::move(resumed));
+                                     may_run_here, resumes);
   }
 
   Executor executor_;
