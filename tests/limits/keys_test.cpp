@@ -189,7 +189,10 @@ TEST_P(Keys, CapturesAreDestroyedBeforeTheNextTaskStarts) {
 }
 
 TEST_P(Keys, TaskWhoseCaptureDestroysThePoolStillReleasesItsKey) {
-  auto pool = std::make_shared<test_pool>(on_queue());
+  const auto counted = [alive = std::weak_ptr(capture)](const std::string& /*name*/, task body) {
+    return std::thread([held = alive.lock(), body = std::move(body)]() mutable { body(); });
+  };
+  auto pool = std::make_shared<test_pool>(on_queue({.threads = counted}));
   holder busy(*pool, {.key = "a"});
   auto owner = pool->submit({.key = "a"}, [pool] {});
   auto next = pool->submit({.key = "a"}, answer);
@@ -197,6 +200,8 @@ TEST_P(Keys, TaskWhoseCaptureDestroysThePoolStillReleasesItsKey) {
   busy.open();
   EXPECT_EQ(value_of(next), 42);
   EXPECT_FALSE(error_of(owner));
+  // Nobody joins that worker, which frees the pool as it leaves.
+  EXPECT_TRUE(eventually([&] { return capture.use_count() == 1; }));
 }
 
 TEST_P(Keys, WaitingWorkersKeepTheOrderWhileTheirTasksMove) {

@@ -233,7 +233,7 @@ class actor {
     if (roll_.one_in(3)) options.timeout = limit();
     if (may_hold_back() && roll_.one_in(3)) options.max_running = 1;
     const time_point before = steady_clock::now();
-    if (on_.book.hear(thrown_by([&] { group.emplace(on_.pool, options); }))) return false;
+    if (on_.book.hear_code(thrown_by([&] { group.emplace(on_.pool, options); }))) return false;
     const time_point after = steady_clock::now();
     for (std::size_t left = 1 + roll_.below(3); left != 0; --left) {
       job& member = plan("member", false);

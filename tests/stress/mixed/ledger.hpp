@@ -13,6 +13,7 @@
 #include <boost/asio/multiple_exceptions.hpp>
 #include <deque>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 namespace millrace::stress::mixed {
@@ -65,8 +66,10 @@ class ledger : public observer {
           std::to_string(task.depth) + " of " + task.request);
   }
 
-  /// `error` has reached a future, a join or `on_uncaught`. Returns its code, if it has one.
-  boost::system::error_code hear(const std::exception_ptr& error) const {
+  /// `error` has reached a future, a join or `on_uncaught`.
+  void hear(const std::exception_ptr& error) const { std::ignore = hear_code(error); }
+  /// Returns its code too, if it has one.
+  [[nodiscard]] boost::system::error_code hear_code(const std::exception_ptr& error) const {
     try {
       const auto code = test::error_of(error);
       if (code == errc::would_deadlock) fail_("a wait that is in no cycle threw would_deadlock");
@@ -75,7 +78,7 @@ class ledger : public observer {
       expect(++thrown.thrower->heard == 1, *thrown.thrower, "rule 2: an exception reached two places");
       return {};
     } catch (const boost::asio::multiple_exceptions& both) {
-      return hear(both.first_exception());
+      return hear_code(both.first_exception());
     } catch (const std::exception& other) {
       fail_(std::string("an exception that no task threw: ") + other.what());
       return {};
@@ -95,7 +98,7 @@ class ledger : public observer {
 
   /// The submitter of `task` has its outcome.
   void tell(job& task, const std::exception_ptr& error) const {
-    if (hear(error) != test::timed_out() || !task.options.deadline) expect_ended(task);
+    if (hear_code(error) != test::timed_out() || !task.options.deadline) expect_ended(task);
     expect(error || task.returned, task, "rule 2: it succeeded without returning");
     task.told = true;
   }
