@@ -287,6 +287,10 @@ void call_in_strand(strand_state& strand, inline_call handler, resumed_branch re
   handler();
 }
 
+void begin_post(const strand_state& strand, const scope_ptr& branch) noexcept {
+  if (strand_coroutine* coroutine = strand.coroutine()) begin_post(&coroutine->locals(), branch);
+}
+
 scope_ptr branch_for_copy(const strand_state& strand, resumed_branch original) noexcept {
   strand_coroutine* coroutine = strand.coroutine();
   return coroutine != nullptr ? branch_for_copy(&coroutine->locals(), original) : nullptr;

@@ -62,6 +62,8 @@ scope_ptr unknown_branch() noexcept {
   return {&unknown, false};
 }
 
+bool is_unknown(const scope_ptr& branch) noexcept { return branch && branch->kind == scope_kind::unknown; }
+
 local_store::local_store(local_values inherited) noexcept : inherited_(std::move(inherited)) {}
 
 const void* local_store::find(const void* variable, const scope_ptr& branch) noexcept {
@@ -161,9 +163,9 @@ void locals_frame::remove_copies(local_store& from, const std::shared_ptr<const 
 }
 
 void locals_frame::switch_to(scope_ptr next) {
-  if (next && next->kind == scope_kind::unknown)
-    next = locals_.store ? locals_.store->branch_for_unknown() : nullptr;
+  if (is_unknown(next)) next = locals_.store ? locals_.store->branch_for_unknown() : nullptr;
   branch = std::move(next);
+  posts_to.reset();
 }
 
 }  // namespace millrace::detail

@@ -116,15 +116,21 @@ local_values current_locals() {
   return own != nullptr ? own->values(nullptr) : nullptr;
 }
 
+void begin_post(const void* family, const scope_ptr& branch) noexcept {
+  if (locals_frame* frame = frame_of(family)) frame->posts_to = branch;
+}
+
 scope_ptr branch_for_copy(const void* family, resumed_branch original) noexcept {
-  if (const locals_frame* frame = frame_of(family)) return frame->branch;
+  if (const locals_frame* frame = frame_of(family)) return frame->posts_to.value_or(frame->branch);
   return original != nullptr ? *original : unknown_branch();
 }
 
 scope_ptr branch_for_function(const void* family, resumed_branch resumed, bool is_dispatch) {
-  if (resumed != nullptr) return *resumed;
   locals_frame* frame = frame_of(family);
-  if (frame == nullptr) return unknown_branch();
+  if (frame == nullptr) return resumed != nullptr ? *resumed : unknown_branch();
+  frame->posts_to.reset();
+  // A post from outside made its copy there, and goes on where it has arrived.
+  if (resumed != nullptr) return is_dispatch && is_unknown(*resumed) ? frame->branch : *resumed;
   return is_dispatch ? frame->store()->fork(frame->branch) : frame->branch;
 }
 

@@ -13,6 +13,7 @@
 #include <boost/asio/use_future.hpp>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -50,10 +51,17 @@ ids right_for_operands() { return {"parent a a", "parent b b", "parent c c", "pa
 TEST(Isolation, SetThrowsInACoroutineThatHasNoValuesOfItsOwn) {
   asio::io_context io;
   thread_pool_executor pool(1);
+  const auto message = [&]() -> asio::awaitable<std::string> {
+    try {
+      co_return co_await seen_after(pool, "a", 1ms);
+    } catch (const std::logic_error& refusal) {
+      co_return refusal.what();
+    }
+  };
   const auto message_on = [&](const auto& executor) {
-    auto outcome = asio::co_spawn(executor, seen_after(pool, "a", 1ms), asio::use_future);
+    auto outcome = asio::co_spawn(executor, message, asio::use_future);
     run(io);
-    return message_thrown_by<std::logic_error>([&] { outcome.get(); });
+    return outcome.get();
   };
   EXPECT_TRUE(mentions(message_on(io.get_executor()), "with_task_locals"));
   EXPECT_TRUE(mentions(message_on(pool.get_executor()), "with_task_locals"));
@@ -217,6 +225,34 @@ TEST(Isolation, OperandsThatWakeEachOtherThroughAChannelKeepTheirOwnValues) {
     co_return sender + " " + receiver;
   };
   EXPECT_EQ(pool.submit(both).get(), "sender receiver");
+  asio::io_context io;
+  auto seen = asio::co_spawn(with_task_locals(io.get_executor()), both, asio::use_future);
+  run(io);
+  EXPECT_EQ(seen.get(), "sender receiver");
+}
+
+/// Sets `id`, and is resumed by a post to a tracked executor, which `via` makes.
+asio::awaitable<std::string> seen_after_tracked_hop(asio::any_io_executor via, std::string id) {
+  const auto scope = request_id.set(std::move(id));
+  const auto start = [&via](auto handler) {
+    auto home =
+        asio::prefer(asio::get_associated_executor(handler), asio::execution::outstanding_work.tracked);
+    asio::post(via, [home, done = std::move(handler)]() mutable { asio::post(home, std::move(done)); });
+  };
+  co_await asio::async_initiate<const asio::use_awaitable_t<>&, void()>(start, asio::use_awaitable);
+  co_return current_id();
+}
+
+TEST(Isolation, OperandsThatAreResumedThroughATrackedExecutorKeepTheirOwnValues) {
+  thread_pool_executor pool(1);
+  const auto both = [&]() -> asio::awaitable<std::string> {
+    auto from_outside = seen_after_tracked_hop(pool.get_executor(), "a");
+    auto from_inside = seen_after_tracked_hop(co_await asio::this_coro::executor, "b");
+    const auto [a, b] = co_await (std::move(from_outside) && std::move(from_inside));
+    co_return a + b;
+  };
+  EXPECT_EQ(pool.submit(both).get(), "ab");
+  EXPECT_EQ(asio::co_spawn(with_task_locals(asio::make_strand(pool)), both, asio::use_future).get(), "ab");
 }
 
 const task_local<std::shared_ptr<void>> resource;

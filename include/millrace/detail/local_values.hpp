@@ -14,6 +14,7 @@
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace millrace::detail {
@@ -35,6 +36,7 @@ using scope_ptr = boost::intrusive_ptr<local_scope>;
 using resumed_branch = const scope_ptr*;
 
 scope_ptr unknown_branch() noexcept;
+bool is_unknown(const scope_ptr& branch) noexcept;
 
 /// The values of one task, coroutine or thread. Thread-safe, since a coroutine's scope may end on any thread.
 class local_store : public boost::intrusive_ref_counter<local_store> {
@@ -96,6 +98,7 @@ class locals_frame {
   /// The address of the constructor's `lasting`, which stands for the executor. Null if it had none.
   const void* const family = nullptr;
   scope_ptr branch;
+  std::optional<scope_ptr> posts_to;  ///< See begin_post().
 
  private:
   task_locals own_;
@@ -122,6 +125,10 @@ class value_scope {
 // Of whatever runs on this thread.
 const void* find_local(const void* variable) noexcept;
 local_values current_locals();
+/// It is about to post a handler to a tracked executor of `family`, as a channel does to wake its reader.
+/// Asio then makes a tracked copy of the handler's own executor, which must have that branch and not the
+/// poster's.
+void begin_post(const void* family, const scope_ptr& branch) noexcept;
 /// For a tracked copy that it makes of an executor of `family`.
 scope_ptr branch_for_copy(const void* family, resumed_branch original) noexcept;
 /// For a function that it gives to such an executor. Asio starts a coroutine by dispatching to an untracked

@@ -58,6 +58,7 @@ strand_ptr make_strand_state(pool_core& pool);
 strand_ptr make_coroutine_strand(pool_core& pool, strand_ptr shared);
 
 /// For the task-locals of the coroutine task that the strand was made for, if any.
+void begin_post(const strand_state& strand, const scope_ptr& branch) noexcept;
 scope_ptr branch_for_copy(const strand_state& strand, resumed_branch original) noexcept;
 
 /// With `may_run_here` it is a dispatch.

@@ -7,6 +7,7 @@
 #include <boost/asio/execution/executor.hpp>
 #include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/execution/prefer_only.hpp>
+#include <boost/asio/execution/relationship.hpp>
 #include <boost/asio/prefer.hpp>
 #include <boost/asio/query.hpp>
 #include <boost/asio/require.hpp>
@@ -22,6 +23,13 @@ namespace asio = boost::asio;
 template <class Property, class Tracked = asio::execution::outstanding_work_t::tracked_t>
 concept tracking =
     std::same_as<Property, Tracked> || std::same_as<Property, asio::execution::prefer_only<Tracked>>;
+
+/// Whether it is the one that `asio::post` and `asio::defer` ask for last.
+template <class Property>
+concept posting =
+    std::convertible_to<Property, asio::execution::relationship_t> ||
+    std::same_as<Property, asio::execution::prefer_only<asio::execution::relationship_t::fork_t>> ||
+    std::same_as<Property, asio::execution::prefer_only<asio::execution::relationship_t::continuation_t>>;
 
 /// Runs functions on `Inner`, with the task-locals of one store. Has the properties of `Inner`. One that
 /// `Resumes` runs them on the branch where it was made.
@@ -78,6 +86,7 @@ class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
  private:
   template <class Property, class Other>
   [[nodiscard]] locals_executor<Other, Resumes || tracking<Property>> around(Other inner) const noexcept {
+    if constexpr (Resumes && posting<Property>) begin_post(store_.get(), branch_);
     return {std::move(inner), store_,
             tracking<Property> ? branch_for_copy(store_.get(), resumed()) : branch_};
   }

@@ -123,6 +123,8 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
 
   template <class Property, class Other>
   [[nodiscard]] strand<Other> rebound(Other executor) const noexcept {
+    if (millrace::detail::posting<Property> && state_ && resumed() != nullptr)
+      millrace::detail::begin_post(*state_, branch_);
     const bool captures = millrace::detail::tracking<Property> && state_;
     return access::make(std::move(executor), state_,
                         captures ? millrace::detail::branch_for_copy(*state_, resumed()) : branch_);
