@@ -203,7 +203,8 @@ class actor {
     sender.set_option(asio::socket_base::linger(true, 0));  // Or a long run would use up the ports.
     asio::ip::tcp::socket receiver = acceptor.accept();
     char own = 0;
-    const auto buffer = asio::buffer(self_->borrowed != nullptr ? self_->borrowed : &own, 1);
+    const auto buffer =
+        asio::buffer(self_->borrowed != nullptr ? &self_->borrowed->at(self_->reads++) : &own, 1);
 
     co_await (asio::async_read(receiver, buffer, asio::use_awaitable) || send(sender, moment()));
   }

@@ -20,6 +20,9 @@ namespace millrace::stress::mixed {
 
 inline constexpr std::size_t deepest = 3;
 
+/// A byte for each read that one task can make, since its operands read at the same time.
+using borrowed_bytes = std::array<char, 4>;
+
 /// One task or, at depth 0, a request. The plain fields are written before it is submitted.
 struct job {
   [[nodiscard]] bool may_see(time_point deadline) const {
@@ -32,15 +35,16 @@ struct job {
   const char* entry = "request";  ///< How it was submitted.
   task_options options;           ///< Its name is its number.
   std::string request;
-  std::string tenant;               ///< Its own or its group's: the request's name, or empty.
-  std::uint64_t local = 0;          ///< The task-local value of its submitter, or 0.
-  const job* maker = nullptr;       ///< Of its group.
-  time_point group_from, group_to;  ///< Its group's own deadline lies between these.
-  char* borrowed = nullptr;         ///< Belongs to its waiter.
-  bool has_waiter = false;          ///< A future or a token.
+  std::string tenant;                  ///< Its own or its group's: the request's name, or empty.
+  std::uint64_t local = 0;             ///< The task-local value of its submitter, or 0.
+  const job* maker = nullptr;          ///< Of its group.
+  time_point group_from, group_to;     ///< Its group's own deadline lies between these.
+  borrowed_bytes* borrowed = nullptr;  ///< Belongs to its waiter.
+  bool has_waiter = false;             ///< A future or a token.
 
   std::atomic<int> holders = 0;  ///< Its captures and frames. Relaxed, so as to hide no race.
   std::atomic<int> runs = 0, heard = 0;
+  std::atomic<std::size_t> reads = 0;
   std::atomic<bool> returned = false, threw = false, told = false, dropped = false;
 };
 
@@ -105,7 +109,7 @@ class ledger : public observer {
 
   void joined(const job& member, const std::exception_ptr& error) const {
     expect_ended(member);
-    const bool is_excused = member.told || (member.runs == 0 && member.options.stop.stop_requested());
+    const bool is_excused = member.told || (!member.threw && member.options.stop.stop_requested());
     expect(error || member.returned || is_excused, member, "rule 2: a join succeeded without it");
   }
 

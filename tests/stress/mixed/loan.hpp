@@ -14,7 +14,7 @@ namespace millrace::stress::mixed {
 struct loan {
   /// A task with a timeout must own what it uses, unless a group waits for it.
   loan(const ledger& judge, job& borrower) : book(judge), task(borrower) {
-    if (!task.options.deadline || task.maker != nullptr) task.borrowed = byte.get();
+    if (!task.options.deadline || task.maker != nullptr) task.borrowed = bytes.get();
   }
   ~loan() {
     if (task.borrowed != nullptr) book.expect_ended(task);
@@ -22,7 +22,7 @@ struct loan {
 
   const ledger& book;
   job& task;
-  std::unique_ptr<char> byte = std::make_unique<char>();
+  std::unique_ptr<borrowed_bytes> bytes = std::make_unique<borrowed_bytes>();
 };
 
 /// The task's side: a capture or a local of its frame, which touches the memory as it is destroyed.
@@ -31,7 +31,7 @@ struct hold {
   hold(hold&& other) noexcept : task(std::exchange(other.task, nullptr)) {}
   ~hold() {
     if (task == nullptr) return;
-    if (task->borrowed != nullptr) *task->borrowed = 'h';
+    if (task->borrowed != nullptr) task->borrowed->fill('h');
     task->holders.fetch_sub(1, std::memory_order_relaxed);
   }
 
