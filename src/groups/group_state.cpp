@@ -5,6 +5,7 @@
 #include "base/wording.hpp"
 #include "core/pool/pool_core.hpp"
 #include "core/task/outcomes.hpp"
+#include "core/task/supervision.hpp"
 
 #include <mutex>
 #include <new>
@@ -87,8 +88,7 @@ void group_state::fail(const std::exception_ptr& error) noexcept {
   const bool is_kept = note_failure(error, is_late());
   cancel();
   if (is_kept || is_cancellation(error)) return;
-  const auto pool = fixed_.reports_to.lock();
-  pool ? pool->report(error) : log_uncaught(error, {});
+  report_to(fixed_.reports_to.lock().get(), error);
 }
 
 error_code group_state::refusal() noexcept {

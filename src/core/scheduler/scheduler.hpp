@@ -217,7 +217,8 @@ class scheduler {
   bool try_reserve_room(const admission_request& request, const admission_view& view, bool may_run) noexcept;
 
   [[nodiscard]] bool grows_for_waiters() const noexcept;
-  [[nodiscard]] permit* refusing_permit(const permit_set& producer) const noexcept;
+  [[nodiscard]] permit* refusing_permit(const permit_set& producer,
+                                        const gate_decision& decision) const noexcept;
   [[nodiscard]] std::size_t producers_left_to_controller() const noexcept;
   bool set_aside_if_refused(permit_set& producer) noexcept;
   bool recall_waiter() noexcept;

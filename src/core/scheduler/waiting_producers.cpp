@@ -111,14 +111,13 @@ bool scheduler::grows_for_waiters() const noexcept {
 
 /// Returns the permit whose limit refuses a waiting producer, or null if none does or a new worker would let
 /// the producer in. This and set_aside_if_refused() need the lock of `held_`.
-permit* scheduler::refusing_permit(const permit_set& producer) const noexcept {
-  const gate_decision decision = held_.decide(producer, counts().idle(), false);
+permit* scheduler::refusing_permit(const permit_set& producer, const gate_decision& decision) const noexcept {
   return decision.new_worker_would_do && grows_for_waiters() ? nullptr
                                                              : permit_at(producer, decision.refused_by);
 }
 
 bool scheduler::set_aside_if_refused(permit_set& producer) noexcept {
-  permit* refused = refusing_permit(producer);
+  permit* refused = refusing_permit(producer, held_.decide(producer, counts().idle(), false));
   if (refused == nullptr) return false;
   held_.producers().set_aside(*refused);
   waiters_.set_aside(producer.arrival);
@@ -133,9 +132,10 @@ bool scheduler::recall_waiter() noexcept {
   const room_view now = held_.room(counts().idle());
   const bool has_room = now.free_places() != 0 || now.queued < now.idle_workers || grows_for_waiters();
   const auto judge = [&](const permit& refused) -> recall_verdict {
-    if (refusing_permit(*refused.task) != &refused) return {recall_verdict::nothing};
+    const gate_decision decision = held_.decide(*refused.task, counts().idle(), false);
+    if (refusing_permit(*refused.task, decision) != &refused) return {recall_verdict::nothing};
     if (refuses_whatever_the_room(view_of(refused), now)) return {recall_verdict::its_limit};
-    const permit* full = permit_at(*refused.task, held_.decide(*refused.task, counts().idle(), false).full);
+    const permit* full = permit_at(*refused.task, decision.full);
     return {recall_verdict::room, full != nullptr && full != &refused ? full->at : nullptr};
   };
   permit_set* producer = held_.producers().next_to_recall(has_room, judge);

@@ -25,10 +25,15 @@ inline std::exception_ptr unless_plain_cancellation(task_record& record, std::ex
   return is_news ? error : nullptr;
 }
 
+/// To the pool's `on_uncaught` or, if `pool` is null, to stderr.
+inline void report_to(const task_owner* pool, const std::exception_ptr& error) noexcept {
+  pool != nullptr ? pool->report(error) : log_uncaught(error, {});
+}
+
 /// For a task whose future will reach nobody. `pool` may be null.
 inline void report_unheard(task_record& record, const task_owner* pool) noexcept {
   const std::exception_ptr error = record.ready() && !record.dropped() ? record.take_error() : nullptr;
-  if (error && !is_cancellation(error)) pool != nullptr ? pool->report(error) : log_uncaught(error, {});
+  if (error && !is_cancellation(error)) report_to(pool, error);
 }
 
 /// Gives the exception of a task that has no future to its supervisor. Returns `error` if nobody took it.

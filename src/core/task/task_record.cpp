@@ -94,8 +94,7 @@ void task_record::tell(record_listener* listeners, bool on_worker, const task_ow
   if (!thrown) return;
   if (on_worker) std::rethrow_exception(thrown);
   // Asio could not allocate the completion, and has destroyed its handler.
-  if (pool != nullptr) return pool->report(thrown);
-  log_uncaught(thrown, {});
+  report_to(pool, thrown);
 }
 
 std::exception_ptr task_record::take_error() noexcept {
