@@ -1,5 +1,6 @@
 #include "asio_support/completion_thread.hpp"
 
+#include "core/task/supervision.hpp"
 #include "wait/waiting.hpp"
 
 #include <millrace/detail/per_process.hpp>
@@ -140,11 +141,7 @@ void completion_thread::run(const task_owner* owner, bool own_thread) noexcept {
     try {
       next();
     } catch (...) {
-      if (owner != nullptr) {
-        owner->report(std::current_exception());
-      } else {
-        log_uncaught_completion(std::current_exception());
-      }
+      report_to(owner, std::current_exception());
     }
     if (own_thread && owner == nullptr) end_callback();
     lock.lock();
