@@ -150,7 +150,7 @@ matrix_boost183() {
   need_conda boost183 libboost-headers=1.83
   configure_tests build-matrix/boost183 -DBoost_NO_BOOST_CMAKE=ON -DBoost_INCLUDE_DIR="$prefix/include" \
     -DMILLRACE_BUILD_{EXAMPLES,LOCKFREE,PROMETHEUS,ADMIN,CRON}=OFF \
-    -DMILLRACE_TEST_SUITES='locals;wait;limits;time;io;asio_support'
+    -DMILLRACE_TEST_SUITES='locals;wait;limits;groups;time;io;asio_support'
   build_and_test build-matrix/boost183
 }
 

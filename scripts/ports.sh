@@ -3,7 +3,7 @@
 
 port_packages=("${library_packages[@]}" googletest python3)
 port_programs=(millrace_{policy,core,allocation,wait,limits,limits_memory,time,observe,process}_tests
-  asio_{wait,limits,io}_tests)
+  asio_{wait,limits,groups,io}_tests)
 
 # cross_compile_for SYSTEM PROCESSOR COMPILER
 cross_compile_for() {
@@ -34,7 +34,7 @@ configure_port() {
   configure_tests "$dir" "${options[@]}" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
     -DGTest_DIR="$dir/deps/lib/cmake/GTest" -DBoost_INCLUDE_DIR="$dir/deps/include" \
     -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON}=OFF \
-    -DMILLRACE_TEST_SUITES='core;wait;limits;time;io;observe;process' "${@:2}"
+    -DMILLRACE_TEST_SUITES='core;wait;limits;groups;time;io;observe;process' "${@:2}"
 }
 
 # build_port NAME OPTION...

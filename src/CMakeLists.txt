@@ -78,9 +78,12 @@ set(core_sources
   core/timers/timer_heap.cpp
   core/timers/timer_thread.cpp
   groups/group_base.cpp
+  groups/group_drain.cpp
   groups/group_state.cpp
+  groups/group_submission.cpp
   groups/group_wait.cpp
   groups/membership.cpp
+  groups/request_inheritance.cpp
   io/fallback_state.cpp
   io/fallbacks.cpp
   io/io_start.cpp

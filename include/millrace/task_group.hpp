@@ -2,6 +2,7 @@
 
 #include <millrace/detail/asio/async_submission.hpp>
 #include <millrace/detail/asio/completion.hpp>
+#include <millrace/detail/asio/spawned_function.hpp>
 #include <millrace/detail/braced_options.hpp>
 #include <millrace/detail/group_base.hpp>
 #include <millrace/group_options.hpp>
@@ -14,6 +15,7 @@
 #include <source_location>
 #include <type_traits>
 #include <utility>
+#include <variant>
 
 namespace millrace {
 namespace detail {
@@ -44,6 +46,8 @@ class join_handler final : public join_callback {
   std::optional<pending_handler<Handler>> handler_;
   atomic<bool> delivered_{false};
 };
+
+struct group_access;
 
 }  // namespace detail
 
@@ -83,7 +87,60 @@ class task_group : public detail::async_submission<detail::group_base> {
         });
   }
 
+  /// Refuses new members with `errc::shut_down` from now on, unless a member adds them. Waits up to `grace`
+  /// for the members to end, then cancels the group and waits for them. Completes with `void(error_code)`:
+  /// `asio::error::timed_out` if it had to cancel. Cancelling it ends the grace, with `operation_aborted`. A
+  /// member that awaits it gets `errc::would_deadlock`.
+  template <boost::asio::completion_token_for<void(detail::error_code)> Token = detail::default_token>
+  auto async_drain(any_duration grace, Token&& token = {}) {
+    return detail::initiate<void(detail::error_code)>(
+        std::forward<Token>(token),
+        [group = core(), length = grace.checked("grace")]<class Handler>(Handler handler) {
+          // Every coroutine task's handlers have a slot, and hardly any callback has.
+          const bool is_awaited = boost::asio::get_associated_cancellation_slot(handler).is_connected();
+          detail::forward_cancellation(handler,
+                                       [state = std::weak_ptr(group.state)] { detail::cancel_drain(state); });
+          detail::drain_and_notify(
+              group, length, is_awaited,
+              std::make_shared<detail::handler_callback<Handler>>(std::move(handler), *group.pool));
+        });
+  }
+
+#ifdef BOOST_ASIO_HAS_CO_AWAIT
+  /// Adds a member that is a coroutine on `executor`, such as a connection. `function` returns
+  /// `asio::awaitable<void>`. It is a coroutine task, but needs no worker and no place in the queue unless a
+  /// key or a `max_running` holds it back. Never blocks, and never runs `function` inline. Throws a rejection
+  /// as posting to `bounded_executor()` does.
+  template <detail::spawnable F>
+  void spawn(boost::asio::any_io_executor executor, F&& function,
+             std::source_location origin = std::source_location::current()) const {
+    detail::spawn_task(core(), make_member(std::move(executor), std::forward<F>(function), origin));
+  }
+
+  template <detail::spawnable F>
+  void spawn(task_options options, boost::asio::any_io_executor executor, F&& function,
+             std::source_location origin = std::source_location::current()) const {
+    task member = make_member(std::move(executor), std::forward<F>(function), origin);
+    detail::spawn_task(core(), detail::with_options(std::move(member), std::move(options)));
+  }
+#endif
+
  private:
+  friend detail::group_access;
+
+  task_group(detail::pool_core& pool, group_options options, std::source_location origin)
+      : async_submission(pool, std::move(options), origin) {}
+
+#ifdef BOOST_ASIO_HAS_CO_AWAIT
+  template <class F>
+  [[nodiscard]] task make_member(boost::asio::any_io_executor executor, F&& function,
+                                 std::source_location origin) const {
+    using spawned = detail::spawned_function<std::decay_t<F>>;
+    return detail::make_recorded_task<void>(
+        spawned(core().pool, std::move(executor), std::forward<F>(function)), origin);
+  }
+#endif
+
   template <class Handler>
   struct cancel_join {
     void operator()(boost::asio::cancellation_type type) const {
@@ -95,5 +152,76 @@ class task_group : public detail::async_submission<detail::group_base> {
     std::weak_ptr<detail::join_handler<Handler>> joined;
   };
 };
+
+#ifdef BOOST_ASIO_HAS_CO_AWAIT
+
+namespace detail {
+
+template <class Body>
+using body_result_t = typename std::invoke_result_t<std::decay_t<Body>&, task_group&>::value_type;
+
+template <class Body>
+concept group_body = std::constructible_from<std::decay_t<Body>, Body> &&
+                     std::same_as<std::invoke_result_t<std::decay_t<Body>&, task_group&>,
+                                  asio::awaitable<body_result_t<Body>>>;
+
+struct group_access {
+  template <class Body, class T = body_result_t<Body>>
+  static asio::awaitable<T> run(pool_core& pool, group_options options, Body body,
+                                std::source_location origin) {
+    task_group group(pool, std::move(options), origin);
+    std::optional<std::conditional_t<std::is_void_v<T>, std::monostate, T>> result;
+    std::exception_ptr error;
+    try {
+      if constexpr (std::is_void_v<T>) {
+        co_await body(group);
+      } else {
+        result.emplace(co_await body(group));
+      }
+    } catch (...) {
+      error = cancel_for_exception(group.core(), unwrap_cancellation(std::current_exception()));
+    }
+
+    const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+    const bool throws = co_await asio::this_coro::throw_if_cancelled();
+    if (throws && state.cancelled() != asio::cancellation_type::none) group.cancel();
+    // A coroutine that is cancelled would otherwise throw in place of the join.
+    co_await asio::this_coro::throw_if_cancelled(false);
+    const auto joined = co_await group.async_join(asio::as_tuple(asio::deferred));
+    co_await asio::this_coro::throw_if_cancelled(throws);
+
+    if (!error) error = std::get<0>(joined);
+    if (error) std::rethrow_exception(error);
+    if constexpr (!std::is_void_v<T>) co_return std::move(result).value();
+  }
+};
+
+}  // namespace detail
+
+/// Makes a group, awaits `body(group)`, joins the group without blocking a thread, and returns what `body`
+/// did. If `body` throws or is cancelled, it cancels the members before the join. Throws what `body` threw,
+/// and otherwise what the join does. The locals of `body` are gone before the join, but not its captures.
+template <detail::group_host Host, std::convertible_to<group_options> Options, detail::group_body Body>
+boost::asio::awaitable<detail::body_result_t<Body>> with_group(
+    Host&& pool, Options&& options, Body&& body,
+    std::source_location origin = std::source_location::current()) {
+  return detail::group_access::run<std::decay_t<Body>>(
+      detail::core_access::of(pool), std::forward<Options>(options), std::forward<Body>(body), origin);
+}
+
+template <detail::group_host Host, detail::group_body Body>
+boost::asio::awaitable<detail::body_result_t<Body>> with_group(
+    Host&& pool, detail::braced_group_options options, Body&& body,
+    std::source_location origin = std::source_location::current()) {
+  return with_group(std::forward<Host>(pool), options.own(), std::forward<Body>(body), origin);
+}
+
+template <detail::group_host Host, detail::group_body Body>
+boost::asio::awaitable<detail::body_result_t<Body>> with_group(
+    Host&& pool, Body&& body, std::source_location origin = std::source_location::current()) {
+  return with_group(std::forward<Host>(pool), group_options(), std::forward<Body>(body), origin);
+}
+
+#endif
 
 }  // namespace millrace

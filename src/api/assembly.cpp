@@ -8,6 +8,7 @@
 #include "base/review_alarm.hpp"
 #include "core/pool/bounded_pool.hpp"
 #include "groups/open_groups.hpp"
+#include "groups/request_inheritance.hpp"
 #include "io/io_start.hpp"
 #include "io/pool_io.hpp"
 #include "limits/key_gate.hpp"
@@ -63,6 +64,7 @@ class whole_pool final : public bounded_pool {
   }
 
   locals_inheritance locals_{*this};
+  request_inheritance requests_{*this};
   key_gate keys_;
   deadline_service deadlines_{*this};
   scheduled_tasks scheduled_;

@@ -4,6 +4,7 @@
 #include "asio_support/strand_state.hpp"
 #include "core/pool/dropping.hpp"
 #include "core/pool/execution.hpp"
+#include "core/pool/outstanding_work.hpp"
 #include "core/pool/permits.hpp"
 #include "core/task/outcomes.hpp"
 #include "core/task/running.hpp"
@@ -37,6 +38,8 @@ class coroutine_run final : public resumable_task {
       // started.
       if (this_worker(*host()) == nullptr) release_worker_permits(*host(), entry_.record);
       service_of<coroutine_tasks>(*host()).add(entry_);
+      is_outstanding_work_ = strand->coroutine()->is_guest();
+      if (is_outstanding_work_) begin_work(*host());
     }
     has_started_ = true;
     unfinished_parts_.store(2, relaxed);
@@ -124,8 +127,10 @@ class coroutine_run final : public resumable_task {
     if (!pool)
       return finish_detached(entry_.record, unless_plain_cancellation(entry_.record, std::move(error)),
                              on_worker);
+    const bool has_work = std::exchange(is_outstanding_work_, false);
     // A completion handler is no part of the task that waits further up this stack.
     end_in(pool_core::of(*pool), was_started, std::move(error), on_worker && !this_thread().inside_wait);
+    if (has_work) end_work(pool_core::of(*pool));
     return nullptr;
   }
 
@@ -133,6 +138,11 @@ class coroutine_run final : public resumable_task {
     task_record& record = entry_.record;
     auto& coroutines = service_of<coroutine_tasks>(pool);
     const coroutine_end end = was_started ? coroutines.remove(entry_) : coroutine_end::own;
+    if (end == coroutine_end::counted) {
+      // A guest goes on after its pool has terminated, and may end before that has told its supervisor.
+      report_abandonment(record, pool.describe());
+      if (!is_aborted(error)) error = offer_to_supervisor(record, std::move(error));
+    }
     if (end == coroutine_end::counted || (end == coroutine_end::cancelled && is_aborted(error))) {
       record.destroy_body(end != coroutine_end::counted ? &pool : nullptr);
       if (end != coroutine_end::counted) coroutines.count_abandoned(record);
@@ -148,6 +158,7 @@ class coroutine_run final : public resumable_task {
   started_coroutine entry_;
   atomic<int> unfinished_parts_{0};
   bool has_started_ = false;
+  bool is_outstanding_work_ = false;  // Any other coroutine holds off termination through its executor.
   std::exception_ptr launch_error_, error_;
   std::shared_ptr<task_owner> host_;
   time_point began_{};

@@ -4,6 +4,7 @@
 
 #include <millrace/detail/local_values.hpp>
 
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -13,8 +14,11 @@ namespace millrace::detail {
 /// "inside", which is for the thread that is inside the strand.
 class strand_coroutine : public recycled {
  public:
-  explicit strand_coroutine(local_values inherited) noexcept : locals_{std::move(inherited), nullptr} {}
+  /// `pin` is for a guest, whose steps may go on after its pool is destroyed.
+  strand_coroutine(local_values inherited, std::shared_ptr<pool_core> pin) noexcept
+      : pin_(std::move(pin)), locals_{std::move(inherited), nullptr} {}
 
+  [[nodiscard]] bool is_guest() const noexcept { return pin_ != nullptr; }
   /// Null before the task has started and after it has ended. The record may be used only inside.
   [[nodiscard]] task_record* record() const noexcept { return record_.load(relaxed); }
   void set_record(task_record* coroutine) noexcept;
@@ -36,6 +40,7 @@ class strand_coroutine : public recycled {
  private:
   void tell_watchers() noexcept;
 
+  const std::shared_ptr<pool_core> pin_;
   task_locals locals_;
   atomic<bool> watched_{false};
   mutable spin_lock guard_;  // Guards writes to these two, and reads from outside.

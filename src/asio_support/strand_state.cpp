@@ -55,7 +55,7 @@ class strand_state::inside {
       : strand_(strand), outer_(strand_chain::own()) {
     strand_chain::own() = {&strand, &outer_};
     if (strand.coroutine_) {
-      step_.emplace(*strand.coroutine_);
+      step_.emplace(*strand.coroutine_, strand.pool_);
     } else if (!is_ticket) {  // That is a handler already.
       handler_.emplace();
     }
@@ -72,15 +72,19 @@ class strand_state::inside {
     }
   }
 
+  void switch_to(scope_ptr branch) {
+    if (step_) step_->locals.switch_to(std::move(branch));
+  }
+
   void run(std::unique_ptr<strand_handler> handler) {
-    if (step_) step_->locals.switch_to(std::move(handler->branch));
+    switch_to(std::move(handler->branch));
     handler->run();
   }
 
  private:
   struct coroutine_step {
-    explicit coroutine_step(strand_coroutine& coroutine) noexcept
-        : frame(coroutine.record(), nullptr), locals(coroutine.locals()) {}
+    coroutine_step(strand_coroutine& coroutine, pool_core& pool) noexcept
+        : frame(coroutine.record(), &pool), locals(coroutine.locals()) {}
 
     task_frame frame;
     locals_frame locals;
@@ -203,6 +207,13 @@ bool strand_state::try_run() {
   return true;
 }
 
+void strand_state::run_guest_step(scope_ptr branch, inline_call step) {
+  const hold held(*this);
+  inside own(*this);
+  own.switch_to(std::move(branch));
+  step();
+}
+
 constinit const task_operations strand_state::ticket_operations{run_ticket, drop_ticket, sizeof(void*), true};
 
 strand_state* strand_state::strand_of(const task& ticket) noexcept {
@@ -264,10 +275,22 @@ void intrusive_ptr_release(strand_state* strand) noexcept { strand->release(); }
 
 strand_ptr make_strand_state(pool_core& pool) { return new strand_state(pool, nullptr, nullptr); }
 
-strand_ptr make_coroutine_strand(pool_core& pool, strand_ptr shared) {
-  auto coroutine = std::make_unique<strand_coroutine>(current_locals());
-  return new strand_state(pool, std::move(coroutine), std::move(shared));
+strand_ptr make_coroutine_strand(pool_core& pool, const strand_ptr& shared) {
+  auto coroutine = std::make_unique<strand_coroutine>(current_locals(), nullptr);
+  return new strand_state(pool, std::move(coroutine), shared ? &shared->root() : nullptr);
 }
+
+strand_ptr make_guest_strand(std::shared_ptr<pool_core> pool) {
+  pool_core& home = *pool;
+  return new strand_state(home, std::make_unique<strand_coroutine>(current_locals(), std::move(pool)),
+                          nullptr);
+}
+
+void call_with(const strand_ptr& guest, scope_ptr branch, inline_call step) {
+  guest->run_guest_step(std::move(branch), step);
+}
+
+const void* family_of(const strand_ptr& guest) noexcept { return &guest->coroutine()->locals(); }
 
 void post_to_strand(strand_state& strand, std::unique_ptr<strand_handler> handler, bool may_run_here,
                     resumed_branch resumed) {

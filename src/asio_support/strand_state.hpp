@@ -27,6 +27,7 @@ class strand_state : public recycled {
   void post(std::unique_ptr<strand_handler> handler, bool may_run_here);
   /// The strand whose queue this one uses.
   [[nodiscard]] const strand_state& root() const noexcept { return shared_ ? *shared_ : *this; }
+  [[nodiscard]] strand_state& root() noexcept { return shared_ ? *shared_ : *this; }
   [[nodiscard]] bool encloses_this_thread() const noexcept;
   /// Null unless the strand was made for a coroutine task.
   [[nodiscard]] strand_coroutine* coroutine() const noexcept { return coroutine_.get(); }
@@ -36,6 +37,8 @@ class strand_state : public recycled {
   bool watch() noexcept;
   /// Runs the handlers on this thread, unless there are none or another thread is inside.
   bool try_run();
+  /// See make_guest_strand().
+  void run_guest_step(scope_ptr branch, inline_call step);
 
   /// Takes stale tickets off the front of the queues to which this worker and outside threads post.
   static void drop_stale_tickets(pool_core& pool) noexcept;

@@ -1,10 +1,11 @@
-// Opening and closing a group, and submitting its members.
+// Opening, joining and closing a group.
 
 #include "asio_support/strand_state.hpp"
 #include "core/pool/outstanding_work.hpp"
 #include "core/task/outcomes.hpp"
 #include "groups/group_wait.hpp"
 #include "groups/open_groups.hpp"
+#include "groups/request_inheritance.hpp"
 
 #include <boost/system/system_error.hpp>
 
@@ -25,7 +26,7 @@ class cancel_group {
  public:
   explicit cancel_group(std::weak_ptr<group_state> group) noexcept : group_(std::move(group)) {
     const task_context& context = this_task_context();
-    if (context.jobs_run == nullptr || (context.frame != nullptr && context.frame->record != nullptr)) return;
+    if (context.jobs_run == nullptr || running_record() != nullptr) return;
     jobs_run_ = context.jobs_run;
     makers_job_ = jobs_run_->load(relaxed);
   }
@@ -52,12 +53,6 @@ bool inside_member(const pool_core& pool) noexcept {
   return false;
 }
 
-/// A pool that stops cancels its groups, and is then the better reason.
-error_code refusal(const group_core& group) noexcept {
-  const error_code over = group.state->refusal();
-  return over && group.pool->signalled(signal::stopping) ? code_of(drop_reason::shut_down) : over;
-}
-
 group_state::settings settings_for(pool_core& pool, group_options& options, std::source_location origin) {
   group_state::settings fixed{
       &pool, pool.weak_from_this(), pool.clock(), std::move(options.name), std::move(options.tenant), never,
@@ -66,14 +61,12 @@ group_state::settings settings_for(pool_core& pool, group_options& options, std:
   if (options.timeout) {
     fixed.deadline = after(pool.clock().now(), std::max(*options.timeout, std::chrono::nanoseconds::zero()));
   }
-  const task_frame* frame = this_task_context().frame;
-  const record_extras* parent =
-      frame != nullptr && frame->record != nullptr ? frame->record->extras_if_any() : nullptr;
-  if (parent == nullptr) return fixed;
-  if (fixed.tenant.empty()) fixed.tenant = parent->options.tenant;
-  if (frame->pool == nullptr || frame->pool->clock().source() != pool.clock().source()) return fixed;
-  const membership* member = hook_of<membership>(*frame->record);
-  for_each_hook(*frame->record, [&](const task_hook& hook) {
+  const task_record* maker = running_record();
+  if (options_of(maker) == nullptr) return fixed;
+  if (fixed.tenant.empty()) fixed.tenant = options_of(maker)->tenant;
+  if (!shares_clock_with_this_task(pool)) return fixed;
+  const membership* member = hook_of<membership>(*maker);
+  for_each_hook(*maker, [&](const task_hook& hook) {
     if (&hook != member) {
       fixed.makers_deadline = std::min(fixed.makers_deadline, hook.deadline());
     } else if (hook.deadline() != never) {
@@ -81,38 +74,6 @@ group_state::settings settings_for(pool_core& pool, group_options& options, std:
     }
   });
   return fixed;
-}
-
-/// Whether a record that has been in a pool, and that another thread may end at any moment, can join `group`.
-bool can_join_again(const task_record& returned, const group_state& group) noexcept {
-  const membership* before = hook_of<membership>(returned);
-  return returned.extras_if_any() != nullptr && (before == nullptr || before->group.get() == &group);
-}
-
-/// Makes `work` a task that becomes a member as it is prepared.
-void assign_to(const std::shared_ptr<group_state>& group, task& work) {
-  const task_record* given = task_access::record(work);
-  if (given == nullptr || (given->is_exposed && !can_join_again(*given, *group))) {
-    const record_extras* inner = given != nullptr ? given->extras_if_any() : nullptr;
-    task_options options = inner != nullptr ? inner->options : task_options();
-    const auto origin = work.origin();
-    work = make_recorded_task<void>(std::move(work), origin);
-    if (inner != nullptr) task_access::record(work)->set_options(std::move(options));
-  }
-  task_record& record = *task_access::record(work);
-  record_extras& extras = record.extras();
-  const auto inherit = [&fixed = group->fixed()](task_options& options) {
-    if (options.name.empty()) options.name = fixed.name;
-    if (options.tenant.empty()) options.tenant = fixed.tenant;
-  };
-  if (record.is_exposed) {
-    task_options options = extras.options;
-    inherit(options);
-    record.set_options(std::move(options));
-  } else {
-    inherit(extras.options);
-  }
-  ensure_hook<membership>(record, record, group).renew();
 }
 
 }  // namespace
@@ -191,55 +152,20 @@ void cancel_members(const std::weak_ptr<group_state>& group) noexcept {
   if (const auto live = group.lock()) live->cancel();
 }
 
+std::exception_ptr cancel_for_exception(const group_core& group, std::exception_ptr error) noexcept {
+  group.state->cancel();
+  if (is_aborted(error)) {
+    std::exception_ptr cause = group.state->outcome();
+    return is_aborted(cause) ? error : cause;
+  }
+  if (const std::exception_ptr failure = group.state->unheard_failure()) group.pool->report(failure);
+  return error;
+}
+
 void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined) {
   group.pool->process().check();
   if (strand_coroutine* coroutine = current_coroutine()) coroutine->note_awaited({.group = group.state});
   group.state->when_empty(std::move(joined));
-}
-
-void submit_task(const group_core& group, task&& work, submit_mode mode, time_point cancel_at) {
-  assign_to(group.state, work);
-  submit_task(*group.pool, std::move(work), mode, cancel_at);
-}
-
-error_code try_submit_task(const group_core& group, task& work) {
-  if (!work) throw_empty_function();
-  if (const error_code over = refusal(group)) return over;
-  assign_to(group.state, work);
-  task_record& record = *task_access::record(work);
-  const error_code refusal = try_submit_task(*group.pool, work);
-  if (refusal) known_hook<membership>(record).handed_back(record);
-  return refusal;
-}
-
-error_code try_submit_task(const group_core& group, task_maker maker) {
-  if (const error_code over = refusal(group)) return over;
-  if (group.pool->decorator()) {
-    task work = maker.make(maker.context);
-    return try_submit_task(group, work);
-  }
-  task_options none;
-  task_options& options = maker.options != nullptr ? *maker.options : none;
-  if (options.tenant.empty()) options.tenant = group.state->fixed().tenant;
-  auto make = [&] {
-    task work = maker.make(maker.context);
-    assign_to(group.state, work);
-    return work;
-  };
-  return try_submit_task(*group.pool,
-                         {[](void* context) { return (*static_cast<decltype(make)*>(context))(); }, &make,
-                          maker.is_resumable, &options, group.state->own_gate(), true});
-}
-
-void submit_when_room(const group_core& group, task work,
-                      const std::shared_ptr<completion_callback>& admitted) {
-  if (const error_code over = refusal(group)) {
-    if (task_record* record = task_access::record(work)) record->cancel();
-    work = {};
-    return admitted->deliver(over);
-  }
-  assign_to(group.state, work);
-  submit_when_room(*group.pool, std::move(work), admitted);
 }
 
 }  // namespace millrace::detail

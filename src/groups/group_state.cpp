@@ -53,7 +53,7 @@ void group_state::remove(membership& member) noexcept {
     for (const joiner& waiting : joiners_) {
       if (left <= waiting.own_members) wake.add(waiting.wakeup);
     }
-    if (left == 0) due.swap(callbacks_);
+    if (is_empty()) due.swap(callbacks_);
   }
   for (const auto& joined : due) tell(*joined);
 }
@@ -198,14 +198,53 @@ void group_state::remove_joiner(joiner& waiting) noexcept {
 
 void group_state::when_empty(std::shared_ptr<join_callback> joined) {
   std::unique_lock lock(guard_);
-  if (size_.load(relaxed) != 0) return callbacks_.push_back(std::move(joined));
+  if (!is_empty()) return callbacks_.push_back(std::move(joined));
   lock.unlock();
-  joined->deliver(outcome());
+  joined->deliver(joined->takes_outcome() ? outcome() : nullptr);
+}
+
+// Needs the lock.
+bool group_state::is_empty() const noexcept {
+  return size_.load(relaxed) == 0 && (!is_draining_.load() || submissions_.load() == 0);
+}
+
+bool group_state::begin_submission() noexcept {
+  // Checked first too, or a flood of refused submitters could keep the count above zero.
+  if (is_draining_.load()) return false;
+  submissions_.fetch_add(1);
+  if (!is_draining_.load()) return true;
+  end_submission();
+  return false;
+}
+
+void group_state::end_submission() noexcept {
+  if (submissions_.fetch_sub(1) != 1 || !is_draining_.load()) return;
+  std::vector<std::shared_ptr<join_callback>> due;
+  {
+    const std::lock_guard lock(guard_);
+    if (is_empty()) due.swap(callbacks_);
+  }
+  for (const auto& joined : due) tell(*joined);
+}
+
+void group_state::end_grace(drop_reason why) noexcept {
+  {
+    const std::lock_guard lock(guard_);
+    if (is_empty()) return;
+    if (drain_outcome_ == drop_reason::none) drain_outcome_ = why;
+    if (!cancelled_.exchange(true)) timed_out_ = why == drop_reason::timed_out;
+  }
+  cancel();
+}
+
+drop_reason group_state::drain_outcome() noexcept {
+  const std::lock_guard lock(guard_);
+  return drain_outcome_;
 }
 
 void group_state::tell(join_callback& joined) noexcept {
   try {
-    joined.deliver(outcome());
+    joined.deliver(joined.takes_outcome() ? outcome() : nullptr);
   } catch (...) {
     log_uncaught(std::current_exception(), {});  // Asio could not allocate the completion.
   }

@@ -135,6 +135,17 @@ class group_state final : public task_set, public single_limit_gate {
   /// Tells `joined` once there is no member, which may be now.
   void when_empty(std::shared_ptr<join_callback> joined);
 
+  // Draining.
+  /// From now on only members may add members, and the group is not empty while a submission is in progress.
+  void begin_drain() noexcept { is_draining_.store(true); }
+  /// Returns false if the group is draining. Otherwise end_submission() must follow.
+  bool begin_submission() noexcept;
+  void end_submission() noexcept;
+  /// Cancels the group, unless it is empty. `why` is `timed_out` or `cancelled`.
+  void end_grace(drop_reason why) noexcept;
+  /// The first `why` that cancelled the group, or `none`.
+  [[nodiscard]] drop_reason drain_outcome() noexcept;
+
  private:
   std::unique_ptr<permit> permit_for(const task_traits& /*task*/) override {
     return std::make_unique<permit>(*this);
@@ -144,11 +155,16 @@ class group_state final : public task_set, public single_limit_gate {
   }
 
   [[nodiscard]] bool is_late() const noexcept { return fixed_.clock.has_reached(deadline()); }
+  [[nodiscard]] bool is_empty() const noexcept;
   void tell(join_callback& joined) noexcept;
   void note_moved(membership& member) noexcept;
 
   const settings fixed_;
   atomic<bool> cancelled_{false};
+  /// A submitter counts itself and then reads the flag, and a drain sets the flag and then reads the count.
+  /// So no member is added behind a drain that has completed.
+  atomic<bool> is_draining_{false};
+  atomic<std::size_t> submissions_{0};
 
   spin_lock guard_;  // Guards all below, and writes to cancelled_.
   atomic<std::size_t> size_{0};
@@ -162,6 +178,7 @@ class group_state final : public task_set, public single_limit_gate {
   std::exception_ptr failure_;
   bool failure_heard_ = false;
   bool timed_out_ = false;
+  drop_reason drain_outcome_ = drop_reason::none;
 };
 
 /// The group that `record`, which may be null, is a member of now, or null.

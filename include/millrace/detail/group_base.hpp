@@ -3,6 +3,7 @@
 #include <millrace/detail/core_api.hpp>
 #include <millrace/group_options.hpp>
 
+#include <chrono>
 #include <exception>
 #include <memory>
 #include <source_location>
@@ -30,10 +31,24 @@ class join_callback {
  public:
   virtual ~join_callback() = default;
   virtual void deliver(std::exception_ptr outcome) = 0;
+  /// If not, it is given null, and the outcome is left for a join.
+  [[nodiscard]] virtual bool takes_outcome() const noexcept { return true; }
 };
 
 void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined);
 void cancel_members(const std::weak_ptr<group_state>& group) noexcept;
+/// Cancels a group whose scope `error` is leaving. Returns what that scope should throw: `error` or, if that
+/// only follows from the group's own failure, the failure. Any other failure goes to `on_uncaught`.
+std::exception_ptr cancel_for_exception(const group_core& group, std::exception_ptr error) noexcept;
+
+/// For a coroutine task that has its own executor.
+void spawn_task(const group_core& group, task&& work);
+
+/// With `is_awaited`, the caller will not end before it is told.
+void drain_and_notify(const group_core& group, std::chrono::nanoseconds grace, bool is_awaited,
+                      std::shared_ptr<completion_callback> drained);
+/// Ends the grace now.
+void cancel_drain(const std::weak_ptr<group_state>& group) noexcept;
 
 /// A group's life cycle, without Asio. All is thread-safe but the destructor.
 class group_base {

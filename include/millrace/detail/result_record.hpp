@@ -57,6 +57,7 @@ class function_record : public result_record<T> {
  protected:
   ~function_record() override {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
+  [[nodiscard]] const F& function() const noexcept { return function_; }
   decltype(auto) call_function() { return detail::call(function_); }
   void destroy_function() noexcept override { std::destroy_at(std::addressof(function_)); }
   [[nodiscard]] bool function_has_destructor() const noexcept final {

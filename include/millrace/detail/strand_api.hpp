@@ -55,7 +55,13 @@ std::unique_ptr<strand_handler> make_strand_handler(F&& function) {
 strand_ptr make_strand_state(pool_core& pool);
 /// For one run of a coroutine task, which has this thread's task-locals. If `shared` is not null, the
 /// handlers join those of that strand.
-strand_ptr make_coroutine_strand(pool_core& pool, strand_ptr shared);
+strand_ptr make_coroutine_strand(pool_core& pool, const strand_ptr& shared);
+
+/// The same for a *guest*: a coroutine task on an executor that is not its pool's. Nothing is posted to this
+/// strand. That executor keeps the steps apart, and runs each through call_with().
+strand_ptr make_guest_strand(std::shared_ptr<pool_core> pool);
+void call_with(const strand_ptr& guest, scope_ptr branch, inline_call step);
+const void* family_of(const strand_ptr& guest) noexcept;
 
 /// For the task-locals of the coroutine task that the strand was made for, if any.
 void begin_post(const strand_state& strand, const scope_ptr& branch) noexcept;

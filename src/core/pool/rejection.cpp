@@ -98,30 +98,13 @@ void run_to_end_in_caller(pool_core& pool, task work) {
   run_claimed_detached(*record, false);
 }
 
-/// `caller_runs` for a resumable task, which continues in the pool. The caller cannot wait for it, as it may
-/// be the worker that the task needs. So the task starts here, and counts as accepted without being queued.
-void launch_from_caller(pool_core& pool, task work, time_point cancel_at) {
-  const auto pin = pool.pin();  // Whoever learns of the task's end may destroy the pool.
-  const work_scope launching(pool);
-  task_record& record = *task_access::record(work);
-  const bool is_open = pool.read([&](const scheduler& state) {
-    return state_for(state.state(), outlasts_shutdown(pool, &record));
-  }) == run_state::running;
-  if (!is_open || !acquire_in_caller(pool, record)) return wait_instead(pool, work, record, cancel_at);
-
-  if (!record.attach(pool, task_location::in_transit) || !record.claim()) {
-    release_resources(pool, record);
-    return drop_rejected(pool, std::move(work), record.reason());
-  }
-  show_as_holder(record);
-  pool.drops().never_queued.add_shared();
-  pool.reports().notify(&observer::before_execute, info_of(record));
-  launch(record, &pool);
-}
-
 void run_now(pool_core& pool, task work, time_point cancel_at) {
   task_record* record = task_access::record(work);
-  if (record != nullptr && record->is_resumable) return launch_from_caller(pool, std::move(work), cancel_at);
+  // The caller cannot wait for a resumable task, as it may be the worker that the task needs.
+  if (record != nullptr && record->is_resumable) {
+    if (!try_launch_in_caller(pool, work)) wait_instead(pool, work, *record, cancel_at);
+    return;
+  }
   if (record != nullptr && !acquire_in_caller(pool, *record))
     return wait_instead(pool, work, *record, cancel_at);
   run_to_end_in_caller(pool, std::move(work));
@@ -202,6 +185,28 @@ void call_custom(pool_core& pool, task& work, drop_reason reason, submit_mode mo
 }
 
 }  // namespace
+
+bool try_launch_in_caller(pool_core& pool, task& work) {
+  const auto pin = pool.pin();  // Whoever learns of the task's end may destroy the pool.
+  const work_scope launching(pool);
+  task_record& record = *task_access::record(work);
+  const bool is_open = pool.read([&](const scheduler& state) {
+    return state_for(state.state(), outlasts_shutdown(pool, &record));
+  }) == run_state::running;
+  if (!is_open || !acquire_in_caller(pool, record)) return false;
+
+  if (!record.attach(pool, task_location::in_transit) || !record.claim()) {
+    release_resources(pool, record);
+    drop_rejected(pool, std::move(work), record.reason());
+    return true;
+  }
+  const task launched = std::move(work);
+  show_as_holder(record);
+  pool.drops().never_queued.add_shared();
+  pool.reports().notify(&observer::before_execute, info_of(record));
+  launch(record, &pool);
+  return true;
+}
 
 void abort_submission(pool_core& pool, task work, drop_reason reason, submit_mode mode) {
   const record_ptr record = task_access::record(work);

@@ -2,6 +2,8 @@
 // admit_slowly() asks the scheduler. They differ in what follows a refusal: submit_task() calls reject(),
 // try_submit_task() returns it, and submit_when_room() waits.
 
+#include "core/pool/submission.hpp"
+
 #include "core/pool/admission.hpp"
 #include "core/pool/backpressure.hpp"
 #include "core/pool/dropping.hpp"
@@ -12,6 +14,7 @@
 #include "core/task/outcomes.hpp"
 
 #include <chrono>
+#include <concepts>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -80,9 +83,10 @@ reservation reserve_before_making(pool_core& pool, const admission_request& requ
 }
 
 inline bool needs_preparing(pool_core& pool, const task& work) noexcept {
+  if (pool.measured() || pool.decorator() || pool.gates_every_task() || inheritable_scopes() != 0)
+    return true;
   const task_record* record = task_access::record(work);
-  return pool.measured() || pool.decorator() || pool.gates_every_task() || inheritable_scopes() != 0 ||
-         (record != nullptr && record->extras_if_any() != nullptr);
+  return record != nullptr && (record->extras_if_any() != nullptr || options_of(running_record()) != nullptr);
 }
 
 /// Admits `work`, or says why not and leaves it. `policy`, if given, is set to the one then in force.
@@ -125,20 +129,33 @@ void submit_slowly(pool_core& pool, task& work, submit_mode mode, time_point can
   reject(pool, work, reason, mode, policy, cancel_at);
 }
 
-}  // namespace
-
-void submit_task(pool_core& pool, task&& work, submit_mode mode, time_point cancel_at) {
+/// `take_quickly` is offered the prepared task first.
+[[gnu::always_inline]] inline void submit(pool_core& pool, task& work, submit_mode mode, time_point cancel_at,
+                                          std::predicate auto take_quickly) {
   pool.process().check();
   try {
     if (needs_preparing(pool, work) && !prepare(pool, work)) [[unlikely]] {
       // Its deadline needs the timer thread, which could not be started.
       return abort_submission(pool, std::move(work), drop_reason::no_thread, mode);
     }
-    if (!queue_quickly(pool, work, mode)) submit_slowly(pool, work, mode, cancel_at);
+    if (!take_quickly() && !queue_quickly(pool, work, mode)) submit_slowly(pool, work, mode, cancel_at);
   } catch (...) {
     fail_submission(pool, std::move(work), std::current_exception());
     if (mode != submit_mode::token) throw;
   }
+}
+
+}  // namespace
+
+void submit_task(pool_core& pool, task&& work, submit_mode mode, time_point cancel_at) {
+  submit(pool, work, mode, cancel_at, [] { return false; });
+}
+
+void launch_or_submit(pool_core& pool, task&& work, submit_mode mode) {
+  submit(pool, work, mode, never, [&] {
+    return reason_to_drop(*task_access::record(work)) == drop_reason::none &&
+           try_launch_in_caller(pool, work);
+  });
 }
 
 error_code try_submit_task(pool_core& pool, task& work) {

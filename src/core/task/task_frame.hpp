@@ -96,4 +96,10 @@ class task_frame {
   }
 };
 
+/// The record of the innermost task on this thread, or null.
+inline task_record* running_record() noexcept {
+  const task_frame* frame = this_task_context().frame;
+  return frame != nullptr ? frame->record : nullptr;
+}
+
 }  // namespace millrace::detail

@@ -24,8 +24,7 @@ std::stop_token this_task::stop_token() {
 }
 
 std::optional<time_point> this_task::deadline() noexcept {
-  const detail::task_frame* frame = detail::this_task_context().frame;
-  const detail::task_record* record = frame != nullptr ? frame->record : nullptr;
+  const detail::task_record* record = detail::running_record();
   if (record == nullptr) return std::nullopt;
   time_point first = detail::never;
   detail::for_each_hook(*record,

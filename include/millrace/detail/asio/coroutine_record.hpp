@@ -39,6 +39,24 @@ inline std::exception_ptr unwrap_cancellation(const std::exception_ptr& error) n
   }
 }
 
+/// Where one run of a coroutine task goes on.
+struct coroutine_home {
+  /// On a new strand of `pool`. See make_coroutine_strand().
+  static coroutine_home in(pool_core& pool, const strand_ptr& shared) {
+    strand_ptr strand = make_coroutine_strand(pool, shared);
+    return {strand_access::make(handler_executor(tagged_pool(pool)), strand), std::move(strand)};
+  }
+
+  asio::any_io_executor executor;
+  strand_ptr strand;
+};
+
+/// The function of a coroutine task that says itself where it runs.
+template <class F>
+concept has_own_home = requires(const F& function) {
+  { function.make_coroutine_home() } -> std::same_as<coroutine_home>;
+};
+
 /// A task whose function returns an `asio::awaitable`.
 template <class T, class F>
 class coroutine_record final : public function_record<T, F> {
@@ -64,12 +82,16 @@ class coroutine_record final : public function_record<T, F> {
   void share(const strand_type& strand) noexcept { shared_.emplace(strand); }
 
   void invoke() override {
-    if (shared_) {
-      return start_in(core_access::of(shared_->get_inner_executor()), strand_access::state_of(*shared_),
-                      enclosing_pool_stop_token());
+    if constexpr (has_own_home<F>) {
+      const coroutine_home home = this->function().make_coroutine_home();
+      asio::post(home.executor, begin_run(home.executor, home.strand, {}));
+    } else if (shared_) {
+      start_in(core_access::of(shared_->get_inner_executor()), strand_access::state_of(*shared_),
+               enclosing_pool_stop_token());
+    } else {
+      pool_core* host = coroutine_host(*this);
+      host != nullptr ? start_in(*host, nullptr, {}) : run_to_the_end();
     }
-    pool_core* host = coroutine_host(*this);
-    host != nullptr ? start_in(*host, nullptr, {}) : run_to_the_end();
   }
 
  private:
@@ -125,15 +147,19 @@ class coroutine_record final : public function_record<T, F> {
   };
 
   /// `pool_stop` is for a task that no pool answers for. A pool cancels its own tasks when it stops.
-  void start_in(pool_core& pool, strand_ptr shared, std::stop_token pool_stop) {
-    const strand_ptr strand = make_coroutine_strand(pool, std::move(shared));
-    auto run = std::allocate_shared<run_state>(
-        cell_allocator<run_state>(), strand_access::make(handler_executor(tagged_pool(pool)), strand),
-        this->call_function());
+  first_step begin_run(asio::any_io_executor executor, const strand_ptr& strand, std::stop_token pool_stop) {
+    auto run = std::allocate_shared<run_state>(cell_allocator<run_state>(), std::move(executor),
+                                               this->call_function());
     auto coroutine = drive(run, std::move(pool_stop));
     coroutine_started(*this, strand);
+    return {ending(*this, std::move(run)), std::move(coroutine)};
+  }
+
+  void start_in(pool_core& pool, const strand_ptr& shared, std::stop_token pool_stop) {
+    coroutine_home home = coroutine_home::in(pool, shared);
     post_to_strand(
-        *strand, make_strand_handler(first_step{ending(*this, std::move(run)), std::move(coroutine)}), true);
+        *home.strand,
+        make_strand_handler(begin_run(std::move(home.executor), home.strand, std::move(pool_stop))), true);
   }
 
   /// For a task that has left its pool, and that somebody calls.

@@ -2,6 +2,7 @@
 
 #include <millrace/detail/asio/ts_members.hpp>
 #include <millrace/detail/local_values.hpp>
+#include <millrace/detail/strand_api.hpp>
 
 #include <boost/asio/execution/blocking.hpp>
 #include <boost/asio/execution/executor.hpp>
@@ -31,14 +32,22 @@ concept posting =
     std::same_as<Property, asio::execution::prefer_only<asio::execution::relationship_t::fork_t>> ||
     std::same_as<Property, asio::execution::prefer_only<asio::execution::relationship_t::continuation_t>>;
 
-/// Runs functions on `Inner`, with the task-locals of one store. Has the properties of `Inner`. One that
-/// `Resumes` runs them on the branch where it was made.
-template <class Inner, bool Resumes = false>
-class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
+inline const void* family_of(const store_ptr& store) noexcept { return store.get(); }
+
+inline void call_with(const store_ptr& store, scope_ptr branch, inline_call function) {
+  locals_frame frame(store);
+  frame.switch_to(std::move(branch));
+  function();
+}
+
+/// Runs functions on `Inner`, with the task-locals of `Store`: a `store_ptr`, or the `strand_ptr` of a guest.
+/// Has the properties of `Inner`. One that `Resumes` runs them on the branch where it was made.
+template <class Inner, class Store = store_ptr, bool Resumes = false>
+class locals_executor : public ts_members<locals_executor<Inner, Store, Resumes>> {
  public:
   using inner_executor_type = Inner;
 
-  locals_executor(Inner inner, store_ptr store, scope_ptr branch) noexcept
+  locals_executor(Inner inner, Store store, scope_ptr branch) noexcept
       : inner_(std::move(inner)), store_(std::move(store)), branch_(std::move(branch)) {}
   // Asio needs these to be noexcept, which `intrusive_ptr` does not say of its copies.
   locals_executor(const locals_executor&) noexcept = default;
@@ -52,11 +61,9 @@ class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
   template <class F>
     requires std::invocable<std::decay_t<F>&>
   void execute(F&& function) const {
-    scope_ptr branch = branch_for_function(store_.get(), resumed(), !never_blocks());
+    scope_ptr branch = branch_for_function(family_of(store_), resumed(), !never_blocks());
     inner_.execute([store = store_, branch = std::move(branch), call = std::forward<F>(function)]() mutable {
-      locals_frame frame(std::move(store));
-      frame.switch_to(std::move(branch));
-      call();
+      call_with(store, std::move(branch), {std::in_place, call});
     });
   }
 
@@ -85,10 +92,11 @@ class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
 
  private:
   template <class Property, class Other>
-  [[nodiscard]] locals_executor<Other, Resumes || tracking<Property>> around(Other inner) const noexcept {
-    if constexpr (Resumes && posting<Property>) begin_post(store_.get(), branch_);
+  [[nodiscard]] locals_executor<Other, Store, Resumes || tracking<Property>> around(
+      Other inner) const noexcept {
+    if constexpr (Resumes && posting<Property>) begin_post(family_of(store_), branch_);
     return {std::move(inner), store_,
-            tracking<Property> ? branch_for_copy(store_.get(), resumed()) : branch_};
+            tracking<Property> ? branch_for_copy(family_of(store_), resumed()) : branch_};
   }
 
   [[nodiscard]] resumed_branch resumed() const noexcept { return Resumes ? &branch_ : nullptr; }
@@ -98,7 +106,7 @@ class locals_executor : public ts_members<locals_executor<Inner, Resumes>> {
   }
 
   Inner inner_;
-  store_ptr store_;
+  Store store_;
   scope_ptr branch_;
 };
 
