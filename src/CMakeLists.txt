@@ -88,8 +88,11 @@ set(core_sources
   io/reactor.cpp
   limits/fair_queue.cpp
   limits/key_gate.cpp
+  limits/limiter.cpp
+  limits/limiter_state.cpp
   limits/tenant_gate.cpp
   limits/tenant_order.cpp
+  limits/waiter_home.cpp
   locals/inheritance.cpp
   locals/local_store.cpp
   locals/scope_place.cpp

@@ -8,9 +8,9 @@
 
 namespace millrace {
 
-/// Why a task never ran.
+/// Why a task never ran, or a `limiter` gave no permit.
 enum class errc {
-  saturated = 1,  ///< No room in the queue and no worker to add.
+  saturated = 1,  ///< No room in the queue and no worker to add, or no room in a limiter.
   shut_down,      ///< The pool was shut down.
   no_thread,      ///< No worker exists and none could be started.
   evicted,        ///< `rejection::discard_oldest()` gave its place to a newer task.

@@ -5,6 +5,7 @@
 #include <millrace/dump.hpp>
 #include <millrace/errors.hpp>
 #include <millrace/future.hpp>
+#include <millrace/limiter.hpp>
 #include <millrace/observer.hpp>
 #include <millrace/options.hpp>
 #include <millrace/periodic.hpp>

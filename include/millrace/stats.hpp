@@ -79,4 +79,16 @@ struct pool_timing {
   histogram handler_wait, handler_run_time;
 };
 
+/// One consistent reading of a `limiter`. Each request that has ended is in one of the four counters.
+struct limiter_stats {
+  std::string name{};
+  std::size_t capacity = 0;
+  std::size_t in_use = 0;  ///< The sum of the permits. It may exceed a capacity that was lowered.
+  std::size_t waiters = 0;
+  std::uint64_t acquired = 0;
+  std::uint64_t rejected = 0;  ///< Failed with `saturated`, or got an empty permit from `try_acquire`.
+  std::uint64_t expired = 0;
+  std::uint64_t cancelled = 0;
+};
+
 }  // namespace millrace

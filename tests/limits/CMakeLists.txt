@@ -11,5 +11,5 @@ if(NOT MILLRACE_SANITIZE MATCHES "address|thread")
                         PRECOMPILED standard BATCH 1 LIBRARIES GTest::gmock TIMEOUT 600 COST 10)
 endif()
 
-millrace_test_program(asio_limits_tests asio_test.cpp ../groups/asio_test.cpp
+millrace_test_program(asio_limits_tests asio_test.cpp limiter_asio_test.cpp ../groups/asio_test.cpp
                       PRECOMPILED asio LIBRARIES GTest::gmock TIMEOUT 600 NUMBERED)

@@ -37,7 +37,7 @@ class pool_category final : public boost::system::error_category {
   [[nodiscard]] std::string message(int code) const override {
     switch (static_cast<errc>(code)) {
       case errc::saturated:
-        return "saturated: there is no room for the task";
+        return "saturated: there is no room";
       case errc::shut_down:
         return "the pool is shut down";
       case errc::no_thread:
@@ -45,7 +45,7 @@ class pool_category final : public boost::system::error_category {
       case errc::evicted:
         return "evicted to make room for a newer task";
       case errc::expired:
-        return "expired while waiting to run";
+        return "expired while waiting";
       case errc::would_deadlock:
         return "a thread of the pool would deadlock waiting for it";
     }
