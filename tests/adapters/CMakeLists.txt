@@ -4,7 +4,7 @@ if(NOT TARGET millrace::prometheus)
   return()
 endif()
 
-set(sources collector_test.cpp)
+set(sources collector_test.cpp limiters_test.cpp)
 set(libraries millrace::prometheus GTest::gmock)
 if(TARGET millrace::admin)
   find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)

@@ -3,6 +3,7 @@
 #include "admin_test.hpp"
 #include "support/eventually.hpp"
 #include "support/gate.hpp"
+#include "support/limiter_request.hpp"
 
 #include <gmock/gmock.h>
 #include <boost/json/parse.hpp>
@@ -28,6 +29,22 @@ class AdminRoutes : public admin_test {
     return all;
   }
 };
+
+TEST_F(AdminRoutes, LimitersAreListedByNameUntilTheyAreRemoved) {
+  test_limiter sockets({.name = "sockets\xFF", .capacity = 1});
+  test_limiter bytes({.name = "bytes", .capacity = 10});
+  server->add(sockets);
+  server->add(bytes);
+  const auto held = bytes.try_acquire(7);
+  const answer both = get("/limiters");
+  EXPECT_EQ(both.at("/0"), boost::json::parse(R"({"name":"bytes", "capacity":10, "in_use":7, "waiters":0,
+      "acquired":1, "rejected":0, "expired":0, "cancelled":0})"));
+  EXPECT_EQ(both.at("/1/name"), "sockets\xEF\xBF\xBD");
+  EXPECT_THAT(get("/metrics").body, HasSubstr("millrace_limiter_in_use{limiter=\"bytes\"} 7"));
+  EXPECT_TRUE(is_refusal(ask("DELETE /limiters"), 405, "GET"));
+  EXPECT_TRUE(server->remove_limiter("bytes"));
+  EXPECT_EQ(get("/limiters").json().as_array().size(), 1U);
+}
 
 TEST_F(AdminRoutes, APoolShowsItsSettingsAndStatistics) {
   for (int count = 0; count < 100; ++count) work.submit([] {}).get();

@@ -69,6 +69,10 @@ void admin_server::add(const weak_pool& pool) { state_->pools.add(pool); }
 
 bool admin_server::remove(std::string_view name) { return state_->pools.remove(name); }
 
+void admin_server::add(const detail::limiter_base& source) { state_->pools.add(source); }
+
+bool admin_server::remove_limiter(std::string_view name) { return state_->pools.remove_limiter(name); }
+
 std::uint16_t admin_server::port() const noexcept { return state_->server.port(); }
 
 std::string admin_server::url() const { return "http://" + state_->server.authority() + '/'; }

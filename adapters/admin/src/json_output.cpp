@@ -26,6 +26,7 @@ json::value to_json(const periodic_snapshot& series);
 json::value to_json(const tenant_stats& tenant);
 json::value to_json(const wall_task_snapshot& once);
 json::value to_json(const sizing_decision& decision);
+json::value to_json(const limiter_stats& stats);
 
 json::value to_json(std::string_view text) { return json::string(detail::valid_utf8(text)); }
 
@@ -153,6 +154,14 @@ json::value to_json(const sizing_decision& decision) {
                       {"finished_per_second", decision.finished_per_second}};
 }
 
+json::value to_json(const limiter_stats& stats) {
+  json::object out;
+  out["name"] = to_json(stats.name);
+  for (const auto& field : detail::limiter_gauge_fields) out[field.name] = stats.*field.member;
+  for (const auto& field : detail::limiter_counter_fields) out[field.name] = stats.*field.member;
+  return out;
+}
+
 response answer(const json::value& body, status code = status::ok, header_fields fields = {}) {
   return {code, "application/json", json::serialize(body) + '\n', std::move(fields)};
 }
@@ -180,6 +189,8 @@ response json_response(const pool_dump& dump) {
   out["sizing"] = to_json(dump.sizing);
   return answer(std::move(out));
 }
+
+response json_response(const std::vector<limiter_stats>& limiters) { return answer(to_json(limiters)); }
 
 response json_response(const refusal& refused) {
   json::object out;

@@ -19,6 +19,7 @@ inline constexpr std::string_view unbounded_word = "unbounded", never_word = "ne
 response json_response(const pool_control& pool, instances& known);
 response json_response(const std::vector<pool_control>& pools, instances& known);
 response json_response(const pool_dump& dump);
+response json_response(const std::vector<limiter_stats>& limiters);
 response json_response(const refusal& refused);
 
 /// `text` as a JSON string, which is always one line.

@@ -110,6 +110,10 @@ response route(const request& asked, const prometheus_collector& pools, instance
     require_read(asked);
     return json_response(pools.pools(), known);
   }
+  if (path == "/limiters") {
+    require_read(asked);
+    return json_response(pools.limiters());
+  }
   if (constexpr std::string_view prefix = "/pools/"; path.starts_with(prefix)) {
     path.remove_prefix(prefix.size());
     // Split before decoding, so that a name may hold a slash.
@@ -129,9 +133,9 @@ response route(const request& asked, const prometheus_collector& pools, instance
       return dump(find_pool(pools, name), asked);
     }
   }
-  throw refusal(
-      status::not_found,
-      "no such path; try /, /metrics, /pools, /pools/NAME, /pools/NAME/settings or /pools/NAME/dump");
+  throw refusal(status::not_found,
+                "no such path; try /, /metrics, /limiters, /pools, /pools/NAME, /pools/NAME/settings or "
+                "/pools/NAME/dump");
 }
 
 }  // namespace millrace::admin_detail

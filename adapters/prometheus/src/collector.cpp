@@ -25,11 +25,11 @@ double seconds(std::chrono::nanoseconds length) {
   return length == std::chrono::nanoseconds::max() ? infinity : std::chrono::duration<double>(length).count();
 }
 
-/// Adds one pool's samples to the families that all pools share.
+/// Adds the samples of one pool or limiter to the families that all of them share.
 class sample_writer {
  public:
-  sample_writer(std::vector<MetricFamily>& families, const std::string& pool)
-      : families_(families), pool_(detail::valid_utf8(pool)) {}
+  sample_writer(std::vector<MetricFamily>& families, const char* kind, const std::string& name)
+      : families_(families), source_{kind, detail::valid_utf8(name)} {}
 
   ClientMetric& gauge(const char* name, const char* help, double value) {
     ClientMetric& sample = add(name, help, MetricType::Gauge);
@@ -57,12 +57,12 @@ class sample_writer {
     auto family = std::ranges::find(families_, std::string_view(name), &MetricFamily::name);
     if (family == families_.end()) family = families_.insert(family, {name, help, type, {}});
     ClientMetric& sample = family->metric.emplace_back();
-    sample.label.push_back({"pool", pool_});
+    sample.label.push_back(source_);
     return sample;
   }
 
   std::vector<MetricFamily>& families_;
-  std::string pool_;
+  ClientMetric::Label source_;
 };
 
 void write_config(sample_writer& out, const pool_config& config) {
@@ -111,17 +111,38 @@ void write_timing(sample_writer& out, const pool_timing& timing) {
     out.durations(field.metric, field.help, timing.*field.member);
 }
 
+void write_limiter(sample_writer& out, const limiter_stats& stats) {
+  for (const auto& field : detail::limiter_gauge_fields) {
+    out.gauge(field.metric, field.help, static_cast<double>(stats.*field.member));
+  }
+  for (const auto& field : detail::limiter_counter_fields) {
+    out.counter(field.metric, field.help, static_cast<double>(stats.*field.member));
+  }
+}
+
 }  // namespace
+
+void prometheus_collector::add(const detail::limiter_base& source) {
+  limiters_.add("limiter", source.stats().name, detail::weak_limiter(source));
+}
+
+bool prometheus_collector::remove_limiter(std::string_view name) { return limiters_.remove(name); }
+
+std::vector<limiter_stats> prometheus_collector::limiters() const { return limiters_.all(); }
 
 std::vector<MetricFamily> prometheus_collector::Collect() const {
   std::vector<MetricFamily> families;
   for (const pool_control& pool : pools()) {
-    sample_writer out(families, pool.name());
+    sample_writer out(families, "pool", pool.name());
     const pool_config config = pool.config();
     write_config(out, config);
     write_stats(out, pool.stats());
     for (const tenant_stats& tenant : pool.tenants()) write_tenant(out, tenant);
     if (config.timing) write_timing(out, pool.timing());
+  }
+  for (const limiter_stats& stats : limiters()) {
+    sample_writer out(families, "limiter", stats.name);
+    write_limiter(out, stats);
   }
   return families;
 }

@@ -4,6 +4,7 @@
 //   admin_fixture [TOKEN [PORT]]
 
 #include <millrace/admin.hpp>
+#include <millrace/detail/limiter_base.hpp>
 #include <millrace/detail/pool_base.hpp>
 #include <millrace/errors.hpp>
 #include <millrace/this_task.hpp>
@@ -50,6 +51,8 @@ class fixture {
       create({.name = name, .queue_capacity = millrace::unbounded - 1});
     } else if (command == "create-fair") {
       create({.name = name, .queue = millrace::queues::fair({.weights = {{task, 7}}})});
+    } else if (command == "create-limiter") {
+      server_->add(limiter_.emplace(millrace::limiter_options{.name = name, .capacity = 8}));
     } else if (command == "block-for-tenant") {
       pools_.at(name)->execute({.key = "key", .tenant = task}, [] { millrace::this_task::sleep_for(1h); });
     } else if (command == "destroy") {
@@ -97,6 +100,7 @@ class fixture {
   }
 
   std::map<std::string, std::unique_ptr<task_pool>> pools_;
+  std::optional<millrace::detail::limiter_base> limiter_;
   std::optional<millrace::admin_server> server_;
 };
 

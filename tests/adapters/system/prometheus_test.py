@@ -14,11 +14,13 @@ class Prometheus(AdminTest):
         super().setUp()
         self.tell("create", AWKWARD_NAME)
         self.tell("create-unbounded", b"bad\xff")
+        self.tell("create-limiter", AWKWARD_NAME)
         self.tell("run", "work")
         self.metrics = self.get("/metrics", Authorization=f"Bearer {self.token}").text
 
     def test_promtool_accepts_the_metrics(self) -> None:
         self.assertIn("millrace_queue_wait_seconds_bucket", self.metrics)
+        self.assertIn("millrace_limiter_in_use", self.metrics)
         self.promtool("check", "metrics", given=self.metrics)
 
     def test_the_rules_are_valid_and_fire_when_they_should(self) -> None:

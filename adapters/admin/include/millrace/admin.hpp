@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/detail/limiter_base.hpp>
 #include <millrace/options.hpp>
 #include <millrace/pool_control.hpp>
 
@@ -62,6 +63,10 @@ class admin_server {
 
   /// False if no pool of that name is being served.
   bool remove(std::string_view name);
+
+  /// The same two for a `limiter`, which may have the name of a pool.
+  void add(const detail::limiter_base& source);
+  bool remove_limiter(std::string_view name);
 
   [[nodiscard]] std::uint16_t port() const noexcept;
 

@@ -1,12 +1,9 @@
 #pragma once
 
+#include <millrace/detail/weak_registry.hpp>
 #include <millrace/pool_control.hpp>
 
-#include <map>
-#include <memory>
-#include <mutex>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,14 +25,7 @@ class pool_registry {
   [[nodiscard]] std::vector<pool_control> pools() const;
 
  private:
-  // By pointer, so that an entry can be told from a later one of the same name.
-  using entries = std::map<std::string, std::shared_ptr<const weak_pool>>;
-
-  [[nodiscard]] entries snapshot() const;
-  void forget_destroyed();
-
-  mutable std::mutex mutex_;
-  entries pools_;  // Guarded by mutex_.
+  detail::weak_registry<weak_pool> pools_;
 };
 
 }  // namespace millrace

@@ -71,6 +71,24 @@ inline constexpr auto tenant_counter_fields = std::to_array<published_field<std:
      "A tenant's tasks that were not admitted."},
 });
 
+inline constexpr auto limiter_gauge_fields = std::to_array<published_field<std::size_t limiter_stats::*>>({
+    {&limiter_stats::capacity, "capacity", "millrace_limiter_capacity",
+     "The most that a limiter grants at once."},
+    {&limiter_stats::in_use, "in_use", "millrace_limiter_in_use", "The sum of a limiter's permits."},
+    {&limiter_stats::waiters, "waiters", "millrace_limiter_waiters", "Requests that wait for a permit."},
+});
+
+inline constexpr auto limiter_counter_fields =
+    std::to_array<published_field<std::uint64_t limiter_stats::*>>({
+        {&limiter_stats::acquired, "acquired", "millrace_limiter_acquired_total", "Permits granted."},
+        {&limiter_stats::rejected, "rejected", "millrace_limiter_rejected_total",
+         "Requests refused for lack of room."},
+        {&limiter_stats::expired, "expired", "millrace_limiter_expired_total",
+         "Requests that waited too long."},
+        {&limiter_stats::cancelled, "cancelled", "millrace_limiter_cancelled_total",
+         "Requests cancelled while they waited."},
+    });
+
 inline constexpr auto histogram_fields = std::to_array<published_field<histogram pool_timing::*>>({
     {&pool_timing::queue_wait, "queue_wait", "millrace_queue_wait_seconds",
      "How long tasks waited for a worker."},
