@@ -22,6 +22,7 @@ add_executable(millrace_interleavings
   handlers.cpp
   held_back.cpp
   io_rig.cpp
+  limiter.cpp
   main.cpp
   polling.cpp
   resizing.cpp

@@ -219,6 +219,13 @@ void rig::resize() {
   reconfigure({.core_threads = between(0, most), .max_threads = most, .queue_capacity = between(0, 3)});
 }
 
+void race(std::initializer_list<action> contenders) {
+  std::vector<thread_handle> threads;
+  for (const action& contender : contenders)
+    threads.push_back(detail::os::start_thread({}, contender, {}, nullptr));
+  for (thread_handle& thread : threads) thread.join();
+}
+
 void rig::race(std::initializer_list<action> contenders, const action& meanwhile) {
   std::vector<thread_handle> threads;
   const auto start = [&threads](const action& contender) {

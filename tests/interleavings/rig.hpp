@@ -36,6 +36,9 @@ pool_options any_pool();
 /// The same with exactly that many workers and places.
 pool_options fixed_pool(std::size_t threads, std::size_t capacity);
 
+/// Runs each on a thread of its own, and joins them. For a scenario that has no pool.
+void race(std::initializer_list<action> contenders);
+
 /// Holds threads until it is opened.
 class gate {
  public:

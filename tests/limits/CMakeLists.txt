@@ -1,6 +1,6 @@
 # core builds the *_policy_test.cpp files, with the other pure policies.
-millrace_test_program(millrace_limits_tests hash_test.cpp held_model_test.cpp keys_test.cpp task_options_test.cpp
-                      tenants_test.cpp waits_test.cpp ../groups/groups_test.cpp ../groups/outcome_test.cpp
+millrace_test_program(millrace_limits_tests hash_test.cpp held_model_test.cpp keys_test.cpp limiter_test.cpp
+                      task_options_test.cpp tenants_test.cpp waits_test.cpp ../groups/groups_test.cpp ../groups/outcome_test.cpp
                       PRECOMPILED standard LIBRARIES GTest::gmock TIMEOUT 600 NUMBERED)
 millrace_test_every_queue(millrace_limits_tests)
 target_include_directories(millrace_limits_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -11,5 +11,5 @@ if(NOT MILLRACE_SANITIZE MATCHES "address|thread")
                         PRECOMPILED standard BATCH 1 LIBRARIES GTest::gmock TIMEOUT 600 COST 10)
 endif()
 
-millrace_test_program(asio_limits_tests asio_test.cpp limiter_asio_test.cpp ../groups/asio_test.cpp
+millrace_test_program(asio_limits_tests asio_test.cpp limiter_asio_test.cpp limiter_manual_test.cpp ../groups/asio_test.cpp
                       PRECOMPILED asio LIBRARIES GTest::gmock TIMEOUT 600 NUMBERED)

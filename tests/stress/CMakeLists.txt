@@ -5,8 +5,8 @@ endif()
 
 find_package(CLI11 CONFIG REQUIRED)
 
-millrace_program(soak soak/asio_pool.cpp soak/audit.cpp soak/busy_scope.cpp soak/main.cpp soak/plan.cpp soak/producer.cpp soak/round.cpp
-                 mixed/round.cpp LIBRARIES CLI11::CLI11)
+millrace_program(soak soak/asio_pool.cpp soak/audit.cpp soak/busy_scope.cpp soak/limiter_round.cpp soak/main.cpp soak/plan.cpp
+                 soak/producer.cpp soak/round.cpp mixed/round.cpp LIBRARIES CLI11::CLI11)
 target_include_directories(soak PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
 # The core has a name that one of Asio's would shadow.
 set_source_files_properties(soak/busy_scope.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,6 +3,7 @@
 
 #include "stress/heap.hpp"
 #include "stress/mixed/round.hpp"
+#include "stress/soak/limiter_round.hpp"
 #include "stress/soak/round.hpp"
 #include "support/eventually.hpp"
 
@@ -62,6 +63,9 @@ void run_mixed(std::uint64_t seed, std::optional<std::uint64_t> only_round, std:
     auto round = std::async(std::launch::async, mixed::run_round, dice(seed, number).any(), fail);
     if (round.wait_for(3 * test::patience) != std::future_status::ready) fail("it hung");
     ran += round.get();
+    auto limited = std::async(std::launch::async, run_limiter_round, dice(seed, number).any());
+    if (limited.wait_for(3 * test::patience) != std::future_status::ready) fail("its limiter hung");
+    if (const std::string fault = limited.get(); !fault.empty()) fail(fault);
     if (played % 1000 != 0 && played != rounds) continue;
     std::cout << ran << " tasks have run, in " << played << " mixed rounds\n" << std::flush;
   }
@@ -165,7 +169,7 @@ int main(int argc, char** argv) {
   app.add_option("--tasks", tasks, "How many must run. Refused and dropped ones come on top")
       ->capture_default_str()
       ->check(from(0));
-  app.add_option("--mixed", mixed, "How many rounds of coroutines, groups and cancellation follow")
+  app.add_option("--mixed", mixed, "How many rounds of coroutines, groups, limiters and cancellation follow")
       ->capture_default_str()
       ->check(from(0));
   app.add_option("--seed", seed, "Fixes the plan of every round; random if not given")->check(from(0));
