@@ -86,7 +86,7 @@ struct limiter_stats {
   std::size_t in_use = 0;  ///< The sum of the permits. It may exceed a capacity that was lowered.
   std::size_t waiters = 0;
   std::uint64_t acquired = 0;
-  std::uint64_t rejected = 0;  ///< Failed with `saturated`, or got an empty permit from `try_acquire`.
+  std::uint64_t rejected = 0;  ///< Failed in any other way, as with `saturated` or in `try_acquire`.
   std::uint64_t expired = 0;
   std::uint64_t cancelled = 0;
 };

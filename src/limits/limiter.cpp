@@ -67,4 +67,6 @@ void limiter_waiter::cancel() noexcept { owner_->withdraw(*this, drop_reason::ca
 
 void limiter_waiter::expire() noexcept { owner_->withdraw(*this, drop_reason::expired); }
 
+void limiter_waiter::fail_without_timer() noexcept { owner_->withdraw(*this, drop_reason::no_thread); }
+
 }  // namespace millrace::detail

@@ -95,12 +95,12 @@ void limiter_state::count(drop_reason verdict, std::size_t amount) noexcept {
   if (verdict == drop_reason::none) {
     figures_.in_use += amount;
     ++figures_.acquired;
-  } else if (verdict == drop_reason::saturated) {
-    ++figures_.rejected;
+  } else if (verdict == drop_reason::cancelled) {
+    ++figures_.cancelled;
   } else if (verdict == drop_reason::expired) {
     ++figures_.expired;
   } else {
-    ++figures_.cancelled;
+    ++figures_.rejected;
   }
 }
 

@@ -11,5 +11,11 @@ if(NOT MILLRACE_SANITIZE MATCHES "address|thread")
                         PRECOMPILED standard BATCH 1 LIBRARIES GTest::gmock TIMEOUT 600 COST 10)
 endif()
 
-millrace_test_program(asio_limits_tests asio_test.cpp limiter_asio_test.cpp limiter_manual_test.cpp ../groups/asio_test.cpp
+# This one leaves its process no descriptors, and UBSan needs two.
+set(descriptor_tests "")
+if(has_linux_layer AND NOT CMAKE_CROSSCOMPILING AND NOT MILLRACE_SANITIZE MATCHES "undefined")
+  set(descriptor_tests linux_limiter_test.cpp)
+endif()
+millrace_test_program(asio_limits_tests asio_test.cpp ../groups/asio_test.cpp
+                      limiter_asio_test.cpp limiter_manual_test.cpp ${descriptor_tests}
                       PRECOMPILED asio LIBRARIES GTest::gmock TIMEOUT 600 NUMBERED)

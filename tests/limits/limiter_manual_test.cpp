@@ -29,7 +29,7 @@ TEST(LimiterManual, BoundsTheBytesOfBodies) {
     if (error) co_return 503;  // Too large, or no room within 200 ms. The body is still unread.
 
     std::string body = co_await read_body(length);
-    pool.execute([&store, body = std::move(body), permit = std::move(permit)] { store(body); });
+    pool.execute([&store, body = std::move(body), held = std::move(permit)] { store(body); });
     co_return 202;
   };
   run(io, [&]() -> asio::awaitable<void> {

@@ -45,6 +45,7 @@ class limiter_waiter {
   /// These may be called on any thread, even before start(). They do nothing once the outcome is decided.
   void cancel() noexcept;
   void expire() noexcept;
+  void fail_without_timer() noexcept;
 
  protected:
   limiter_waiter(std::shared_ptr<limiter_state> owner, std::size_t amount) noexcept

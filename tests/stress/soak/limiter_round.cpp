@@ -71,7 +71,7 @@ class limiter_round {
     for (std::size_t count = 0; count < requests; ++count) {
       const std::size_t amount = roll.below(most_ + 2);
       if (roll.one_in(16)) slots_->set_capacity(1 + roll.below(most_));
-      if (roll.one_in(8)) std::this_thread::yield();
+      if (roll.one_in(32)) std::this_thread::yield();
       if (roll.one_in(4)) {
         use(slots_->try_acquire(amount));
         continue;

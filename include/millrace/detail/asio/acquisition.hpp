@@ -11,11 +11,13 @@
 #include <boost/asio/execution_context.hpp>
 #include <boost/asio/query.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/system/system_error.hpp>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <system_error>
 #include <utility>
 
 namespace millrace::detail {
@@ -74,16 +76,24 @@ class handler_waiter final : public limiter_waiter {
       if (const auto live = weak.lock()) live->cancel();
     });
     self->handler_.emplace(std::move(handler), nullptr);
-    if (max_wait != std::chrono::nanoseconds::max()) {
-      self->expiry_.emplace(timer_thread<>::get_executor(), max_wait).async_wait([weak](error_code) {
-        if (const auto live = weak.lock()) live->expire();
-      });
-    }
+    if (max_wait != std::chrono::nanoseconds::max()) self->expire_after(max_wait, weak);
     start(self, std::move(home));
   }
 
  private:
   using clock = std::chrono::steady_clock;
+
+  void expire_after(std::chrono::nanoseconds max_wait, const std::weak_ptr<limiter_waiter>& self) {
+    try {
+      expiry_.emplace(timer_thread<>::get_executor(), max_wait).async_wait([self](error_code) {
+        if (const auto live = self.lock()) live->expire();
+      });
+    } catch (const std::system_error&) {  // No thread.
+      fail_without_timer();
+    } catch (const boost::system::system_error&) {  // No descriptor for its reactor.
+      fail_without_timer();
+    }
+  }
 
   void deliver(limiter_answer answer) override {
     pending_handler<Handler> pending = std::move(*handler_);
