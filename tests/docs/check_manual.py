@@ -20,6 +20,7 @@ BASES = (
     "context_executor",
     "group_base",
     "handler_executor",
+    "limiter_base",
     "pool_base",
     "scheduling",
     "submission",
