@@ -1,4 +1,4 @@
-"""The Conan 2 recipe: the core and the lock-free queue. See docs/installation.md."""
+"""The Conan 2 recipe: the core, the lock-free queue and the stream for Beast. See docs/installation.md."""
 
 # Conan is not installed beside mypy.
 # mypy: allow-subclassing-any, disable-error-code="import-not-found"
@@ -70,5 +70,9 @@ class Millrace(ConanFile):
         lockfree = self.cpp_info.components["lockfree"]
         lockfree.libs = ["millrace_lockfree"]
         lockfree.requires = ["core"]
+
+        beast = self.cpp_info.components["beast"]
+        beast.libdirs = []
+        beast.requires = ["core"]
         # Conan's target for the whole package would otherwise have the core's name.
         self.cpp_info.set_property("cmake_target_name", "millrace::all")

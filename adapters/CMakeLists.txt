@@ -42,6 +42,7 @@ endif()
 
 set(millrace_adapters "")
 millrace_adapter(lockfree)
+millrace_adapter(beast)
 millrace_adapter(prometheus TARGETS prometheus-cpp::core NEEDS "prometheus-cpp (Debian: prometheus-cpp-dev)")
 millrace_adapter(admin TARGETS millrace::prometheus Boost::json
                  NEEDS "millrace::prometheus and Boost.JSON ${Boost_VERSION} (Debian: libboost-json1.81-dev)")

@@ -29,7 +29,7 @@ configure_tests() {
 
 # configure_all_tests DIR OPTION...: asks for every adapter, so that a missing library cannot skip its tests.
 configure_all_tests() {
-  configure_tests "$1" -DMILLRACE_BUILD_{LOCKFREE,PROMETHEUS,ADMIN,CRON}=ON -DMILLRACE_BUILD_BENCHMARKS=OFF \
+  configure_tests "$1" -DMILLRACE_BUILD_{LOCKFREE,BEAST,PROMETHEUS,ADMIN,CRON}=ON -DMILLRACE_BUILD_BENCHMARKS=OFF \
     -DMILLRACE_TEST_REACTORS=OFF "${@:2}"
 }
 

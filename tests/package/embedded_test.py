@@ -27,7 +27,7 @@ class Embedded(unittest.TestCase):
         self.assertEqual(project.build_and_run("consumer"), CONSUMER_OUTPUT)
 
         cache = (project.build_dir / "CMakeCache.txt").read_text()
-        for part in ("TESTS", "EXAMPLES", "BENCHMARKS", "LOCKFREE", "PROMETHEUS", "ADMIN", "CRON"):
+        for part in ("TESTS", "EXAMPLES", "BENCHMARKS", "LOCKFREE", "BEAST", "PROMETHEUS", "ADMIN", "CRON"):
             self.assertIn(f"MILLRACE_BUILD_{part}:BOOL=OFF", cache)
 
         prefix = scratch_dir()

@@ -68,6 +68,12 @@ class Installed(unittest.TestCase):
         project.configure("-DCOMPONENTS=lockfree;admin", prefix=self.prefix)
         self.assertEqual(project.build_and_run("adapters"), "lockfree: 42\nadmin: listening\n")
 
+    @unittest.skipUnless("beast" in ADAPTERS, "the beast adapter was not built")
+    def test_the_stream_for_beast_works_as_a_component(self) -> None:
+        project = consumer()
+        project.configure("-DCOMPONENTS=beast", prefix=self.prefix)
+        self.assertEqual(project.build_and_run("beast"), "")
+
     @unittest.skipUnless("cron" in ADAPTERS, "the cron adapter was not built")
     def test_cron_works_from_a_shared_library_and_names_what_it_needs(self) -> None:
         project = consumer()

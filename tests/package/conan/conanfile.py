@@ -19,10 +19,10 @@ class Consumer(ConanFile):
 
     def build(self) -> None:
         cmake = CMake(self)
-        cmake.configure(variables={"COMPONENTS": "lockfree"})
+        cmake.configure(variables={"COMPONENTS": "lockfree;beast"})
         cmake.build()
 
     def test(self) -> None:
         if can_run(self):
-            for program in ("consumer", "lockfree"):
+            for program in ("consumer", "lockfree", "beast"):
                 self.run(str(Path(self.build_folder) / self.cpp.build.bindir / program), env="conanrun")
