@@ -131,7 +131,7 @@ matrix_clang16() {
   flags+=(-DBOOST_ASIO_NO_DEPRECATED)
   test_build clang16 -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_CXX_STANDARD=20 -DBUILD_SHARED_LIBS=ON \
     -DCMAKE_BUILD_TYPE=Release -DMILLRACE_BUILD_EXAMPLES=OFF \
-    -DMILLRACE_TEST_SUITES="$library_suites;adapters;package"
+    -DMILLRACE_TEST_SUITES="$library_suites;adapters;beast;package"
   MILLRACE_SLOW_TESTS=1 run_tests build-matrix/clang16 --label-regex '^package$'
 }
 

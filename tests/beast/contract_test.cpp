@@ -328,6 +328,16 @@ TEST_P(PlainStreamContract, AnEmptyReadLeavesAPendingOneItsDeadline) {
   EXPECT_EQ(was_read, timed_out_error);
 }
 
+TEST_P(PlainStreamContract, AnEmptyWriteLeavesAPendingOneItsDeadline) {
+  outcome empty;
+  stream->expires_after(100ms);
+  write_too_much();
+  stream->write({}, into(empty));
+  run(io);
+  EXPECT_EQ(empty, success);
+  EXPECT_EQ(was_written, timed_out_error);
+}
+
 TEST_P(PlainStreamContract, ATimeoutClosesTheSocketOnTheHandlersExecutor) {
   asio::io_context other;
   erased_handler handler = into(was_read);

@@ -11,6 +11,10 @@
 #include <stdexcept>
 #include <utility>
 
+#ifdef BOOST_ASIO_SEPARATE_COMPILATION
+#include <boost/asio/ssl/impl/src.hpp>
+#endif
+
 namespace millrace::test {
 namespace {
 

@@ -122,6 +122,7 @@ TEST(TcpStream, RebindsToAnExecutorWithADefaultToken) {
   EXPECT_EQ(byte[0], 'x');
 }
 
+#ifndef BOOST_ASIO_NO_TS_EXECUTORS
 TEST(TcpStream, TimesOutOnAStrandOfTheNetworkingTs) {
   asio::io_context io;
   socket_pair ends(io.get_executor(), io.get_executor());
@@ -135,6 +136,7 @@ TEST(TcpStream, TimesOutOnAStrandOfTheNetworkingTs) {
   run(io);
   EXPECT_EQ(error, boost::beast::error::timeout);
 }
+#endif
 
 TEST(TcpStream, ALateReadFailsEvenIfDataIsReady) {
   asio::io_context io;

@@ -45,15 +45,6 @@ concept connect_condition = std::is_invocable_r_v<bool, std::decay_t<T>&, const 
 template <class T>
 concept connect_token = !connect_condition<T>;
 
-template <const_buffers Buffers>
-bool is_empty(const Buffers& buffers) noexcept {
-  const auto end = asio::buffer_sequence_end(buffers);
-  for (auto each = asio::buffer_sequence_begin(buffers); each != end; ++each) {
-    if (asio::const_buffer(*each).size() != 0) return false;
-  }
-  return true;
-}
-
 }  // namespace detail
 
 /// A TCP socket with timeouts, which has the members of `beast::basic_stream` but for its rate policy. It
@@ -178,7 +169,7 @@ class basic_tcp_stream {
 
   template <detail::mutable_buffers Buffers, class Token = default_token>
   auto async_read_some(const Buffers& buffers, Token&& token = {}) {
-    const operation kind = detail::is_empty(buffers) ? operation::empty_read : operation::read;
+    const operation kind = boost::asio::buffer_size(buffers) == 0 ? operation::empty_read : operation::read;
     return initiate<Token, std::size_t>(token, kind, [buffers](socket_type& from, auto&& handler) {
       from.async_read_some(buffers, std::forward<decltype(handler)>(handler));
     });
@@ -186,8 +177,7 @@ class basic_tcp_stream {
 
   template <detail::const_buffers Buffers, class Token = default_token>
   auto async_write_some(const Buffers& buffers, Token&& token = {}) {
-    const operation kind = detail::is_empty(buffers) ? operation::empty_write : operation::write;
-    return initiate<Token, std::size_t>(token, kind, [buffers](socket_type& to, auto&& handler) {
+    return initiate<Token, std::size_t>(token, operation::write, [buffers](socket_type& to, auto&& handler) {
       to.async_write_some(buffers, std::forward<decltype(handler)>(handler));
     });
   }

@@ -3,8 +3,8 @@
 #include <millrace/detail/timed_socket.hpp>
 
 #include <atomic>
+#include <boost/asio/associated_executor.hpp>
 #include <boost/asio/associator.hpp>
-#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/handler_continuation_hook.hpp>
 #include <boost/beast/core/error.hpp>
 #include <boost/system/error_code.hpp>
@@ -15,7 +15,7 @@
 
 namespace millrace::detail {
 
-enum class socket_operation : std::uint8_t { read, empty_read, write, empty_write, connect };
+enum class socket_operation : std::uint8_t { read, empty_read, write, connect };
 
 /// Marks one operation of a `timed_socket` as pending, until it finishes or is destroyed.
 template <class Socket>
@@ -103,9 +103,8 @@ struct initiate_timed {
     // The timer would never catch a peer that always has data ready. A connect would open the socket again.
     const bool is_late = deadline != never && kind != connect && deadline <= time_point::clock::now();
 
-    // TLS defers a completion with an empty read, which may overlap a real one.
-    if ((kind == empty_read || kind == empty_write) &&
-        (!is_late || side.pending.load(std::memory_order_relaxed))) {
+    // Only an empty operation may overlap another of its direction. TLS makes one to defer a completion.
+    if (side.pending.load(std::memory_order_relaxed) || (kind == empty_read && !is_late)) {
       return start(owner->socket, wrapper{std::forward<Handler>(handler), {}});
     }
 
@@ -114,7 +113,8 @@ struct initiate_timed {
     if (is_late) {
       owner->time_out(side, number);
     } else if (number != 0) {
-      on_deadline = owner->closer(side, number, asio::make_work_guard(handler, owner->socket.get_executor()));
+      on_deadline =
+          owner->closer(side, number, asio::get_associated_executor(handler, owner->socket.get_executor()));
     }
     start(owner->socket, wrapper{std::forward<Handler>(handler), {owner, side, kind == connect, number}});
     if (on_deadline) owner->watch(side, number, deadline, std::move(on_deadline));

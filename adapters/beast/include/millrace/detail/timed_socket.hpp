@@ -11,7 +11,10 @@
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/execution/context.hpp>
 #include <boost/asio/execution/executor.hpp>
+#include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/execution_context.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/prefer.hpp>
 #include <boost/asio/query.hpp>
 #include <boost/system/error_code.hpp>
 #include <concepts>
@@ -85,14 +88,23 @@ class timed_socket : public std::enable_shared_from_this<timed_socket<Socket>> {
     }
   }
 
-  /// Makes the `on_deadline` of an operation. `work` guards the executor of its handler.
-  template <class WorkGuard>
-  task closer(direction& side, std::uint64_t number, WorkGuard work) {
-    return [this, &side, number, work = std::move(work)] {
-      asio::dispatch(work.get_executor(), [weak = this->weak_from_this(), &side, number] {
+  /// Makes the `on_deadline` of an operation whose handler runs on `executor`. It counts as work there, since
+  /// the operation may finish while the timer's handler is calling it.
+  template <class Executor>
+  task closer(direction& side, std::uint64_t number, const Executor& executor) {
+    const auto close_on = [this, &side, number](const auto& target) {
+      asio::dispatch(target, [weak = this->weak_from_this(), &side, number] {
         if (const auto self = weak.lock()) self->time_out(side, number);
       });
     };
+    if constexpr (asio::execution::is_executor<Executor>::value) {
+      // A work guard would hold two copies, and copies of an executor are much of an operation's cost.
+      return [close_on, work = asio::prefer(executor, asio::execution::outstanding_work_t::tracked)] {
+        close_on(work);
+      };
+    } else {
+      return [close_on, work = asio::make_work_guard(executor)] { close_on(work.get_executor()); };
+    }
   }
 
   /// Call once the operation has started, so that the socket is not closed while it starts.
