@@ -84,6 +84,7 @@ set(core_sources
   groups/group_wait.cpp
   groups/membership.cpp
   groups/request_inheritance.cpp
+  io/busy_polling.cpp
   io/fallback_state.cpp
   io/fallbacks.cpp
   io/io_start.cpp

@@ -85,6 +85,8 @@ struct pool_options {
   std::optional<shedding_options> shedding{};
   std::size_t max_per_key = unbounded;  ///< Tasks that may wait under one key. One more is `saturated`.
   after_throw on_throw = after_throw::replace_worker;
+  /// How long one idle worker goes on polling before it sleeps. It keeps a processor busy meanwhile.
+  std::chrono::nanoseconds busy_poll{};
 };
 
 struct schedule_options {

@@ -37,7 +37,7 @@ class whole_pool final : public bounded_pool {
                      lent),
         keys_(*this, options.max_per_key),
         scheduled_(*this, scheduling),
-        io_(*this, options.timing),
+        io_(*this, options.timing, options.busy_poll),
         coroutine_bound_(*this, options.max_coroutines),
         coroutines_(*this, coroutine_bound_, options.timing),
         completions_{{name() + "-done", attributes()}},

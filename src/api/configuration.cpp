@@ -44,6 +44,7 @@ void check_fixed(const pool_options& options) {
   require(std::ranges::count(options.observers, nullptr) == 0, "observers holds a null pointer");
   require(options.on_throw >= after_throw::replace_worker && options.on_throw <= after_throw::terminate,
           "on_throw is not an after_throw");
+  require(options.busy_poll.count() >= 0, "busy_poll must not be negative");
   if (const auto& watchdog = options.watchdog) {
     require(positive(watchdog->long_task), "watchdog.long_task must be positive");
     require(positive(watchdog->stalled_backlog), "watchdog.stalled_backlog must be positive");

@@ -61,6 +61,9 @@ class parker {
     });
   }
 
+  /// Whether the next park would return at once.
+  [[nodiscard]] bool is_unparked() const noexcept { return word_.load(relaxed) == notified; }
+
   /// Whether park_in() has been unparked, and has yet to return.
   [[nodiscard]] bool is_interrupted() const noexcept {
     return in_park_in_.load(relaxed) && word_.load(relaxed) == notified;

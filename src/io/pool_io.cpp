@@ -18,7 +18,8 @@ bool spin_until(time_point real_deadline, std::predicate auto done) noexcept {
 
 }  // namespace
 
-pool_io::pool_io(pool_core& pool, bool timing) : runner(poller::no_worker, timing, &operations), pool_(pool) {
+pool_io::pool_io(pool_core& pool, bool timing, std::chrono::nanoseconds busy_poll)
+    : runner(poller::no_worker, timing, &operations), pool_(pool), busy_(pool, busy_poll) {
   pool.set_driver(*this);
 }
 
@@ -64,9 +65,11 @@ bool pool_io::poll() noexcept {
 }
 
 driver_wait pool_io::wait(parker& sleeper, time_point real_deadline) noexcept {
-  const io_phase phase = this_worker(pool_) != nullptr ? io_phase::idle_poller : io_phase::polling;
+  const worker* self = this_worker(pool_);
+  const io_phase phase = self != nullptr ? io_phase::idle_poller : io_phase::polling;
   this_thread().io = phase;
-  const poll_result result = operations.wait(this_poller(), sleeper, real_deadline);
+  const time_point awake_until = self != nullptr ? busy_.ends_for(*self) : time_point::min();
+  const poll_result result = operations.wait(this_poller(), sleeper, real_deadline, awake_until);
   if (leave_reactor(result) != phase) return driver_wait::running;
   if (!result.ran_operation) return driver_wait::nothing;
   start_polling();

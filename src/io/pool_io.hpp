@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/pool/thread_context.hpp"
+#include "io/busy_polling.hpp"
 #include "io/fallback_state.hpp"
 #include "io/io_demand.hpp"
 #include "io/io_thread.hpp"
@@ -23,7 +24,7 @@ inline bool is_runner(const pool_core& pool) noexcept {
 /// that it queues.
 class pool_io final : public driver {
  public:
-  pool_io(pool_core& pool, bool timing);
+  pool_io(pool_core& pool, bool timing, std::chrono::nanoseconds busy_poll);
 
   bool poll() noexcept override;
   driver_wait wait(parker& sleeper, time_point real_deadline) noexcept override;
@@ -57,6 +58,7 @@ class pool_io final : public driver {
   bool interrupt_fallbacks() noexcept;
 
   pool_core& pool_;
+  busy_polling busy_;
 };
 
 inline pool_io& io_of(const pool_core& pool) noexcept { return static_cast<pool_io&>(pool.io()); }

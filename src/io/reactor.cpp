@@ -40,13 +40,18 @@ poll_result reactor::poll(poller who) noexcept {
   return result;
 }
 
-poll_result reactor::wait(poller who, parker& sleeper, time_point real_deadline) noexcept {
+poll_result reactor::wait(poller who, parker& sleeper, time_point real_deadline,
+                          time_point awake_until) noexcept {
   pollers_.count_poll(who);
   poll_result result;
   bool waited = false;
   found kind = found::nothing;
   const bool unparked = sleeper.park_in([&] {
     waited = true;
+    if (awake_until != time_point::min()) {
+      kind = keep_polling(who, sleeper, std::min(awake_until, real_deadline), result);
+      if (kind != found::nothing || sleeper.is_unparked()) return;
+    }
     kind = run(who, true, real_deadline, result);
   });
   if (!waited) return result;
@@ -57,6 +62,16 @@ poll_result reactor::wait(poller who, parker& sleeper, time_point real_deadline)
   const bool in_the_way = kind == found::wakeup ? pass_wakeup_on() : kind == found::nothing;
   if (in_the_way && !unparked && !result.ran_out_of_work) step_aside(sleeper, real_deadline);
   return result;
+}
+
+/// Gives up once the work guard is released, since only a wait tells a stopped driver from an idle one.
+reactor::found reactor::keep_polling(poller who, const parker& sleeper, time_point until,
+                                     poll_result& result) noexcept {
+  while (!sleeper.is_unparked() && !work_guard_released_.load(relaxed) && os::now() < until) {
+    if (const found kind = run(who, false, never, result); kind != found::nothing) return kind;
+    pollers_.count_poll(who);  // Or the I/O thread would take over the reactor, and sleep in it.
+  }
+  return found::nothing;
 }
 
 /// Pauses, for longer each time that no interrupt was answered meanwhile, as that thread is probably stuck.

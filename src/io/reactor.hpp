@@ -30,8 +30,9 @@ class reactor final : public interruptible {
 
   /// Runs at most one operation, without waiting.
   poll_result poll(poller who) noexcept;
-  /// As poll(), but waits until `sleeper` is unparked or the deadline passes. May return early.
-  poll_result wait(poller who, parker& sleeper, time_point real_deadline) noexcept;
+  /// As poll(), but waits until `sleeper` is unparked or the deadline passes. May return early. Before
+  /// `awake_until` it waits by polling.
+  poll_result wait(poller who, parker& sleeper, time_point real_deadline, time_point awake_until) noexcept;
 
   /// Called by `parker`, once for each wait that it interrupts.
   void interrupt() noexcept override;
@@ -67,6 +68,7 @@ class reactor final : public interruptible {
   };
 
   found run(poller who, bool waits, time_point real_deadline, poll_result& result) noexcept;
+  found keep_polling(poller who, const parker& sleeper, time_point until, poll_result& result) noexcept;
   bool restart_if_stopped() noexcept;
   bool set_alarm(time_point real_deadline) noexcept;
   bool pass_wakeup_on() noexcept;

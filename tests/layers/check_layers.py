@@ -23,7 +23,7 @@ VALUE_HEADERS = {
 # What src/core may not name, as words of an identifier, and the public headers that it may not include.
 FEATURE_WORD = re.compile(
     r"(?<![^_])(?:(?:key|tenant|fair|group|coroutine|strand|periodic|series|cron|trigger|wall|watchdog|reactor|baton"
-    r"|sizer|adaptive|task_local)s?|locals)(?![^_])",
+    r"|sizer|adaptive|task_local)s?|locals|busy_poll(?:ing)?)(?![^_])",
     re.IGNORECASE,
 )
 FEATURE_HEADERS = (

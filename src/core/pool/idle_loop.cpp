@@ -68,6 +68,8 @@ bool wait_for_job(pool_core& pool, worker& self, bool must_poll, job& next) noex
         self.searching.spin([&] { return pool.queues().has_jobs_for(self.index); });
         break;
       default:
+        if (park_hook* hook = pool.parking_hook())
+          hook->before_park(self, plan.real_deadline, plan.wakes_first);
         plan.punctual ? self.wakeup.park_punctually(plan.real_deadline)
                       : self.wakeup.park_until(plan.real_deadline);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/os/float_environment.hpp"
+#include "core/pool/park_hook.hpp"
 #include "core/pool/pool_service.hpp"
 #include "core/queues/shedder.hpp"
 #include "core/scheduler/guarded_scheduler.hpp"
@@ -43,6 +44,7 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
   void add_service(pool_service& service, call_service when = call_service::on_rare_events);
   void add_gate(gate& added);
   void set_driver(driver& source) noexcept;
+  void set_park_hook(park_hook& hook) noexcept { park_hook_ = &hook; }
 
   [[nodiscard]] std::span<pool_service* const> services() const noexcept { return services_; }
   [[nodiscard]] std::span<pool_service* const> submission_services() const noexcept {
@@ -51,6 +53,8 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
   [[nodiscard]] std::span<gate* const> gates() const noexcept { return gates_; }
   /// Needs set_driver().
   [[nodiscard]] driver& io() const noexcept { return *driver_; }
+  /// Null if there is none.
+  [[nodiscard]] park_hook* parking_hook() const noexcept { return park_hook_; }
 
   // The scheduler, as `guarded_scheduler` offers it.
 
@@ -156,6 +160,7 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
   std::vector<pool_service*> services_, submission_services_;
   std::vector<gate*> gates_;
   driver* driver_ = nullptr;
+  park_hook* park_hook_ = nullptr;
 
   std::stop_source shutdown_requests_, stop_requests_;
   unlocked_state unlocked_;

@@ -67,6 +67,7 @@ struct idle_plan {
   time_point real_deadline = never;
   bool punctual = false;  ///< A delayed task is due at the deadline, so avoid timer slack.
   bool pool_is_idle = false;
+  bool wakes_first = false;  ///< Of the workers that are asleep, the next job would wake this one.
 };
 
 /// What an exiting thread must do last.

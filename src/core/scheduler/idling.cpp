@@ -141,11 +141,13 @@ idle_plan scheduler::fall_asleep(worker& self, idle_action how, bool renew_perio
   assign(self, status_for(how));
   idle_times& times = workers_.times(self);
   times.answer_due = never;
-  times.wakes_for = workers_.next_to_wake() == &self && state() < run_state::stop ? next_due() : never;
+  const bool wakes_first = workers_.next_to_wake() == &self;
+  times.wakes_for = wakes_first && state() < run_state::stop ? next_due() : never;
   sleeper_ignores_keep_alive_ = sleeper_ignores_keep_alive_ || !has_extra_workers();
   sleeper_expects_work_ = true;
 
   idle_plan plan{.action = how, .punctual = times.wakes_for != never};
+  plan.wakes_first = wakes_first;
   if (how == idle_action::stand_by) {
     // The standby sleeps out its period even if its keep-alive ends sooner, or has already ended.
     if (renew_period) begin_standby_period(self);
