@@ -50,9 +50,11 @@ void turn_on(const std::string& feature, millrace::pool_options& options) {
     options.decorate = [](millrace::task body) -> millrace::task {
       return [body = std::move(body)]() mutable { std::move(body)(); };
     };
+  } else if (feature == "busy-poll") {
+    options.busy_poll = 100us;
   } else if (feature != "none") {
     throw std::invalid_argument("--feature: " + feature +
-                                " is not timing, watchdog, shedding, observer, decorate or none");
+                                " is not timing, watchdog, shedding, observer, decorate, busy-poll or none");
   }
 }
 

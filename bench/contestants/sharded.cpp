@@ -1,37 +1,10 @@
-// One io_context(1) for each thread. A connection stays on one thread, with both its ends.
+// One io_context(1) for each thread. Both ends of a connection are on the same one.
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <cstddef>
-#include <thread>
-#include <vector>
+#include "contestants/sharded.hpp"
 
 #include "workloads/sockets.hpp"
 
 namespace bench {
-namespace {
-
-class sharded_contexts {
- public:
-  explicit sharded_contexts(const settings& given) : shards_(given.workers) {}
-
-  auto executor_for(std::size_t connection) {
-    return shards_[connection % shards_.size()].context.get_executor();
-  }
-
- private:
-  struct shard {
-    ~shard() { context.stop(); }
-
-    asio::io_context context{1};
-    asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
-    std::jthread thread{[this] { context.run(); }};
-  };
-
-  std::vector<shard> shards_;
-};
-
-}  // namespace
 
 workload_table workloads() { return socket_workloads<sharded_contexts>(); }
 

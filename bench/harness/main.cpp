@@ -27,6 +27,7 @@ int main(int argc, char** argv) {
   app.add_option("--seconds", given.seconds, "Least time to measure for")->check(CLI::Range(0.0, 600.0));
   app.add_option("--chains", given.chains, "Chains or coroutines in flight")->check(count);
   app.add_option("--connections", given.connections, "TCP connections")->check(CLI::Range(1, 10'000));
+  app.add_option("--body-bytes", given.body_bytes, "Size of an HTTP answer's body")->check(count);
   app.add_option("--clients", given.clients, "Keys, strands or tenants")->check(count);
   app.add_option("--pending", given.pending, "Timers that wait")->check(count);
   app.add_option("--work-ns", given.work_ns,

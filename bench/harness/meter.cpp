@@ -15,9 +15,9 @@
 namespace bench {
 namespace {
 
-nanoseconds process_cpu_time() {
+nanoseconds cpu_time(clockid_t whose) {
   timespec spent{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &spent);
+  clock_gettime(whose, &spent);
   return std::chrono::seconds(spent.tv_sec) + nanoseconds(spent.tv_nsec);
 }
 
@@ -40,19 +40,26 @@ double status_bytes(const std::string& field) {
 meter::meter()
     : allocations_(allocations::total()),
       switches_(context_switches()),
-      cpu_(process_cpu_time()),
+      cpu_(cpu_time(CLOCK_PROCESS_CPUTIME_ID)),
+      own_cpu_(cpu_time(CLOCK_THREAD_CPUTIME_ID)),
       start_(clock::now()) {}
 
 double meter::seconds() const { return std::chrono::duration<double>(clock::now() - start_).count(); }
 
 figures meter::per(std::size_t operations) const {
   const double wall = seconds() * 1e9;
-  const auto cpu = static_cast<double>((process_cpu_time() - cpu_).count());
+  const auto cpu = static_cast<double>((cpu_time(CLOCK_PROCESS_CPUTIME_ID) - cpu_).count());
+  const auto own_cpu = static_cast<double>((cpu_time(CLOCK_THREAD_CPUTIME_ID) - own_cpu_).count());
   const auto allocated = static_cast<double>(allocations::total() - allocations_);
   const auto switches = static_cast<double>(context_switches() - switches_);
   const auto count = static_cast<double>(operations);
-  return {{"ns", wall / count},           {"cpu_ns", cpu / count}, {"allocations", allocated / count},
-          {"switches", switches / count}, {"total_ns", wall},      {"cpu_percent", 100 * cpu / wall}};
+  return {{"ns", wall / count},
+          {"cpu_ns", cpu / count},
+          {"allocations", allocated / count},
+          {"switches", switches / count},
+          {"total_ns", wall},
+          {"cpu_percent", 100 * cpu / wall},
+          {"pool_cpu_ns", (cpu - own_cpu) / count}};
 }
 
 figures time_rounds(const settings& given, const std::function<void(std::size_t)>& round) {

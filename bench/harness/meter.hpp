@@ -21,13 +21,13 @@ class meter {
   [[nodiscard]] double seconds() const;
 
   /// `ns`, `cpu_ns`, `allocations` and context `switches` for each of that many operations; `total_ns` and
-  /// `cpu_percent`, of one core, for them all.
+  /// `cpu_percent`, of one core, for them all. `pool_cpu_ns` is `cpu_ns` without the calling thread.
   [[nodiscard]] figures per(std::size_t operations) const;
 
  private:
   std::uint64_t allocations_;
   long switches_;
-  nanoseconds cpu_;
+  nanoseconds cpu_, own_cpu_;
   clock::time_point start_;
 };
 

@@ -18,6 +18,7 @@ struct settings {
   std::size_t clients = 1;
   std::size_t pending = 1'000'000;
   std::size_t deadline_ms = 100;
+  std::size_t body_bytes = 13;
   double seconds = 0.08;
   double load = 1;
   std::optional<std::size_t> work_ns{};

@@ -38,6 +38,8 @@ class Build:
     def has(self, entrant: Entrant) -> bool:
         if entrant.work.queue == "lockfree":
             return self._manifest.getboolean("build", "lockfree")
+        if entrant.work.workload.startswith("beast-"):
+            return "beast" in self._manifest
         if entrant.work.is_http():
             return shutil.which("wrk") is not None
         return entrant.program in self._manifest
@@ -53,6 +55,8 @@ class Build:
                     f"--task-ms={(work.work_ns or 0) / 1e6:g}", f"--seconds={work.seconds}"]
         if work.workload == "select":
             section, entrant = self._manifest["select"], replace(entrant, work=replace(work, workload=entrant.program))
+        if work.workload.startswith("beast-"):
+            section = self._manifest["beast"]
         if work.is_http():
             return [sys.executable, str(HTTP_SAMPLER), self._manifest["http"][entrant.program], work.workload,
                     f"--workers={work.workers}", f"--connections={work.connections}", f"--seconds={work.seconds}"]

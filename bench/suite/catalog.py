@@ -51,6 +51,57 @@ def sockets_table() -> Table:
     return Table("sockets", "Sockets on the pool", notes, rows, beside=SOCKET_COSTS)
 
 
+def beast_table() -> Table:
+    servers = (
+        ("Millrace, its stream", "millrace", "millrace"),
+        ("Asio, Beast's stream", "asio", "beast"),
+        ("Millrace, Beast's stream", "millrace", "beast"),
+        ("Asio, Millrace's stream", "asio", "millrace"),
+        ("Sharded, Beast's stream", "sharded", "beast"),
+        ("Sharded, Millrace's stream", "sharded", "millrace"),
+    )
+
+    def row(key: str, title: str, work: Work, min_ratio: float | None = None) -> Row:
+        entrants = tuple(Entrant(label, pool, replace(work, workload=f"beast-{pool}-{stream}"))
+                         for label, pool, stream in servers)
+        return Row(f"beast/{key}", title, Race(entrants, 7), "pool_cpu_ns", min_ratio=min_ratio)
+
+    one = Work("beast", workers=1, tasks=12_800, seconds=0.3, connections=256)
+    two = replace(one, workers=2)
+    rows = (
+        row("1", "Workers: 1", one, 1.35),
+        row("2", "Workers: 2", two, 1.35),
+        row("callbacks-1", "Workers: 1, with callbacks", replace(one, feature="callbacks")),
+        row("callbacks-2", "Workers: 2, with callbacks", replace(two, feature="callbacks")),
+        row("few", "Workers: 2, connections: 8", replace(two, connections=8)),
+        row("large", "Workers: 2, a body of 64 KiB", replace(two, tasks=2_560, body_bytes=65_536)),
+    )
+    notes = (
+        "The server's CPU time for one keep-alive request with a timeout, and its ratio to the usual server: "
+        "asio::thread_pool with beast::tcp_stream. Unless stated there are 256 connections, each a coroutine, and "
+        "the body has 13 bytes. On a pool each connection has a strand. The clients are on one more thread, whose "
+        "time is left out.",
+    )
+    return Table("beast", "A Beast server with timeouts", notes, rows, beside=(), every_ratio=True)
+
+
+def busy_poll_table() -> Table:
+    def row(key: str, title: str, work: Work, figure: str = "ns", min_ratio: float | None = None) -> Row:
+        entrants = (Entrant("With", "millrace", replace(work, feature="busy-poll")), Entrant("Without", "millrace", work))
+        return Row(f"busy-poll/{key}", title, Race(entrants, 7), figure, min_ratio=min_ratio)
+
+    trips = Work("sockets-client", workers=1, tasks=2_000, seconds=0.2, connections=1)
+    trickle = Work("trickle", tasks=150)
+    rows = (
+        row("1", "One connection's round trip, workers: 1", trips, min_ratio=2),
+        row("2", "One connection's round trip, workers: 2", replace(trips, workers=2), min_ratio=2),
+        row("light-cpu", "CPU at 1,000 tasks a second", trickle, "cpu_percent"),
+    )
+    notes = ("Millrace with a busy_poll of 100 µs, and without. The client is on another thread, and sleeps as usual. "
+             "CPU time is the whole process's.",)
+    return Table("busy-poll", "Busy polling", notes, rows, beside=SOCKET_COSTS)
+
+
 def mixed_table() -> Table:
     work = Work("mixed", seconds=1, connections=8, work_ns=1_000_000, load=2, capacity=1024)
     row = Row("mixed", "p99 of the small requests", race(work, CONTEXTS, 5), "p99_ns", min_ratio=20, max_value=10e6)
@@ -410,6 +461,8 @@ def all_tables() -> tuple[Table, ...]:
         sockets_table(),
         mixed_table(),
         http_table(),
+        beast_table(),
+        busy_poll_table(),
         server_overload_table(),
         scaling_table(),
         strands_table(),

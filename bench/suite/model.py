@@ -35,6 +35,7 @@ class Work:
     pools: int | None = None
     chains: int | None = None
     connections: int | None = None
+    body_bytes: int | None = None
     clients: int | None = None
     pending: int | None = None
     work_ns: int | None = None
@@ -92,7 +93,7 @@ class Table:
     """With `columns`, a line of those figures for each entrant. Without, a line for each row.
 
     That line ends with the figures in `beside`, of the first two entrants. `floor` is the label of an entrant
-    that shows the best ratio to be had, and gets a ratio of its own.
+    that shows the best ratio to be had, and gets a ratio of its own. With `every_ratio`, each entrant does.
     """
 
     key: str
@@ -102,6 +103,7 @@ class Table:
     columns: tuple[tuple[str, str], ...] = ()
     beside: tuple[tuple[str, str], ...] = (("cpu_ns", "CPU"), ("allocations", "Allocations"))
     floor: str | None = None
+    every_ratio: bool = False
 
 
 @dataclass

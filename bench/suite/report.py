@@ -56,25 +56,26 @@ def verdict_cells(row: Row, outcome: Outcome) -> list[str]:
     return [ratio, target_of(row), {None: NOTHING, True: "yes", False: "NO"}[verdict.met]]
 
 
-def floor_cell(row: Row, outcome: Outcome, label: str) -> str:
-    floor, reference = (outcome[name].median(row.figure) for name in (label, row.race.entrants[1].label))
-    ratio = None if floor is None else advantage(row.figure, floor, reference)
+def ratio_cell(row: Row, outcome: Outcome, label: str) -> str:
+    own, reference = (outcome.get(name, Samples()).median(row.figure) for name in (label, row.race.entrants[1].label))
+    ratio = None if own is None else advantage(row.figure, own, reference)
     return NOTHING if ratio is None else f"{three_digits(ratio)}x"
 
 
 def comparison(table: Table, results: Results) -> tuple[list[str], list[list[str]]]:
     labels = list(dict.fromkeys(label for row in table.rows for label in results[row.race]))
     pair = [entrant.label for entrant in table.rows[0].race.entrants[:2]]
-    has_peers = len(labels) > 2 and not table.floor
+    has_peers = len(labels) > 2 and not table.floor and not table.every_ratio
     lines = []
     for row in table.rows:
         outcome = results[row.race]
         beside = [" / ".join(cell(outcome.get(label), figure, False) for label in pair)
                   if row.figure in FIGURES_WITH_DETAIL else NOTHING for figure, _ in table.beside]
         ahead = [", ".join(judge(row, outcome).ahead) or NOTHING] if has_peers else []
-        floor = [floor_cell(row, outcome, table.floor)] if table.floor else []
-        lines.append([row.title, *(cell(outcome.get(label), row.figure) for label in labels),
-                      *verdict_cells(row, outcome), *floor, *ahead, *beside])
+        floor = [ratio_cell(row, outcome, table.floor)] if table.floor else []
+        medians = [cell(outcome.get(label), row.figure)
+                   + (f", {ratio_cell(row, outcome, label)}" if table.every_ratio else "") for label in labels]
+        lines.append([row.title, *medians, *verdict_cells(row, outcome), *floor, *ahead, *beside])
     headers = ["Workload", *labels, "Ratio", "Target", "Met", *(["Floor"] if table.floor else []),
                *(["Ahead"] if has_peers else []),
                *(f"{heading}, {' / '.join(pair)}" for _, heading in table.beside)]
