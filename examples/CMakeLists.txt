@@ -29,9 +29,10 @@ if(NOT MILLRACE_SANITIZE)
   add_subdirectory(diagnose)
 endif()
 
-find_package(CLI11 CONFIG REQUIRED)
-millrace_program(http_server http_server.cpp PRECOMPILED asio LIBRARIES CLI11::CLI11)
-
+add_subdirectory(serving)
+if(TARGET millrace::beast)
+  millrace_program(http_server http_server.cpp PRECOMPILED asio LIBRARIES serving millrace::beast)
+endif()
 add_subdirectory(hash_server)
 add_subdirectory(ingest_server)
 add_subdirectory(ledger_server)

@@ -1,71 +1,29 @@
 // An HTTP server that lives wholly on the pool, with no io_context. Accepting, reading and writing are
 // handlers, which the pool never refuses. Computing is a task, which it refuses when its queue is full.
 //
-//   curl 'http://127.0.0.1:8080/health'
 //   curl 'http://127.0.0.1:8080/primes?below=100000'
 
-#include <millrace/thread_pool_executor.hpp>
+#include <millrace/beast.hpp>
+#include <millrace/task_group.hpp>
+#include <serving/answer.hpp>
+#include <serving/flags.hpp>
+#include <serving/whole_number.hpp>
 
-#include <CLI/CLI.hpp>
-#include <boost/asio/as_tuple.hpp>
-#include <boost/asio/awaitable.hpp>
-#include <boost/asio/bind_executor.hpp>
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/strand.hpp>
-#include <boost/asio/use_awaitable.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/asio.hpp>
 #include <boost/beast/http.hpp>
-#include <charconv>
-#include <chrono>
-#include <csignal>
-#include <cstddef>
-#include <cstdint>
-#include <exception>
 #include <iostream>
-#include <memory>
-#include <optional>
-#include <set>
-#include <string>
-#include <string_view>
-#include <utility>
 
 namespace {
 
 namespace asio = boost::asio;
-namespace beast = boost::beast;
-namespace http = beast::http;
+namespace http = boost::beast::http;
 using namespace std::chrono_literals;
-using asio::use_awaitable;
 using asio::ip::tcp;
 using boost::system::error_code;
-using request = http::request<http::string_body>;
-using response = http::response<http::string_body>;
+using http::status;
+using serving::answer;
 
-// A task cannot be interrupted, so none is allowed to be very long.
-constexpr std::size_t largest_limit = 1'000'000;
-constexpr std::size_t largest_body = 4096;
-
-struct settings {
-  std::size_t port = 8080;
-  std::size_t threads = 2;
-  std::size_t queue = 1024;
-  std::size_t timeout_ms = 10'000;
-};
-
-std::optional<std::size_t> parse_number(std::string_view text, std::size_t least, std::size_t most) {
-  std::size_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) return {};
-  return value;
-}
-
-std::size_t count_primes_below(std::size_t limit) {
+std::size_t count_primes_below(std::uint64_t limit) {
   std::size_t count = 0;
   for (std::uint32_t number = 2; number < limit; ++number) {
     std::uint32_t divisor = 2;
@@ -75,219 +33,112 @@ std::size_t count_primes_below(std::size_t limit) {
   return count;
 }
 
-response reply(http::status status, std::string line) {
-  response result(status, 11, std::move(line) + '\n');
-  result.set(http::field::content_type, "text/plain");
-  if (status == http::status::service_unavailable) result.set(http::field::retry_after, "1");
-  if (status == http::status::method_not_allowed) result.set(http::field::allow, "GET, HEAD");
-  result.prepare_payload();
-  return result;
+asio::awaitable<answer> route(millrace::thread_pool_executor& pool, const http::request_header<>& asked) try {
+  const std::string_view target = asked.target(), path = target.substr(0, target.find('?'));
+  if (path != "/health" && path != "/primes") co_return answer{status::not_found, "no such path\n"};
+  if (asked.method() != http::verb::get && asked.method() != http::verb::head)
+    co_return answer{status::method_not_allowed, "use GET\n", "GET, HEAD"};
+  if (path == "/health") co_return answer{status::ok, "ok\n"};
+
+  const auto given = target.starts_with("/primes?below=") ? target.substr(target.find('=') + 1) : "";
+  const auto below = serving::parse_whole_number(given, 0, 1'000'000);  // No task may be very long.
+  const auto count = co_await pool.submit([below] { return count_primes_below(below); }, asio::use_awaitable);
+  co_return answer{status::ok, std::to_string(count) + '\n'};
+} catch (const std::invalid_argument& mistake) {
+  co_return answer{status::bad_request, std::string("below ") + mistake.what() + '\n'};
+} catch (const millrace::rejected_execution&) {
+  co_return answer{status::service_unavailable, "the server is full\n"};
 }
 
-asio::awaitable<response> route(millrace::thread_pool_executor& pool, const request& asked) {
-  const std::string_view target = asked.target();
-  const std::string_view path = target.substr(0, target.find('?'));
-  if (path != "/health" && path != "/primes") co_return reply(http::status::not_found, "no such path");
-  if (asked.method() != http::verb::get && asked.method() != http::verb::head) {
-    co_return reply(http::status::method_not_allowed, "use GET");
+// Runs on the strand of its socket.
+asio::awaitable<void> serve(millrace::thread_pool_executor& pool, tcp::socket socket,
+                            std::chrono::milliseconds timeout, std::stop_token closing) try {
+  socket.set_option(tcp::no_delay(true));
+  millrace::tcp_stream stream(std::move(socket));
+  boost::beast::flat_buffer buffer;
+  std::optional<http::request_parser<http::string_body>> parser;  // Empty while an answer is being sent.
+  error_code error;
+  auto token = asio::redirect_error(asio::use_awaitable, error);
+  const auto has_input = [&] { return buffer.size() != 0 || stream.socket().available(error) != 0; };
+
+  // Once the server is closing, no new request is waited for. This may have returned before the handler runs.
+  const auto cancel_if_idle = std::make_shared<std::function<void()>>([&] {
+    if (parser && !parser->got_some() && !has_input()) stream.cancel();
+  });
+  const std::stop_callback on_closing(closing, [&, weak = std::weak_ptr(cancel_if_idle)] {
+    asio::post(stream.get_executor(), [weak] {
+      if (const auto cancel = weak.lock()) (*cancel)();
+    });
+  });
+
+  for (bool keep_alive = true; keep_alive && (!closing.stop_requested() || has_input());) {
+    parser.emplace().body_limit(4096);
+    stream.expires_after(timeout);
+    co_await http::async_read(stream, buffer, *parser, token);
+    if (error && !parser->got_some()) co_return;
+    answer content = error ? serving::explain_unreadable(error, "4096 bytes") : answer{};
+    if (!error) content = co_await route(pool, parser->get());
+    auto reply = serving::to_response(std::move(content), parser->get());
+    keep_alive = !error && parser->get().keep_alive() && !closing.stop_requested();
+    reply.keep_alive(keep_alive);
+    parser.reset();
+    stream.expires_after(timeout);
+    co_await http::async_write(stream, reply, token);
+    if (error) co_return;
   }
-  if (path == "/health") co_return reply(http::status::ok, "ok");
-
-  constexpr std::string_view prefix = "/primes?below=";
-  const auto limit =
-      parse_number(target.starts_with(prefix) ? target.substr(prefix.size()) : "", 0, largest_limit);
-  if (!limit) {
-    co_return reply(http::status::bad_request, "below must be from 0 to " + std::to_string(largest_limit));
-  }
-  try {
-    const auto job = [below = *limit] { return count_primes_below(below); };
-    const std::size_t count = co_await pool.submit(job, use_awaitable);
-    co_return reply(http::status::ok, std::to_string(count));
-  } catch (const millrace::rejected_execution&) {
-    co_return reply(http::status::service_unavailable, "the server is full");
-  }
-}
-
-// The answer to a request that could not be read, unless the client has left or stalled.
-std::optional<response> complaint(error_code error) {
-  if (error == http::error::body_limit) return reply(http::status::payload_too_large, error.message());
-  if (error == http::error::header_limit) {
-    return reply(http::status::request_header_fields_too_large, error.message());
-  }
-  const bool from_parser = error.category() == make_error_code(http::error::bad_method).category();
-  if (!from_parser || error == http::error::end_of_stream) return {};
-  return reply(http::status::bad_request, error.message());
-}
-
-// One client. Its members are used only on the strand of its socket.
-class session {
- public:
-  session(millrace::thread_pool_executor& pool, tcp::socket socket, std::chrono::milliseconds timeout)
-      : pool_(pool), stream_(std::move(socket)), timeout_(timeout) {}
-
-  asio::any_io_executor get_executor() { return stream_.get_executor(); }
-
-  asio::awaitable<void> run() {
-    error_code error;
-    while (!draining_ || has_input()) {
-      parser_.emplace().body_limit(largest_body);
-      stream_.expires_after(timeout_);
-      co_await http::async_read(stream_, buffer_, *parser_, asio::redirect_error(use_awaitable, error));
-
-      std::optional<response> answer;
-      if (error) {
-        answer = complaint(error);
-      } else {
-        answer = co_await route(pool_, parser_->get());
-        answer->version(parser_->get().version());
-        if (parser_->get().method() == http::verb::head) answer->body().clear();
-      }
-      if (!answer) co_return;
-      answer->keep_alive(!error && parser_->get().keep_alive() && !draining_);
-      parser_.reset();
-
-      stream_.expires_after(timeout_);
-      co_await http::async_write(stream_, *answer, asio::redirect_error(use_awaitable, error));
-      if (error) co_return;
-      if (!answer->keep_alive()) co_return co_await linger();
-    }
-  }
-
-  // Ends the session now if it is waiting for a request to begin, and otherwise after the answer.
-  void drain() {
-    draining_ = true;
-    if (parser_ && !parser_->got_some() && !has_input()) stream_.cancel();
-  }
-
- private:
-  bool has_input() {
-    error_code ignored;
-    return buffer_.size() != 0 || stream_.socket().available(ignored) != 0;
-  }
-
-  // Closing with unread input resets the connection, which can lose the answer. So let the client close
-  // first.
-  asio::awaitable<void> linger() {
-    error_code error;
-    (void)stream_.socket().shutdown(tcp::socket::shutdown_send, error);
-    stream_.expires_after(1s);
-    while (!error) {
-      co_await stream_.async_read_some(buffer_.prepare(4096), asio::redirect_error(use_awaitable, error));
-    }
-  }
-
-  millrace::thread_pool_executor& pool_;
-  beast::tcp_stream stream_;
-  std::chrono::milliseconds timeout_;
-  beast::flat_buffer buffer_;
-  std::optional<http::request_parser<http::string_body>> parser_;  // Empty while an answer is being sent.
-  bool draining_ = false;
-};
-
-// Accepts clients. Its members are used only on the strand of its acceptor.
-class server : public std::enable_shared_from_this<server> {
- public:
-  server(millrace::thread_pool_executor& pool, const settings& chosen)
-      : pool_(pool),
-        timeout_(chosen.timeout_ms),
-        acceptor_(asio::make_strand(pool),
-                  {asio::ip::address_v4::loopback(), static_cast<std::uint16_t>(chosen.port)}) {}
-
-  asio::any_io_executor get_executor() { return acceptor_.get_executor(); }
-  [[nodiscard]] tcp::endpoint address() const { return acceptor_.local_endpoint(); }
-
-  // Returns once a signal has come and every session has ended.
-  asio::awaitable<void> run() {
-    signals_.async_wait([self = shared_from_this()](error_code, int) { self->acceptor_.close(); });
-    while (acceptor_.is_open()) {
-      tcp::socket socket(asio::make_strand(pool_));
-      error_code error;
-      co_await acceptor_.async_accept(socket, asio::redirect_error(use_awaitable, error));
-      if (!error) {
-        start_session(std::move(socket));
-      } else if (acceptor_.is_open()) {
-        co_await await_session_end(
-            100ms);  // Probably out of descriptors, so trying again at once would spin.
-      }
-    }
-
-    for (const auto& client : sessions_) asio::post(client->get_executor(), [client] { client->drain(); });
-    while (!sessions_.empty()) co_await await_session_end(1h);
-  }
-
- private:
-  void start_session(tcp::socket socket) {
-    error_code ignored;
-    (void)socket.set_option(tcp::no_delay(true), ignored);
-    const auto client = std::make_shared<session>(pool_, std::move(socket), timeout_);
-    sessions_.insert(client);
-    const auto forget = [self = shared_from_this(), client](const std::exception_ptr& error) {
-      if (error) std::cerr << "http_server: an exception ended a session\n";
-      self->sessions_.erase(client);
-      self->session_ended_.cancel();
-    };
-    asio::co_spawn(client->get_executor(), client->run(), asio::bind_executor(get_executor(), forget));
-  }
-
-  asio::awaitable<void> await_session_end(std::chrono::milliseconds at_most) {
-    session_ended_.expires_after(at_most);
-    co_await session_ended_.async_wait(asio::as_tuple(use_awaitable));
-  }
-
-  millrace::thread_pool_executor& pool_;
-  std::chrono::milliseconds timeout_;
-  tcp::acceptor acceptor_;
-  asio::signal_set signals_{acceptor_.get_executor(), SIGINT, SIGTERM};
-  asio::steady_timer session_ended_{acceptor_.get_executor()};
-  std::set<std::shared_ptr<session>> sessions_;
-};
-
-void add_flag(CLI::App& app, const std::string& name, const std::string& help, std::size_t least,
-              std::size_t most, std::size_t& target) {
-  // As text, because CLI11 would read 010 as eight and -1 as a huge number.
-  const auto read = [=, &target](const std::string& text) {
-    const auto value = parse_number(text, least, most);
-    if (!value) {
-      throw CLI::ValidationError(name + " must be from " + std::to_string(least) + " to " +
-                                 std::to_string(most));
-    }
-    target = *value;
-  };
-  app.add_option_function<std::string>(name, read, help)->type_name("N")->default_str(std::to_string(target));
+  // Closing with unread input resets the connection, which can lose the answer.
+  (void)stream.socket().shutdown(tcp::socket::shutdown_send, error);
+  stream.expires_after(1s);
+  while (!error) co_await stream.async_read_some(buffer.prepare(4096), token);
+} catch (const std::exception& failure) {  // It would cancel every other client.
+  std::cerr << "http_server: " << failure.what() << '\n';
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  settings chosen;
-  CLI::App app(
-      "Serves GET /health, and GET /primes?below=N, which counts primes in a task or answers 503.\n"
-      "SIGINT or SIGTERM stops it once the requests that have begun are answered.\n");
-  add_flag(app, "--port", "Port on 127.0.0.1; 0 picks a free one", 0, 65'535, chosen.port);
-  add_flag(app, "--threads", "Threads in the pool", 1, 1024, chosen.threads);
-  add_flag(app, "--queue", "Tasks that may wait for a thread", 0, 1'000'000, chosen.queue);
-  add_flag(app, "--timeout-ms", "How long a client may keep the server waiting", 1, 86'400'000,
-           chosen.timeout_ms);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& outcome) {
-    return app.exit(outcome) == 0 ? 0 : 2;
-  }
+  std::uint16_t port = 8080;
+  std::size_t threads = 2, queue = 1024;
+  std::chrono::milliseconds timeout = 10s;
+  const std::vector flags{
+      serving::flag("--port", "Port on 127.0.0.1; 0 picks a free one", 0, 65'535, port),
+      serving::flag("--threads", "Threads in the pool", 1, 1024, threads),
+      serving::flag("--queue", "Tasks that may wait for a thread", 0, 1'000'000, queue),
+      serving::flag("--timeout-ms", "How long a client may keep the server waiting", 1, 86'400'000, timeout)};
+  const auto* about = "Serves GET /health and GET /primes?below=N, until SIGINT or SIGTERM.";
+  if (const auto status = serving::parse_flags(argc, argv, about, flags)) return *status;
 
-  millrace::thread_pool_executor pool({.core_threads = chosen.threads, .queue_capacity = chosen.queue});
-  const auto service = std::make_shared<server>(pool, chosen);
-  std::cout << "listening on " << service->address() << '\n' << std::flush;
+  millrace::thread_pool_executor pool(
+      {.core_threads = threads, .queue_capacity = queue, .max_coroutines = millrace::unbounded});
+  tcp::acceptor acceptor(asio::make_strand(pool), {asio::ip::address_v4::loopback(), port});
+  asio::signal_set signals(acceptor.get_executor(), SIGINT, SIGTERM);
+  std::cout << "listening on " << acceptor.local_endpoint() << '\n' << std::flush;
+  signals.async_wait([&](error_code, int) { acceptor.close(); });
 
-  // shutdown() refuses new tasks at once, so it must not be called until the last request has been answered.
+  std::stop_source closing;
+  const auto accept = [&](millrace::task_group& clients) -> asio::awaitable<void> {
+    while (acceptor.is_open()) {
+      const asio::any_io_executor strand = asio::make_strand(pool);
+      tcp::socket socket(strand);
+      error_code error;
+      co_await acceptor.async_accept(socket, asio::redirect_error(asio::use_awaitable, error));
+      asio::steady_timer pause(strand, 100ms);  // Out of descriptors, trying again at once would spin.
+      if (error && acceptor.is_open()) co_await pause.async_wait(asio::use_awaitable);
+      if (error) continue;
+      clients.spawn(strand, [&, client = std::move(socket)]() mutable {
+        return serve(pool, std::move(client), timeout, closing.get_token());
+      });
+    }
+    closing.request_stop();  // with_group() now waits for the clients.
+  };
+  // shutdown() refuses new tasks at once, so it comes after the last answer.
   std::exception_ptr failure;
-  asio::co_spawn(service->get_executor(), service->run(), [&](const std::exception_ptr& error) {
-    failure = error;
-    error ? pool.stop() : pool.shutdown();
+  asio::co_spawn(acceptor.get_executor(), millrace::with_group(pool, accept), [&](std::exception_ptr error) {
+    failure = std::move(error);
+    failure ? pool.stop() : pool.shutdown();
   });
-  // While all the workers compute, this thread accepts, refuses, answers /health and hears signals.
-  pool.run();
+  pool.run();  // While all the workers compute, this thread accepts, refuses and answers /health.
   if (failure) std::rethrow_exception(failure);
-  return 0;
 } catch (const std::exception& error) {
   std::cerr << "http_server: " << error.what() << '\n';
   return 1;

@@ -1,9 +1,5 @@
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 
-if(NOT TARGET serving)
-  add_subdirectory(../serving serving)
-endif()
-
 millrace_program(hash_digest digest.cpp STATIC LIBRARIES OpenSSL::Crypto)
 
 millrace_program(hash_server main.cpp http_session.cpp routes.cpp upload.cpp

@@ -2,11 +2,11 @@
 
 #include "limits.hpp"
 
+#include <millrace/limiter.hpp>
 #include <millrace/thread_pool_executor.hpp>
 #include <serving/connection.hpp>
 
 #include <boost/asio/awaitable.hpp>
-#include <cstddef>
 
 namespace hashing {
 
@@ -14,7 +14,7 @@ namespace hashing {
 struct service {
   millrace::thread_pool_executor& pool;
   limits limit;
-  std::size_t free_upload_bytes = limit.upload_memory_mib * mebibyte;
+  millrace::limiter upload_memory{{.name = "upload_memory", .capacity = limit.upload_memory_mib * mebibyte}};
 };
 
 /// Answers a client's requests, in order, until it or the server is done.

@@ -9,7 +9,6 @@ namespace hashing {
 
 inline constexpr std::size_t mebibyte = 1024 * 1024;
 inline constexpr std::size_t max_body_mib = 16;
-inline constexpr std::uint32_t max_header_bytes = 8192;
 
 /// The limits that flags change.
 struct limits {

@@ -4,8 +4,9 @@
 #include "limits.hpp"
 
 #include <millrace/thread_pool_executor.hpp>
-#include <serving/flags.hpp>
+#include <serving/answer.hpp>
 #include <serving/live_figures.hpp>
+#include <serving/settings.hpp>
 #include <serving/tcp_server.hpp>
 
 #ifdef HASH_SERVER_HAS_ADMIN
@@ -59,11 +60,12 @@ std::vector<serving::number_flag> own_flags(settings& chosen) {
   };
 }
 
-std::vector<serving::file_flag> file_flags([[maybe_unused]] settings& chosen) {
+std::vector<serving::text_flag> file_flags([[maybe_unused]] settings& chosen) {
   return {
 #ifdef HASH_SERVER_HAS_ADMIN
-      {"--config", "The pool's settings, in the admin server's JSON; they override the flags",
-       &chosen.config_file},
+      serving::file_flag("--config",
+                         "The pool's settings, in the admin server's JSON; they override the flags",
+                         chosen.config_file),
 #endif
   };
 }
@@ -83,7 +85,7 @@ void serve(settings chosen) {
   serving::tcp_server server(
       io, pool, chosen.common,
       {.serve = [&shared](serving::connection& client) { return hashing::serve_http(client, shared); },
-       .input_limit = 2 * std::size_t{hashing::max_header_bytes},
+       .input_limit = 2 * std::size_t{serving::max_header_bytes},
        .on_full = serving::when_full::close_quietest});
 
   std::string admin_line;
@@ -93,6 +95,8 @@ void serve(settings chosen) {
     const auto audit = [](const millrace::admin_change& change) { std::cerr << to_string(change) + '\n'; };
     admin.emplace(millrace::admin_options{.port = *chosen.admin_port, .on_change = audit});
     admin->add(pool);
+    admin->add(shared.upload_memory);
+    admin->add(server.connections());
     admin_line = "admin page at " + admin->url() + '\n';
   }
 #endif
@@ -106,8 +110,8 @@ void serve(settings chosen) {
 
 int main(int argc, char** argv) try {
   settings chosen;
-  if (const auto status = serving::parse_flags(argc, argv, description(), chosen.common, own_flags(chosen),
-                                               file_flags(chosen))) {
+  if (const auto status = serving::parse_settings(argc, argv, description(), chosen.common, own_flags(chosen),
+                                                  file_flags(chosen))) {
     return *status;
   }
   serve(chosen);

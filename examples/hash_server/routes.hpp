@@ -1,18 +1,14 @@
 #pragma once
 
-#include <boost/beast/http/status.hpp>
+#include <serving/answer.hpp>
+
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <variant>
 
 namespace hashing {
 
-struct answer {
-  boost::beast::http::status status{};
-  std::string text{};
-  std::string_view allow{};  ///< For a 405.
-};
+using serving::answer;
 
 struct hash_order {
   std::uint64_t rounds = 1;

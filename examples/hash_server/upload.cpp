@@ -1,7 +1,5 @@
 #include "upload.hpp"
 
-#include <utility>
-
 namespace hashing {
 
 void upload::append(std::string_view bytes) {
@@ -17,17 +15,15 @@ void upload::append(std::string_view bytes) {
 }
 
 void upload::add_block() {
-  const std::size_t price = blocks_.empty() ? 0 : block_bytes;
-  if (price > *budget_) return discard();
-  *budget_ -= price;
-  charged_ += price;
+  if (!blocks_.empty()) {
+    // The second block pays for the first too.
+    permits_.push_back(memory_->try_acquire(permits_.empty() ? 2 * block_bytes : block_bytes));
+    if (!permits_.back()) {
+      *this = upload();
+      return;
+    }
+  }
   blocks_.emplace_back().reserve(block_bytes);
-}
-
-void upload::discard() noexcept {
-  if (budget_ != nullptr) *budget_ += std::exchange(charged_, 0);
-  budget_ = nullptr;
-  blocks_ = std::vector<std::string>();
 }
 
 }  // namespace hashing

@@ -3,18 +3,15 @@
 
 #include "ledger.hpp"
 
+#include <millrace/limiter.hpp>
 #include <millrace/thread_pool_executor.hpp>
-#include <serving/flags.hpp>
 #include <serving/live_figures.hpp>
+#include <serving/settings.hpp>
 #include <serving/tcp_server.hpp>
 
-#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <chrono>
 #include <cstddef>
@@ -59,7 +56,8 @@ asio::awaitable<error_code> receive_record(connection& client) {
 
 // Returns why it ended.
 asio::awaitable<error_code> admit_records(connection& client, const service& shared,
-                                          std::shared_ptr<ingest::ledger> book) {
+                                          std::shared_ptr<ingest::ledger> book,
+                                          millrace::limiter& unsettled) {
   const std::stop_token closing = shared.pool.shutdown_token();
   while (!closing.stop_requested()) {
     error_code error = co_await receive_record(client);
@@ -68,7 +66,8 @@ asio::awaitable<error_code> admit_records(connection& client, const service& sha
     client.consume(record.size() + 1);
 
     // Named, because GCC 12 destroys a temporary inside co_await twice.
-    auto store = [book, record = std::move(record), delay = shared.store_time] {
+    auto store = [book, permit = unsettled.try_acquire(1), record = std::move(record),
+                  delay = shared.store_time] {
       std::this_thread::sleep_for(delay);
       book->store(record);
     };
@@ -79,35 +78,16 @@ asio::awaitable<error_code> admit_records(connection& client, const service& sha
   co_return millrace::errc::shut_down;
 }
 
-struct account {
-  explicit account(const asio::any_io_executor& executor)
-      : settled(executor, asio::steady_timer::time_point::max()) {}
-
-  ingest::ledger book;
-  asio::steady_timer settled;  // Cancelled when no task holds the book any more.
-};
-
-// Each task holds a copy of the result, and gives it up whether it runs or is dropped.
-std::shared_ptr<ingest::ledger> lend_book(std::shared_ptr<account> owner) {
-  ingest::ledger* const book = &owner->book;
-  return {book, [owner = std::move(owner)](ingest::ledger* /*book*/) mutable {
-            const auto executor = owner->settled.get_executor();
-            asio::post(executor, [last = std::move(owner)] { last->settled.cancel(); });
-          }};
-}
-
 asio::awaitable<void> serve_sender(connection& client, const service& shared) {
-  const auto executor = co_await asio::this_coro::executor;
-  const auto sender = std::make_shared<account>(executor);
-  auto book = lend_book(sender);
-  error_code ending = co_await admit_records(client, shared, book);
-
-  book.reset();  // Only now, so that the wait starts before it can be cancelled.
-  co_await sender->settled.async_wait(asio::as_tuple(asio::use_awaitable));
+  const auto book = std::make_shared<ingest::ledger>();
+  // Each task holds a permit until it has run or been dropped, so whoever gets them all has waited for each.
+  millrace::limiter unsettled({.name = "unsettled", .capacity = millrace::unbounded});
+  error_code ending = co_await admit_records(client, shared, book, unsettled);
+  co_await unsettled.async_acquire(millrace::unbounded);
   // A second signal drops admitted records, even those of a sender that had finished.
-  if (!sender->book.is_balanced()) ending = millrace::errc::shut_down;
+  if (!book->is_balanced()) ending = millrace::errc::shut_down;
 
-  const std::string receipt = sender->book.receipt(explain(ending, client));
+  const std::string receipt = book->receipt(explain(ending, client));
   const bool sent = co_await client.send(receipt);
   if (sent) co_await client.finish();
 }
@@ -129,7 +109,7 @@ int main(int argc, char** argv) try {
   std::chrono::microseconds store_time{0};
   const auto store_flag = serving::flag(
       "--store-us", "Time that storing a record takes, to stand for a slow disk", 0, 10'000'000, store_time);
-  if (const auto status = serving::parse_flags(argc, argv, description(), chosen, {store_flag}))
+  if (const auto status = serving::parse_settings(argc, argv, description(), chosen, {store_flag}))
     return *status;
   chosen.pool.max_waiters = chosen.max_connections;
 

@@ -7,9 +7,5 @@ if(NOT SQLite3_FOUND OR NOT TARGET Boost::json)
   return()
 endif()
 
-if(NOT TARGET serving)
-  add_subdirectory(../serving serving)
-endif()
-
 millrace_program(ledger_server books.cpp http_session.cpp main.cpp orders.cpp requests.cpp sqlite.cpp
                  PRECOMPILED asio LIBRARIES serving Boost::json SQLite::SQLite3)

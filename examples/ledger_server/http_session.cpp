@@ -7,12 +7,10 @@
 #include <serving/request_reader.hpp>
 
 #include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/write.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <boost/system/system_error.hpp>
 #include <exception>
-#include <sstream>
 #include <string>
 #include <utility>
 #include <variant>
@@ -26,7 +24,7 @@ namespace json = boost::json;
 using boost::system::error_code;
 using http::field;
 using request_reader = serving::request_reader<http::string_body>;
-using response = http::response<http::string_body>;
+using serving::response;
 
 constexpr unsigned http_1_1 = 11;
 
@@ -59,22 +57,13 @@ response answer_with(status code, const char* name, json::value value) {
   return answer(code, {{name, std::move(value)}});
 }
 
-refusal shutting_down() { return {status::service_unavailable, "the server is shutting down"}; }
+refusal as_refusal(serving::answer plain) {
+  plain.text.pop_back();
+  return {plain.status, plain.text};
+}
 
 refusal explain_unreadable(error_code error) {
-  if (error == http::error::body_limit) {
-    return {status::payload_too_large,
-            "the body is over the limit of " + std::to_string(max_body_bytes) + " bytes"};
-  }
-  if (error == http::error::header_limit || error == asio::error::no_buffer_space) {
-    return {status::request_header_fields_too_large,
-            "the header is over the limit of " + std::to_string(max_header_bytes) + " bytes"};
-  }
-  if (error == asio::error::timed_out)
-    return {status::request_timeout, "the request took too long to arrive"};
-  if (error == asio::error::shut_down) return shutting_down();
-  if (error == asio::error::eof) return {status::bad_request, "the request is incomplete"};
-  return {status::bad_request, "malformed request: " + error.message()};
+  return as_refusal(serving::explain_unreadable(error, std::to_string(max_body_bytes) + " bytes"));
 }
 
 refusal explain_failure(const service& shared) try { throw; } catch (const refusal& reason) {
@@ -87,7 +76,8 @@ refusal explain_failure(const service& shared) try { throw; } catch (const refus
   if (failure.code() == millrace::errc::saturated) {
     return {status::service_unavailable, "too many requests are waiting, of this tenant or in all"};
   }
-  return shared.pool.is_shutdown() ? shutting_down() : refusal(status::service_unavailable, failure.what());
+  return shared.pool.is_shutdown() ? as_refusal(serving::shutting_down())
+                                   : refusal(status::service_unavailable, failure.what());
 } catch (const std::exception& failure) {
   return {status::internal_server_error, failure.what()};
 }
@@ -141,18 +131,11 @@ void log_answer(const http::request<http::string_body>& request, const response&
   log(text);
 }
 
-std::string serialized(const response& reply, bool header_only) {
-  std::ostringstream bytes;
-  bytes << reply.base();
-  if (!header_only) bytes << reply.body();
-  return std::move(bytes).str();
-}
-
 }  // namespace
 
 asio::awaitable<void> serve_http(serving::connection& client, const service& shared, std::uint64_t& last_id) {
   for (bool keep_alive = true; keep_alive;) {
-    request_reader reader(client, max_header_bytes, max_body_bytes);
+    request_reader reader(client, max_body_bytes);
     const error_code error = co_await reader.read_header();
     if (error && !reader.has_begun()) co_return;
 
@@ -171,7 +154,8 @@ asio::awaitable<void> serve_http(serving::connection& client, const service& sha
     reply.keep_alive(keep_alive);
     reply.set("X-Request-Id", std::to_string(id));
     reply.prepare_payload();
-    const std::string bytes = serialized(reply, reader.request().method() == http::verb::head);
+    if (reader.request().method() == http::verb::head) reply.body().clear();
+    const std::string bytes = serving::serialized(reply);
     client.set_served(false);
     const bool sent = co_await client.send(bytes);
     if (!sent) co_return;

@@ -10,7 +10,6 @@
 
 namespace ledger {
 
-inline constexpr std::uint32_t max_header_bytes = 8192;
 inline constexpr std::size_t max_body_bytes = 4096;
 
 /// Answers a client's requests, in order, until it or the server is done. Runs on the I/O thread, with

@@ -6,14 +6,12 @@
 
 #include <millrace/queues.hpp>
 #include <millrace/thread_pool_executor.hpp>
-#include <millrace/with_task_locals.hpp>
-#include <serving/flags.hpp>
+#include <serving/answer.hpp>
 #include <serving/live_figures.hpp>
+#include <serving/settings.hpp>
 #include <serving/tcp_server.hpp>
 
-#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <chrono>
 #include <cstdint>
 #include <exception>
@@ -60,12 +58,11 @@ void serve(const settings& chosen) {
 
   std::uint64_t last_id = 0;
   const auto serve_client = [&](serving::connection& client) {
-    return asio::co_spawn(millrace::with_task_locals(io.get_executor()),
-                          ledger::serve_http(client, shared, last_id), asio::use_awaitable);
+    return ledger::serve_http(client, shared, last_id);
   };
   serving::tcp_server server(io, pool, chosen.common,
                              {.serve = serve_client,
-                              .input_limit = 2 * std::size_t{ledger::max_header_bytes},
+                              .input_limit = 2 * std::size_t{serving::max_header_bytes},
                               .on_full = serving::when_full::close_quietest});
   std::cout << "listening on http://" << server.address() << '\n' << std::flush;
 
@@ -77,9 +74,9 @@ void serve(const settings& chosen) {
 
 int main(int argc, char** argv) try {
   settings chosen;
-  if (const auto status =
-          serving::parse_flags(argc, argv, description, chosen.common, number_flags(chosen),
-                               {{"--database", "The SQLite file, created if need be", &chosen.database}})) {
+  if (const auto status = serving::parse_settings(
+          argc, argv, description, chosen.common, number_flags(chosen),
+          {serving::file_flag("--database", "The SQLite file, created if need be", chosen.database)})) {
     return *status;
   }
   serve(chosen);

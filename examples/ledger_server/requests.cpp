@@ -1,4 +1,4 @@
-// All that the server asks of Millrace. Joining a group waits until its members have really ended, so they
+// All that the server asks of Millrace. with_group() waits until the members have really ended, so they
 // refer to the coroutine's locals.
 
 #include "requests.hpp"
@@ -18,8 +18,16 @@ namespace {
 
 namespace asio = boost::asio;
 
-millrace::group_options request_of(const service& shared, const std::string& tenant) {
-  return {.name = "request", .tenant = tenant, .timeout = shared.timeout};
+/// Runs `step` as the first member of a request's group.
+template <class Step>
+asio::awaitable<void> run_request(const service& shared, const std::string& tenant, std::string key,
+                                  Step step) {
+  const auto body = [&](millrace::task_group& request) -> asio::awaitable<void> {
+    request.execute({.key = key}, [&] { return step(request); });
+    co_return;
+  };
+  co_await millrace::with_group(shared.pool, {.name = "request", .tenant = tenant, .timeout = shared.timeout},
+                                body);
 }
 
 /// Runs while no other transfer from that account does, so the funds are still there after the screening.
@@ -38,14 +46,13 @@ std::int64_t pay(const service& shared, const transfer& payment) {
 
 asio::awaitable<void> carry_out(const service& shared, const open_account& account) {
   bool opened = false;
-  millrace::task_group request(shared.pool, request_of(shared, account.tenant));
-  request.execute([&] {
+  const auto open = [&](millrace::task_group& /*request*/) {
     shared.store.open(account);
     opened = true;
     log("opened " + account.name);
-  });
+  };
   try {
-    co_await request.async_join();
+    co_await run_request(shared, account.tenant, "", open);
   } catch (...) {
     if (!opened) throw;  // A timeout may come during the commit, which stands.
   }
@@ -53,10 +60,9 @@ asio::awaitable<void> carry_out(const service& shared, const open_account& accou
 
 asio::awaitable<std::int64_t> carry_out(const service& shared, const transfer& payment) {
   std::optional<std::int64_t> id;
-  millrace::task_group request(shared.pool, request_of(shared, payment.tenant));
-  request.execute({.key = payment.tenant + '/' + payment.from}, [&] { id = pay(shared, payment); });
+  const auto move_money = [&](millrace::task_group& /*request*/) { id = pay(shared, payment); };
   try {
-    co_await request.async_join();
+    co_await run_request(shared, payment.tenant, payment.tenant + '/' + payment.from, move_money);
   } catch (...) {
     if (!id) throw;  // A timeout may come during the commit, which stands.
   }
@@ -65,16 +71,15 @@ asio::awaitable<std::int64_t> carry_out(const service& shared, const transfer& p
 
 asio::awaitable<std::vector<statement_line>> carry_out(const service& shared, const statement& wanted) {
   std::vector<statement_line> lines;
-  millrace::task_group request(shared.pool, request_of(shared, wanted.tenant));
   // Only this first step can be refused. The others wait for room, and go on after a shutdown.
-  request.execute([&]() -> asio::awaitable<void> {
+  const auto list = [&](millrace::task_group& request) -> asio::awaitable<void> {
     for (std::string& name : shared.store.account_names(wanted.tenant)) lines.push_back({std::move(name)});
     for (statement_line& line : lines) {
       co_await request.async_execute([&] { line = shared.store.line_of(wanted.tenant, line.name); });
     }
     log("asked for " + std::to_string(lines.size()) + " accounts");
-  });
-  co_await request.async_join();
+  };
+  co_await run_request(shared, wanted.tenant, "", list);
   co_return lines;
 }
 

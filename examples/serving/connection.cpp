@@ -11,11 +11,14 @@ namespace serving {
 
 using asio::ip::tcp;
 
-connection::connection(tcp::socket socket, std::size_t input_limit, std::chrono::milliseconds idle_timeout)
+connection::connection(tcp::socket socket, std::size_t input_limit, std::chrono::milliseconds idle_timeout,
+                       waiting_line& line)
     : socket_(std::move(socket)),
       deadline_(socket_.get_executor()),
       input_(input_limit),
-      patience_(idle_timeout) {
+      patience_(idle_timeout),
+      line_(line) {
+  line_.push_back(*this);
   socket_.set_option(tcp::no_delay(true));
   socket_.non_blocking(true);
 }
@@ -36,7 +39,7 @@ asio::awaitable<std::pair<error_code, std::size_t>> connection::before_deadline(
       asio::experimental::make_parallel_group(std::move(transfer), deadline_.async_wait(asio::deferred));
   const auto outcome = co_await race.async_wait(asio::experimental::wait_for_one(), asio::use_awaitable);
   const auto& [order, error, bytes, timer_error] = outcome;
-  if (bytes > 0) last_active_ = clock::now();
+  if (bytes > 0 && is_linked()) set_served(false);  // It goes to the back of the line.
   co_return std::pair(error == asio::error::operation_aborted ? error_code() : error, bytes);
 }
 
@@ -98,8 +101,8 @@ asio::awaitable<void> connection::wait_until_gone(char first_byte) {
 }
 
 void connection::set_served(bool served) noexcept {
-  served_ = served;
-  last_active_ = clock::now();
+  unlink();
+  if (!served && socket_.is_open()) line_.push_back(*this);
 }
 
 void connection::stop() {
@@ -109,6 +112,7 @@ void connection::stop() {
 }
 
 void connection::close() noexcept {
+  unlink();
   error_code ignored;
   (void)socket_.close(ignored);
 }

@@ -4,6 +4,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/intrusive/list.hpp>
 #include <boost/system/error_code.hpp>
 #include <chrono>
 #include <cstddef>
@@ -16,14 +17,18 @@ namespace asio = boost::asio;
 using boost::system::error_code;
 
 /// A client's socket, with a bounded input buffer and a deadline. For the I/O thread alone.
-class connection {
+class connection
+    : public boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
  public:
   using clock = std::chrono::steady_clock;
+  /// The connections for whose clients the server is waiting, quietest first.
+  using waiting_line = boost::intrusive::list<connection, boost::intrusive::constant_time_size<false>>;
 
   /// What a client gets, once the server is stopping, to take its answer and again to close.
   static constexpr std::chrono::seconds closing_time{1};
 
-  connection(asio::ip::tcp::socket socket, std::size_t input_limit, std::chrono::milliseconds idle_timeout);
+  connection(asio::ip::tcp::socket socket, std::size_t input_limit, std::chrono::milliseconds idle_timeout,
+             waiting_line& line);
 
   /// What has been received and not consumed.
   [[nodiscard]] std::string_view input() const noexcept;
@@ -52,8 +57,6 @@ class connection {
 
   /// While the server works for a client, its connection is never closed to make room.
   void set_served(bool served) noexcept;
-  [[nodiscard]] bool waits_for_client() const noexcept { return !served_ && socket_.is_open(); }
-  [[nodiscard]] clock::time_point last_active() const noexcept { return last_active_; }
 
   /// Interrupts `receive()`, and shortens every deadline to `closing_time`.
   void stop();
@@ -73,10 +76,9 @@ class connection {
   asio::steady_timer deadline_;
   boost::beast::flat_buffer input_;
   std::chrono::milliseconds patience_;
-  clock::time_point last_active_ = clock::now();
+  waiting_line& line_;
   std::size_t sent_ahead_ = 0;
   bool input_ended_ = false;  // Asio may wait for ever on a second read past the end.
-  bool served_ = false;
   bool stopping_ = false;
 };
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <serving/settings.hpp>
-
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -21,11 +19,14 @@ struct number_flag {
   std::function<void(std::uint64_t)> store{};
 };
 
-/// A flag that names a file. What `target` holds now is the default.
-struct file_flag {
-  std::string name, help;
-  std::string* target;
+/// `store` throws `std::invalid_argument` with what the text must be, worded to follow the flag's name.
+struct text_flag {
+  std::string name, help, type, initial;
+  std::function<void(const std::string&)> store;
 };
+
+/// A flag that names a file. What `target` holds now is the default.
+text_flag file_flag(std::string name, std::string help, std::string& target);
 
 /// A flag that sets a number or a duration. What `target` holds now is the default.
 template <class T>
@@ -47,10 +48,9 @@ number_flag optional_flag(std::string name, std::string help, std::uint64_t leas
           std::nullopt,    [&target](std::uint64_t value) { target = static_cast<Unit>(value); }};
 }
 
-/// Reads the flags that every server has into `common`, and the server's `own`. After --help or a mistake, it
-/// has printed what there is to say and returns the exit status.
+/// After --help or a mistake, it has printed what there is to say and returns the exit status.
 std::optional<int> parse_flags(int argc, const char* const* argv, const std::string& description,
-                               settings& common, const std::vector<number_flag>& own,
-                               const std::vector<file_flag>& files = {});
+                               const std::vector<number_flag>& numbers,
+                               const std::vector<text_flag>& texts = {});
 
 }  // namespace serving

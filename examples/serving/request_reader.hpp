@@ -1,5 +1,6 @@
 #pragma once
 
+#include <serving/answer.hpp>
 #include <serving/connection.hpp>
 
 #include <boost/asio/awaitable.hpp>
@@ -18,8 +19,7 @@ namespace http = boost::beast::http;
 template <class Body>
 class request_reader {
  public:
-  request_reader(connection& client, std::uint32_t max_header_bytes, std::uint64_t max_body_bytes)
-      : client_(client) {
+  request_reader(connection& client, std::uint64_t max_body_bytes) : client_(client) {
     parser_.header_limit(max_header_bytes);
     parser_.body_limit(max_body_bytes);
   }

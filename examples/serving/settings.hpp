@@ -1,10 +1,14 @@
 #pragma once
 
 #include <millrace/options.hpp>
+#include <serving/flags.hpp>
 
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace serving {
 
@@ -14,7 +18,13 @@ struct settings {
   millrace::pool_options pool{};
   std::size_t max_connections = 0;
   std::chrono::milliseconds idle_timeout = std::chrono::seconds(30);
+  std::chrono::milliseconds grace = std::chrono::seconds(20);
   std::chrono::milliseconds stats_period{0};  ///< Zero for no live figures.
 };
+
+/// parse_flags() for the flags of `common`, and the server's `own`.
+std::optional<int> parse_settings(int argc, const char* const* argv, const std::string& description,
+                                  settings& common, const std::vector<number_flag>& own,
+                                  std::vector<text_flag> files = {});
 
 }  // namespace serving

@@ -1,9 +1,10 @@
 #include <serving/tcp_server.hpp>
 
 #include <sys/resource.h>
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/post.hpp>
+#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/system/system_error.hpp>
 #include <csignal>
@@ -21,7 +22,6 @@ namespace {
 using asio::ip::tcp;
 
 constexpr std::chrono::milliseconds accept_retry_pause{10};
-constexpr auto never = connection::clock::time_point::max();
 
 tcp::acceptor listen_on_loopback(asio::io_context& io, std::uint16_t port) {
   try {
@@ -40,14 +40,6 @@ void allow_all_descriptors() noexcept {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void report(const std::exception_ptr& failure) {
-  try {
-    std::rethrow_exception(failure);
-  } catch (const std::exception& error) {
-    std::cerr << "a connection failed: " << error.what() << '\n';
-  }
-}
-
 }  // namespace
 
 tcp_server::tcp_server(asio::io_context& io, millrace::thread_pool_executor& pool, const settings& options,
@@ -55,25 +47,25 @@ tcp_server::tcp_server(asio::io_context& io, millrace::thread_pool_executor& poo
     : io_(io),
       pool_(pool),
       protocol_(std::move(speaks)),
-      max_connections_(options.max_connections),
       idle_timeout_(options.idle_timeout),
+      grace_(options.grace),
       acceptor_(listen_on_loopback(io, options.port)),
       signals_(io, SIGINT, SIGTERM),
-      changed_(io) {
+      connections_({.name = "connections", .capacity = options.max_connections}) {
   allow_all_descriptors();
 }
 
 void tcp_server::run() {
-  // Any thread may shut the pool down, and the callback runs on that thread.
-  const std::stop_callback on_shutdown(pool_.shutdown_token(),
-                                       [this] { asio::post(io_, [this] { stop_accepting(); }); });
-  watch_signals();
-  asio::co_spawn(io_, accept_until_stopped(), [this](const std::exception_ptr& failure) noexcept {
-    if (failure) std::rethrow_exception(failure);  // Terminates: unwinding would free what tasks still use.
+  clients_.spawn({.stop = closing_.get_token()}, io_.get_executor(), [this] { return accept_clients(); });
+  signals_.async_wait([this](error_code /*error*/, int /*signal*/) { begin_shutdown(); });
+  std::exception_ptr failure;
+  clients_.async_join(asio::bind_executor(io_, [&](std::exception_ptr error) {
+    if (!closing_.stop_requested()) failure = std::move(error);
     io_.stop();
-  });
+  }));
   io_.run();
   pool_.join();
+  if (failure) std::rethrow_exception(failure);
 
   // The work is done, so a late signal should not turn the exit into a failure.
   signals_.clear();
@@ -81,41 +73,44 @@ void tcp_server::run() {
   std::signal(SIGTERM, SIG_IGN);
 }
 
-void tcp_server::watch_signals() {
-  signals_.async_wait([this](error_code error, int /*signal*/) {
-    if (error) return;
-    if (pool_.is_shutdown()) {
-      pool_.stop();
-    } else {
-      pool_.shutdown();
-    }
-    watch_signals();
-  });
-}
-
-void tcp_server::stop_accepting() {
+void tcp_server::begin_shutdown() {
   acceptor_.close();
-  for (connection& client : connections_) client.stop();
-  changed_.cancel();
+  closing_.request_stop();
+  pool_.async_shutdown(grace_, asio::detached);
+  // A client whose work is dropped at the end of the grace still has time to hear that.
+  clients_.async_drain(grace_ + connection::closing_time, asio::detached);
+  signals_.async_wait([this](error_code /*error*/, int /*signal*/) { pool_.stop(); });
 }
 
-asio::awaitable<void> tcp_server::accept_until_stopped() {
+asio::awaitable<void> tcp_server::accept_clients() {
   while (acceptor_.is_open()) {
-    if (protocol_.on_full == when_full::wait && connections_.size() >= max_connections_) {
-      co_await wait_for_change(never);
-      continue;
-    }
+    millrace::limiter::permit place = connections_.try_acquire(1);
+    if (!place) place = co_await wait_for_place();
+    if (!place) continue;
+
     error_code error;
     tcp::socket socket(io_);
     co_await acceptor_.async_accept(socket, asio::redirect_error(asio::use_awaitable, error));
-    if (!acceptor_.is_open()) break;
-    if (error) {
+    if (!error) {
+      clients_.spawn(io_.get_executor(),
+                     [this, client = std::move(socket), held = std::move(place)]() mutable {
+                       return serve(std::move(client));
+                     });
+    } else if (acceptor_.is_open()) {
       co_await recover_from(error);
-    } else {
-      start_serving(std::move(socket));
     }
   }
-  while (!connections_.empty()) co_await wait_for_change(never);
+}
+
+// May return none: every client may be being served, and one may become the quietest later.
+asio::awaitable<millrace::limiter::permit> tcp_server::wait_for_place() {
+  error_code error;
+  auto token = asio::redirect_error(asio::use_awaitable, error);
+  if (protocol_.on_full == when_full::wait) co_return co_await connections_.async_acquire(1, token);
+
+  co_await acceptor_.async_wait(tcp::acceptor::wait_read, token);
+  if (!error && connections_.stats().in_use == connections_.stats().capacity) close_quietest();
+  co_return co_await connections_.async_acquire(1, accept_retry_pause, token);
 }
 
 asio::awaitable<void> tcp_server::recover_from(error_code failure) {
@@ -125,43 +120,23 @@ asio::awaitable<void> tcp_server::recover_from(error_code failure) {
   // Without a free descriptor, accept() fails even when nobody is waiting.
   error_code error;
   co_await acceptor_.async_wait(tcp::acceptor::wait_read, asio::redirect_error(asio::use_awaitable, error));
-  const error_code changed = co_await wait_for_change(connection::clock::now() + accept_retry_pause);
-  if (!error && !changed && failure == asio::error::no_descriptors) close_quietest_beyond(0);
+  const std::size_t open = connections_.stats().in_use;
+  asio::steady_timer pause(io_, accept_retry_pause);
+  co_await pause.async_wait(asio::use_awaitable);
+  if (!error && failure == asio::error::no_descriptors && connections_.stats().in_use == open)
+    close_quietest();
 }
 
-asio::awaitable<error_code> tcp_server::wait_for_change(connection::clock::time_point until) {
-  error_code changed;
-  changed_.expires_at(until);
-  co_await changed_.async_wait(asio::redirect_error(asio::use_awaitable, changed));
-  co_return changed;
+asio::awaitable<void> tcp_server::serve(tcp::socket socket) try {
+  connection client(std::move(socket), protocol_.input_limit, idle_timeout_, waiting_);
+  const std::stop_callback on_closing(closing_.get_token(), [&client] { client.stop(); });
+  co_await protocol_.serve(client);
+} catch (const std::exception& failure) {  // It would cancel every other client.
+  std::cerr << "a connection failed: " << failure.what() << '\n';
 }
 
-void tcp_server::start_serving(tcp::socket socket) {
-  try {
-    const auto client =
-        connections_.emplace(connections_.end(), std::move(socket), protocol_.input_limit, idle_timeout_);
-    asio::co_spawn(io_, protocol_.serve(*client), [this, client](const std::exception_ptr& failure) {
-      if (failure) report(failure);
-      connections_.erase(client);
-      changed_.cancel();
-    });
-  } catch (const boost::system::system_error&) {
-    report(std::current_exception());
-  }
-  close_quietest_beyond(max_connections_);
-}
-
-// Clients whose work is in the pool do not count: the pool's own bounds limit those.
-void tcp_server::close_quietest_beyond(std::size_t limit) {
-  if (protocol_.on_full != when_full::close_quietest || connections_.size() <= limit) return;
-  std::size_t waiting = 0;
-  connection* quietest = nullptr;
-  for (connection& client : connections_) {
-    if (!client.waits_for_client()) continue;
-    ++waiting;
-    if (quietest == nullptr || client.last_active() < quietest->last_active()) quietest = &client;
-  }
-  if (waiting > limit) quietest->close();
+void tcp_server::close_quietest() {
+  if (protocol_.on_full == when_full::close_quietest && !waiting_.empty()) waiting_.front().close();
 }
 
 }  // namespace serving

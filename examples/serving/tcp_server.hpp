@@ -1,6 +1,7 @@
 #pragma once
 
-#include <millrace/thread_pool_executor.hpp>
+#include <millrace/limiter.hpp>
+#include <millrace/task_group.hpp>
 #include <serving/connection.hpp>
 #include <serving/settings.hpp>
 
@@ -8,11 +9,10 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <chrono>
 #include <cstddef>
 #include <functional>
-#include <list>
+#include <stop_token>
 
 namespace serving {
 
@@ -28,8 +28,8 @@ struct protocol {
   when_full on_full = when_full::wait;
 };
 
-/// Listens on 127.0.0.1 and runs a coroutine for each client, until its pool is shut down. SIGINT or SIGTERM
-/// calls the pool's `shutdown()`, and a second one its `stop()`.
+/// Listens on 127.0.0.1 and runs a coroutine for each client. SIGINT or SIGTERM
+/// calls the pool's `shutdown()`. A second one, or the end of the grace, calls its `stop()`.
 class tcp_server {
  public:
   /// Throws `std::runtime_error`, naming the address, if it cannot listen.
@@ -37,29 +37,33 @@ class tcp_server {
              protocol speaks);
 
   [[nodiscard]] asio::ip::tcp::endpoint address() const { return acceptor_.local_endpoint(); }
+  [[nodiscard]] const millrace::limiter& connections() const noexcept { return connections_; }
 
   /// Runs `io` on this thread. Returns when the last connection has ended and the pool has terminated.
   void run();
 
  private:
-  asio::awaitable<void> accept_until_stopped();
+  asio::awaitable<void> accept_clients();
+  asio::awaitable<millrace::limiter::permit> wait_for_place();
   asio::awaitable<void> recover_from(error_code failure);
-  asio::awaitable<error_code> wait_for_change(connection::clock::time_point until);
-  void start_serving(asio::ip::tcp::socket socket);
-  void close_quietest_beyond(std::size_t limit);
-  void watch_signals();
-  void stop_accepting();
+  asio::awaitable<void> serve(asio::ip::tcp::socket socket);
+  void close_quietest();
+  void begin_shutdown();
 
   asio::io_context& io_;
   millrace::thread_pool_executor& pool_;
   protocol protocol_;
-  std::size_t max_connections_;
-  std::chrono::milliseconds idle_timeout_;
+  std::chrono::milliseconds idle_timeout_, grace_;
   asio::ip::tcp::acceptor acceptor_;
   asio::signal_set signals_;
-  asio::steady_timer changed_;  // Cancelled when a connection ends or the server stops.
-  std::list<connection> connections_;
+  millrace::limiter connections_;
+  connection::waiting_line waiting_;
+  std::stop_source closing_;
   error_code last_reported_;
+  // The clients belong to a pool that never starts a worker. In `pool_` they would count as tasks, and its
+  // stop() would cancel them before they could tell anyone that it has dropped their work.
+  millrace::thread_pool_executor clients_pool_{{.name = "clients", .max_coroutines = millrace::unbounded}};
+  millrace::task_group clients_{clients_pool_};
 };
 
 }  // namespace serving

@@ -189,7 +189,7 @@ class ServerTest(unittest.TestCase):
         self.addCleanup(server.close)
         return server
 
-    def assert_peak_memory_below(self, server: Server, mib: int) -> None:
+    def assert_peak_memory_below(self, server: Server, mib: float) -> None:
         if not SANITIZERS:  # They hold on to freed memory.
             self.assertLess(server.memory_mib("VmHWM"), mib)
 

@@ -1,8 +1,10 @@
 """hash_server with more work, uploads or connections than it can take, and with clients that leave."""
 
+import os
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
-from harness import ALLOW_ENDLESS, HEALTH, MIB, HashTest, needs_spare_descriptors, request
+from harness import ALLOW_ENDLESS, HEALTH, MIB, SANITIZERS, HashTest, needs_spare_descriptors, request, sha256_hex
 
 
 class FullPool(HashTest):
@@ -85,6 +87,48 @@ class Resources(HashTest):
         for client in (refused[0], refused[1], refused[2]):
             self.assert_hash(client.ask(large), body)
         self.assert_hash(announced[0].ask(body), body)
+
+    def test_a_hundred_large_uploads_at_once_stay_within_the_limiter(self) -> None:
+        server = self.start_hash("--upload-memory-mib=64", "--idle-timeout-ms=86400000")
+        body = b"x" * ((1 if SANITIZERS else 16) * MIB)
+        large, digest = request(body=body), sha256_hex(body)
+        clients = [server.connect() for _ in range(100)]
+        for client in clients:
+            self.assert_hash(client.ask(request(body=body[:16000])), body[:16000])
+        idle = server.memory_mib()
+
+        with ThreadPoolExecutor(len(clients)) as senders:
+            responses = list(senders.map(lambda client: client.ask(large), clients))
+        for response in responses:
+            if (response.status, response.body) != (200, digest):
+                self.assert_refusal(response, 503, "")
+        self.assertIn(200, [response.status for response in responses])
+        self.assert_peak_memory_below(server, idle + 64)
+        print("PEAK", idle, server.memory_mib("VmHWM"), [response.status for response in responses].count(200))
+
+    def test_a_flood_of_connections_is_held_to_the_limit(self) -> None:
+        server = self.start_hash("--max-connections=16", "--idle-timeout-ms=86400000")
+
+        def descriptors() -> int:
+            return len(os.listdir(f"/proc/{server.process.pid}/fd"))
+
+        self.assertEqual(server.connect().ask(HEALTH).status, 200)
+        own = descriptors() - 1
+        for _ in range(10):
+            with server.paused():
+                self.assertLessEqual(descriptors(), own + 16)
+                flood = [server.connect() for _ in range(50)]
+            self.assertEqual(flood[0].rest(), b"")
+        self.assert_serving(server)
+
+    def test_a_new_client_waits_while_every_connection_is_being_served(self) -> None:
+        server, blocker = self.start_stuck("--max-connections=2")
+        queued = server.connect().send(request(body=b"abc"))
+        server.wait_for(queued=1)
+        late = server.connect().send(HEALTH)
+        blocker.close()
+        self.assert_hash(queued.response(), b"abc")
+        self.assertEqual(late.response().status, 200)
 
     def test_a_new_client_displaces_the_quietest_but_none_that_is_being_served(self) -> None:
         server, blocker = self.start_stuck("--max-connections=16")
