@@ -32,6 +32,8 @@ void release_against_leaving(void (limiter_request::*leave)(), error_code error)
   check(either_way(first->failed_with(error)) || (first->deliveries == 1 && first->granted),
         "a waiter gets either its permit or its error");
   check(second->deliveries == 1 && second->granted, "the next waiter is served");
+  const limiter_stats counted = slots.stats();
+  check(counted.acquired + counted.cancelled + counted.expired == 3, "each request is counted once");
   check(slots.stats().in_use == held.amount() + first->granted.amount() + 1,
         "in_use is the sum of the permits");
 }

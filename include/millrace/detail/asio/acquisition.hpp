@@ -32,15 +32,20 @@ class waiter_service final : public asio::execution_context::service {
   /// Null if the executor does not name a context.
   template <class Executor>
   static std::shared_ptr<waiter_home> home_of(const Executor& executor) {
-    if constexpr (has_no_queue<Executor>) {
-      return nullptr;
-    } else if constexpr (requires { home_in(asio::query(executor, asio::execution::context)); }) {
+    if constexpr (requires { home_in(asio::query(executor, asio::execution::context)); }) {
       return home_in(asio::query(executor, asio::execution::context));
     } else if constexpr (requires { home_in(executor.context()); }) {
       return home_in(executor.context());
     } else {
       return nullptr;
     }
+  }
+
+  /// Asking the system executor for its context would start Asio's system threads.
+  template <class Executor>
+    requires has_no_queue<Executor>
+  static std::shared_ptr<waiter_home> home_of(const Executor& /*executor*/) {
+    return nullptr;
   }
 
  private:
