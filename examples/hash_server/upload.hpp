@@ -14,6 +14,7 @@ namespace hashing {
 /// others nothing. A body of one block needs none, so large bodies never crowd out small ones.
 class upload {
  public:
+  /// One size, so that a freed block fits the next upload, and the process stays within the limiter.
   static constexpr std::size_t block_bytes = 16 * 1024;
 
   /// Until this is called, `append()` keeps nothing.

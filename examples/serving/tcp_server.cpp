@@ -132,7 +132,8 @@ asio::awaitable<void> tcp_server::serve(tcp::socket socket) try {
   const std::stop_callback on_closing(closing_.get_token(), [&client] { client.stop(); });
   co_await protocol_.serve(client);
 } catch (const std::exception& failure) {  // It would cancel every other client.
-  std::cerr << "a connection failed: " << failure.what() << '\n';
+  if (!millrace::this_task::stop_token().stop_requested())
+    std::cerr << "a connection failed: " << failure.what() << '\n';
 }
 
 void tcp_server::close_quietest() {

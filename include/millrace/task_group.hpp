@@ -13,6 +13,7 @@
 #include <memory>
 #include <optional>
 #include <source_location>
+#include <stdexcept>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -97,12 +98,15 @@ class task_group : public detail::async_submission<detail::group_base> {
         std::forward<Token>(token),
         [group = core(), length = grace.checked("grace")]<class Handler>(Handler handler) {
           // Every coroutine task's handlers have a slot, and hardly any callback has.
-          const bool is_awaited = boost::asio::get_associated_cancellation_slot(handler).is_connected();
-          detail::forward_cancellation(handler,
-                                       [state = std::weak_ptr(group.state)] { detail::cancel_drain(state); });
-          detail::drain_and_notify(
-              group, length, is_awaited,
-              std::make_shared<detail::handler_callback<Handler>>(std::move(handler), *group.pool));
+          const bool awaits_itself = boost::asio::get_associated_cancellation_slot(handler).is_connected() &&
+                                     detail::is_member_running_here(group);
+          if (!awaits_itself) {
+            detail::forward_cancellation(
+                handler, [state = std::weak_ptr(group.state)] { detail::cancel_drain(state); });
+          }
+          auto drained = std::make_shared<detail::handler_callback<Handler>>(std::move(handler), *group.pool);
+          awaits_itself ? drained->deliver(errc::would_deadlock)
+                        : detail::drain_and_notify(group, length, drained);
         });
   }
 
@@ -110,18 +114,20 @@ class task_group : public detail::async_submission<detail::group_base> {
   /// Adds a member that is a coroutine on `executor`, such as a connection. `function` returns
   /// `asio::awaitable<void>`. It is a coroutine task, but needs no worker and no place in the queue unless a
   /// key or a `max_running` holds it back. Never blocks, and never runs `function` inline. Throws a rejection
-  /// as posting to `bounded_executor()` does.
+  /// as posting to `bounded_executor()` does, and the exception of a member that has failed the group.
   template <detail::spawnable F>
-  void spawn(boost::asio::any_io_executor executor, F&& function,
+  void spawn(const boost::asio::any_io_executor& executor, F&& function,
              std::source_location origin = std::source_location::current()) const {
-    detail::spawn_task(core(), make_member(std::move(executor), std::forward<F>(function), origin));
+    task member = make_member(executor, std::forward<F>(function), origin);
+    detail::spawn_task(core(), std::move(member), detail::context_unless_pool(executor.context()));
   }
 
   template <detail::spawnable F>
-  void spawn(task_options options, boost::asio::any_io_executor executor, F&& function,
+  void spawn(task_options options, const boost::asio::any_io_executor& executor, F&& function,
              std::source_location origin = std::source_location::current()) const {
-    task member = make_member(std::move(executor), std::forward<F>(function), origin);
-    detail::spawn_task(core(), detail::with_options(std::move(member), std::move(options)));
+    task member =
+        detail::with_options(make_member(executor, std::forward<F>(function), origin), std::move(options));
+    detail::spawn_task(core(), std::move(member), detail::context_unless_pool(executor.context()));
   }
 #endif
 
@@ -133,11 +139,12 @@ class task_group : public detail::async_submission<detail::group_base> {
 
 #ifdef BOOST_ASIO_HAS_CO_AWAIT
   template <class F>
-  [[nodiscard]] task make_member(boost::asio::any_io_executor executor, F&& function,
+  [[nodiscard]] task make_member(const boost::asio::any_io_executor& executor, F&& function,
                                  std::source_location origin) const {
+    if (!executor) throw std::invalid_argument("millrace: the executor is empty");
     using spawned = detail::spawned_function<std::decay_t<F>>;
-    return detail::make_recorded_task<void>(
-        spawned(core().pool, std::move(executor), std::forward<F>(function)), origin);
+    return detail::make_recorded_task<void>(spawned(core().pool, executor, std::forward<F>(function)),
+                                            origin);
   }
 #endif
 
@@ -169,7 +176,11 @@ struct group_access {
   template <class Body, class T = body_result_t<Body>>
   static asio::awaitable<T> run(pool_core& pool, group_options options, Body body,
                                 std::source_location origin) {
+    const asio::any_io_executor executor = co_await asio::this_coro::executor;
+    asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+    const asio::cancellation_type before = state.cancelled();
     task_group group(pool, std::move(options), origin);
+    note_owning_context(group.core(), context_unless_pool(executor.context()));
     std::optional<std::conditional_t<std::is_void_v<T>, std::monostate, T>> result;
     std::exception_ptr error;
     try {
@@ -182,9 +193,9 @@ struct group_access {
       error = cancel_for_exception(group.core(), unwrap_cancellation(std::current_exception()));
     }
 
-    const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+    state = co_await asio::this_coro::cancellation_state;  // The body may have reset it.
+    if (state.cancelled() != before) group.cancel();
     const bool throws = co_await asio::this_coro::throw_if_cancelled();
-    if (throws && state.cancelled() != asio::cancellation_type::none) group.cancel();
     // A coroutine that is cancelled would otherwise throw in place of the join.
     co_await asio::this_coro::throw_if_cancelled(false);
     const auto joined = co_await group.async_join(asio::as_tuple(asio::deferred));
@@ -201,6 +212,7 @@ struct group_access {
 /// Makes a group, awaits `body(group)`, joins the group without blocking a thread, and returns what `body`
 /// did. If `body` throws or is cancelled, it cancels the members before the join. Throws what `body` threw,
 /// and otherwise what the join does. The locals of `body` are gone before the join, but not its captures.
+/// On GCC 12, name a `body` that owns something: the compiler would destroy a temporary twice.
 template <detail::group_host Host, std::convertible_to<group_options> Options, detail::group_body Body>
 boost::asio::awaitable<detail::body_result_t<Body>> with_group(
     Host&& pool, Options&& options, Body&& body,

@@ -67,10 +67,14 @@ group_state::settings settings_for(pool_core& pool, group_options& options, std:
   if (!shares_clock_with_this_task(pool)) return fixed;
   const membership* member = hook_of<membership>(*maker);
   for_each_hook(*maker, [&](const task_hook& hook) {
-    if (&hook != member) {
+    if (&hook == hook_of<inherited_deadline>(*maker)) {
+      fixed.inherited_deadline = std::min(fixed.inherited_deadline, hook.deadline());
+    } else if (&hook != member) {
       fixed.makers_deadline = std::min(fixed.makers_deadline, hook.deadline());
     } else if (hook.deadline() != never) {
       fixed.makers_group = member->group;
+      fixed.inherited_deadline =
+          std::min(fixed.inherited_deadline, member->group->fixed().inherited_deadline);
     }
   });
   return fixed;
@@ -160,6 +164,10 @@ std::exception_ptr cancel_for_exception(const group_core& group, std::exception_
   }
   if (const std::exception_ptr failure = group.state->unheard_failure()) group.pool->report(failure);
   return error;
+}
+
+void note_owning_context(const group_core& group, const void* context) noexcept {
+  group.state->owning_context = context;
 }
 
 void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined) {

@@ -41,25 +41,26 @@ void end_grace(const std::weak_ptr<group_state>& group, drop_reason why) noexcep
 
 }  // namespace
 
-void drain_and_notify(const group_core& group, std::chrono::nanoseconds grace, bool is_awaited,
-                      std::shared_ptr<completion_callback> drained) {
-  // Copied, since the drain's handler may destroy the group.
-  const group_core held = group;  // NOLINT(performance-unnecessary-copy-initialization)
-  held.pool->process().check();
-  if (is_awaited && held.state->members_running_here() != 0) return drained->deliver(errc::would_deadlock);
+bool is_member_running_here(const group_core& group) noexcept {
+  return group_of(running_record()) == group.state.get();
+}
 
-  held.state->begin_drain();
+void drain_and_notify(const group_core& group, std::chrono::nanoseconds grace,
+                      std::shared_ptr<completion_callback> drained) {
+  group.pool->process().check();
+  group.state->begin_drain();
   const time_point deadline =
-      after(held.pool->clock().now(), std::max(grace, std::chrono::nanoseconds::zero()));
-  const auto expire = [weak = std::weak_ptr(held.state)] { end_grace(weak, drop_reason::timed_out); };
+      after(group.pool->clock().now(), std::max(grace, std::chrono::nanoseconds::zero()));
+  const auto expire = [weak = std::weak_ptr(group.state)] { end_grace(weak, drop_reason::timed_out); };
   alarm_ptr end_of_grace;
   try {
-    end_of_grace = held.pool->timers().set_alarm(deadline, expire, timer_clock::pool);
+    end_of_grace = group.pool->timers().set_alarm(deadline, expire, timer_clock::pool);
   } catch (const std::system_error&) {
     expire();  // With no thread to keep the time, this is the only way to end within it.
   }
-  if (strand_coroutine* coroutine = current_coroutine()) coroutine->note_awaited({.group = held.state});
-  held.state->when_empty(std::make_shared<pending_drain>(held, std::move(end_of_grace), std::move(drained)));
+  if (strand_coroutine* coroutine = current_coroutine()) coroutine->note_awaited({.group = group.state});
+  group.state->when_empty(
+      std::make_shared<pending_drain>(group, std::move(end_of_grace), std::move(drained)));
 }
 
 void cancel_drain(const std::weak_ptr<group_state>& group) noexcept {

@@ -114,18 +114,31 @@ void group_state::cancel(const std::exception_ptr& error) noexcept {
 
 std::exception_ptr group_state::outcome() noexcept {
   if (!is_cancelled()) return nullptr;
+  if (std::exception_ptr error = failure()) return error;
   std::unique_lock lock(guard_);
-  failure_heard_ = true;
-  if (failure_) return failure_;
   const bool timed_out = timed_out_;
   lock.unlock();
   return error_of(timed_out ? drop_reason::timed_out : drop_reason::cancelled,
                   description_of_group(fixed_.name));
 }
 
+std::exception_ptr group_state::failure() noexcept {
+  if (!is_cancelled()) return nullptr;
+  const std::lock_guard lock(guard_);
+  failure_heard_ = true;
+  return failure_;
+}
+
 std::exception_ptr group_state::unheard_failure() noexcept {
   const std::lock_guard lock(guard_);
   return std::exchange(failure_heard_, true) ? nullptr : failure_;
+}
+
+std::size_t group_state::members_on_owning_context() noexcept {
+  if (owning_context == nullptr) return 0;
+  const std::lock_guard lock(guard_);
+  return static_cast<std::size_t>(
+      std::ranges::count(cancelled_members_, owning_context, &membership::context));
 }
 
 std::size_t group_state::members_running_here() const noexcept {

@@ -29,6 +29,7 @@ class membership final : public task_hook_of<membership> {
   [[nodiscard]] bool supervises() const noexcept override { return is_member_.load(acquire); }
 
   const std::shared_ptr<group_state> group;
+  const void* context = nullptr;  ///< See spawn_task(). Set before the task is a member.
 
  private:
   friend group_state;
@@ -75,10 +76,13 @@ class group_state final : public task_set, public single_limit_gate {
     time_point makers_deadline = never;
     std::stop_token makers_stop{};
     std::weak_ptr<const group_state> makers_group{};  ///< Only if that has a deadline, which may yet lapse.
+    time_point inherited_deadline = never;            ///< Members see it, and nothing enforces it.
   };
 
   group_state(settings fixed, std::size_t max_running) noexcept
       : single_limit_gate({.order = 2, .most_running = max_running}), fixed_(std::move(fixed)) {}
+
+  const void* owning_context = nullptr;  ///< See note_owning_context(). Only for the group's owner.
 
   [[nodiscard]] const settings& fixed() const noexcept { return fixed_; }
   /// Null if any number of members may run.
@@ -113,12 +117,16 @@ class group_state final : public task_set, public single_limit_gate {
 
   /// What joining throws, or null.
   std::exception_ptr outcome() noexcept;
+  /// The same, but only if that is a member's failure.
+  std::exception_ptr failure() noexcept;
   /// A member's failure that no join has been told of.
   std::exception_ptr unheard_failure() noexcept;
 
   /// Acquire pairs with the release in remove(), and shows what the members wrote.
   [[nodiscard]] std::size_t size() const noexcept override { return size_.load(acquire); }
   void watch_members(std::vector<record_ptr>& all) override;
+  /// How many of the members that cancel() has reached were spawned on `owning_context`.
+  [[nodiscard]] std::size_t members_on_owning_context() noexcept;
   /// How many members this thread is inside.
   [[nodiscard]] std::size_t members_running_here() const noexcept;
   /// The group's name and origin, for a message.

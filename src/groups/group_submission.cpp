@@ -99,11 +99,14 @@ void submit_task(const group_core& group, task&& work, submit_mode mode, time_po
   submit_task(*group.pool, std::move(work), mode, cancel_at);
 }
 
-void spawn_task(const group_core& group, task&& work) {
+void spawn_task(const group_core& group, task&& work, const void* context) {
+  // An accept loop would otherwise drop every later client, and never reach a join.
+  if (const std::exception_ptr failure = group.state->failure()) std::rethrow_exception(failure);
   const submission_scope submitting(group);
   if (!submitting) return refuse_while_draining(group, std::move(work), submit_mode::posting);
   assign_to(group.state, work);
-  launch_or_submit(*group.pool, std::move(work), submit_mode::posting);
+  known_hook<membership>(*task_access::record(work)).context = context;
+  launch_or_submit(*group.pool, std::move(work));
 }
 
 error_code try_submit_task(const group_core& group, task& work) {

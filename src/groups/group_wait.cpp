@@ -2,6 +2,7 @@
 
 #include "wait/waiting.hpp"
 
+#include <algorithm>
 #include <tuple>
 #include <vector>
 
@@ -49,7 +50,7 @@ std::exception_ptr wait_for_members(group_state& group) noexcept {
 
 void wait_for_other_members(group_state& group) noexcept {
   if (group.size() == 0) return;
-  group_wait wait(group, group.members_running_here());
+  group_wait wait(group, std::max(group.members_running_here(), group.members_on_owning_context()));
   wait.may_throw = false;
   wait.describe_destroyed = [&group] { return group.identify(); };
   std::ignore = wait_for(wait);

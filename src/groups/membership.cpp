@@ -1,6 +1,7 @@
 #include "core/pool/preparing.hpp"
 #include "groups/group_state.hpp"
 
+#include <algorithm>
 #include <exception>
 
 namespace millrace::detail {
@@ -24,7 +25,9 @@ drop_reason membership::reason_to_drop() const noexcept {
                                                                               : drop_reason::none;
 }
 
-time_point membership::deadline() const noexcept { return supervises() ? group->deadline() : never; }
+time_point membership::deadline() const noexcept {
+  return supervises() ? std::min(group->deadline(), group->fixed().inherited_deadline) : never;
+}
 
 void membership::adopt(task_record& record) noexcept {
   record.is_exposed = true;

@@ -4,8 +4,19 @@
 
 namespace millrace::detail {
 
-/// Gives the tenant and the deadline of a coroutine task, or of a group's member, to the tasks that it
-/// awaits. `co_await` comes too late to tell which those are, so they are all that have a future or a token.
+/// It has no timer: the parent's timeout cancels the parent, and so what that awaits.
+class inherited_deadline final : public task_hook_of<inherited_deadline> {
+ public:
+  explicit inherited_deadline(time_point parents) noexcept : parents_(parents) {}
+
+ private:
+  [[nodiscard]] time_point deadline() const noexcept override { return parents_; }
+
+  const time_point parents_;
+};
+
+/// Gives the tenant and the deadline of a coroutine task to the tasks that it awaits. `co_await` comes too
+/// late to tell which those are, so they are all that have a future or a token.
 class request_inheritance final : public pool_service {
  public:
   explicit request_inheritance(pool_core& pool) : pool_(pool) {

@@ -1,4 +1,4 @@
-// The tenant and the deadline that a task takes from the coroutine task or member that awaits it.
+// The tenant and the deadline that a task takes from the coroutine task that awaits it.
 
 #include "groups/io_threads.hpp"
 #include "support/asio_harness.hpp"
@@ -50,22 +50,22 @@ TEST_F(Inheritance, ComesFromACoroutineTask) {
   EXPECT_EQ(completed_for("gold"), 4U);
 }
 
-TEST_F(Inheritance, ComesFromEveryKindOfMember) {
+TEST_F(Inheritance, ComesFromAGroupThroughItsCoroutines) {
   task_group group(pool, {.tenant = "gold", .timeout = 1min});
   group.spawn(io.executor(), [&] { return await_in_every_way(); });
   group.execute([&] { return await_in_every_way(); });
-  group.execute([&] { seen.add(disk.submit(read_deadline).get()); });
-  group.execute([&] { seen.add(pool.submit(read_deadline).get()); });
   group.join();
-  EXPECT_EQ(seen.entries(), std::vector(10, in_a_minute));
-  EXPECT_EQ(completed_for("gold"), 9U);
+  EXPECT_EQ(seen.entries(), std::vector(8, in_a_minute));
+  EXPECT_EQ(completed_for("gold"), 8U);
 }
 
 TEST_F(Inheritance, PassesThroughCoroutinesAndGroups) {
   const auto grandchild = [&] { return await_in_every_way(); };
   const auto child = [&]() -> awaitable<void> {
-    co_await with_group(pool,
-                        [&](task_group& group) -> awaitable<void> { co_await group.submit(grandchild); });
+    co_await with_group(pool, [&](task_group& group) -> awaitable<void> {
+      group.execute(grandchild);
+      co_return;
+    });
   };
   pool.submit({.timeout = 1min, .tenant = "gold"}, [&]() -> awaitable<void> { co_await pool.submit(child); })
       .get();
@@ -108,6 +108,23 @@ TEST_F(Inheritance, TheDeadlineCancelsNothing) {
   EXPECT_EQ(outlives_parent.get(), in_a_minute);
 }
 
+TEST_F(Inheritance, TheDeadlineDoesNotMakeAGroupLate) {
+  blocker stuck(disk);
+  future<void> outlives_parent;
+  const auto parent = [&]() -> awaitable<void> {
+    outlives_parent = disk.submit([&] {
+      task_group group(pool);
+      group.execute(throw_error);
+      group.join();
+    });
+    co_return;
+  };
+  pool.submit({.timeout = 1min}, parent).get();
+  clock->advance(1h);
+  stuck.open();
+  EXPECT_EQ(message_thrown_by([&] { outlives_parent.get(); }), "the task failed");
+}
+
 TEST_F(Inheritance, TheParentsTimeoutReachesAChildThatWaitsInAFullPool) {
   const blocker stuck(disk);
   future<void> parent =
@@ -126,12 +143,12 @@ TEST_F(Inheritance, ADeadlineByAnotherClockIsNotPassedOn) {
   EXPECT_EQ(pool.submit({.timeout = 1min}, parent).get(), std::nullopt);
 }
 
-TEST(InheritedTenant, AMemberLendsItsPermitToTheTaskThatItWaitsFor) {
+TEST(InheritedTenant, ACoroutineLeavesItsPermitToTheTaskThatItWaitsFor) {
   thread_pool_executor pool({.core_threads = 2, .queue = queues::fair({.max_running = 1})});
   task_group group(pool, {.tenant = "gold"});
-  future<int> plain = group.submit([&] { return pool.submit(answer).get(); });
+  future<int> blocking = group.submit([&]() -> awaitable<int> { co_return pool.submit(answer).get(); });
   future<int> coroutine = group.submit([&]() -> awaitable<int> { co_return co_await pool.submit(answer); });
-  EXPECT_EQ(plain.get() + coroutine.get(), 84);
+  EXPECT_EQ(blocking.get() + coroutine.get(), 84);
 }
 
 }  // namespace

@@ -223,6 +223,29 @@ TEST(Spawn, RunsAllOfTheFunctionOnTheExecutorWhichHasWorkMeanwhile) {
   group.join();
 }
 
+TEST(Spawn, AMemberThatIsHeldBackIsWorkForItsExecutor) {
+  journal<int> ran;
+  asio::io_context io;
+  thread_pool_executor pool(1);
+  task_group group(pool, {.max_running = 1});
+  for (int member = 0; member < 3; ++member) group.spawn(io.get_executor(), adding(ran, member));
+  run(io);
+  EXPECT_EQ(ran.entries(), (std::vector{0, 1, 2}));
+}
+
+TEST(Spawn, CapturesAreDestroyedOnTheExecutor) {
+  journal<bool> on_io;
+  io_threads io;
+  thread_pool_executor pool(1);
+  task_group group(pool);
+  for (int member = 0; member < 500; ++member) {
+    std::shared_ptr<void> session(nullptr, [&](void* /*none*/) { on_io.add(io.is_running_here()); });
+    group.spawn(io.executor(), [owned = std::move(session)] { return do_nothing(); });
+  }
+  group.join();
+  EXPECT_EQ(on_io.entries(), std::vector(500, true));
+}
+
 TEST(Spawn, SharesTheStrandThatItIsGiven) {
   thread_pool_executor pool(2);
   const auto strand = asio::make_strand(pool);

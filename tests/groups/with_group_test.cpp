@@ -149,10 +149,44 @@ TEST_F(WithGroup, CancellingTheCallerCancelsAndJoinsTheMembers) {
       co_return;
     }
   };
-  for (const group_body& body : {during_the_body, during_the_join, swallowed}) {
+  const group_body without_exceptions = [&](task_group& group) -> awaitable<void> {
+    co_await asio::this_coro::throw_if_cancelled(false);
+    co_await swallowed(group);
+  };
+  for (const group_body& body : {during_the_body, during_the_join, swallowed, without_exceptions}) {
     EXPECT_EQ(outcome_of(body).code, operation_aborted());
   }
-  EXPECT_EQ(ran.size(), 3U);
+  EXPECT_EQ(ran.size(), 4U);
+}
+
+TEST_F(WithGroup, AnAcceptLoopHearsOfAMemberThatHasFailed) {
+  const completion ended = outcome_of([&](task_group& group) -> awaitable<void> {
+    group.spawn(io.get_executor(), []() -> awaitable<void> { co_await pause(1ns * throw_error()); });
+    for (;;) co_await add_sleeper(group);
+  });
+  EXPECT_EQ(ended.message, "the task failed");
+  EXPECT_EQ(uncaught.size(), 0U);
+}
+
+TEST_F(WithGroup, ItsContextMayBeDestroyedWhileItIsSuspended) {
+  capture_watch watch;
+  {
+    asio::io_context doomed;
+    const auto add_members = [&](task_group& group, const auto& member) -> awaitable<void> {
+      for (int count = 0; count < 2; ++count) group.spawn(doomed.get_executor(), member);
+      group.execute(pausing(ran, 1h));
+      co_await pause(1min);
+    };
+    const auto leaf = pausing(ran, 1h);
+    const group_body inner = [&](task_group& group) { return add_members(group, leaf); };
+    const auto branch = [&] { return with_group(pool, inner); };
+    const auto outer = [&, owned = watch.capture()](task_group& group) { return add_members(group, branch); };
+    asio::co_spawn(doomed, with_group(pool, outer), probe());
+    doomed.poll();
+    ASSERT_TRUE(ran.await_size(7));
+  }
+  EXPECT_TRUE(watch.released());
+  EXPECT_TRUE(counters_balance(pool));
 }
 
 TEST_F(WithGroup, ARejectionOnAFullPoolLeavesNothingBehind) {

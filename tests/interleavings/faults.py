@@ -272,6 +272,12 @@ FAULTS = [
     Fault("context-ends-during-a-delivery", "src/limits/waiter_home.cpp",
           "while (!std::ranges::all_of(being_told_, told_here))", "while (false)",
           "Limiter.ReleaseAgainstEndOfContext"),
+    # Draining a group.
+    Fault("drain-ignores-a-submitter", "src/groups/group_state.cpp",
+          " && (!is_draining_.load() || submissions_.load() == 0)", "", "HeldBack.DrainAgainstASubmitter"),
+    Fault("last-submitter-tells-no-drain", "src/groups/group_state.cpp",
+          "submissions_.fetch_sub(1) != 1 || !is_draining_.load()", "submissions_.fetch_sub(1) != 0",
+          "HeldBack.DrainAgainstASubmitter"),
     # Termination.
     Fault("workers-shares-not-summed", "src/core/scheduler/closing.cpp",
           "outstanding += workers_[index].outstanding.load(relaxed);", "",

@@ -4,6 +4,8 @@
 #include "support/errors.hpp"
 #include "support/test_group.hpp"
 
+#include <chrono>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -198,6 +200,27 @@ void group_against_shutdown() {
   pool.finish();
 }
 
+void drain_against_a_submitter() {
+  struct drained final : detail::completion_callback {
+    void deliver(error_code outcome) override {
+      check(!outcome && !is_told.exchange(true), "a drain completes once");
+    }
+    detail::atomic<bool> is_told{false};
+  };
+  rig pool(any_pool());
+  pool.warm_up();
+  {
+    test::test_group group(*pool);
+    const auto drain = std::make_shared<drained>();
+    errand& member = pool.add([&] { check(!drain->is_told.load(), "no member runs after a drain"); });
+    race({[&] { either_way(group.try_execute(pool.body_of(member)) == errc::shut_down); },
+          [&] { detail::drain_and_notify(group.core(), std::chrono::nanoseconds::max(), drain); }});
+    await_rest();
+    check(drain->is_told.load(), "a drain completes when the group is empty");
+  }
+  pool->join();
+}
+
 void eviction_against_a_hand_off() {
   gate hold;
   pool_options options = sometimes_fair(fixed_pool(1, handoff));
@@ -221,6 +244,7 @@ const scenario_group held_back("HeldBack", resizing::left_out,
                                 {"CapacityAgainstPlainTasks", capacity_against_plain_tasks},
                                 {"JoinAgainstATurnElsewhere", join_against_a_turn_elsewhere},
                                 {"EvictionAgainstAHandOff", eviction_against_a_hand_off},
+                                {"DrainAgainstASubmitter", drain_against_a_submitter},
                                 {"GroupAgainstShutdown", group_against_shutdown}});
 
 }  // namespace

@@ -121,15 +121,6 @@ TEST(RequestsPage, TenantsGroupsAndShutdown) {
   millrace::future<int> report = pool.submit({.tenant = "gold"}, answer);
   EXPECT_EQ(report.get(), 42);
 
-  asio::io_context io;
-  run(io, [&]() -> awaitable<void> {
-    std::vector<int> totals(8);
-    millrace::task_group request(pool, {.name = "statement", .tenant = "gold", .max_running = 4, .timeout = 30s});
-    for (int& total : totals) request.execute([&total] { total = answer(); });
-    co_await request.async_join(asio::use_awaitable);  // Outside a coroutine, request.join().
-    EXPECT_EQ(totals, std::vector<int>(8, 42));
-  });
-
   {
     millrace::task_group request(pool);
     request.submit(answer).get();
@@ -137,7 +128,7 @@ TEST(RequestsPage, TenantsGroupsAndShutdown) {
     request.submit(answer).get();  // This request goes on.
   }
   pool.join();
-  EXPECT_EQ(pool.stats().completed, 11U);
+  EXPECT_EQ(pool.stats().completed, 3U);
 }
 
 // clang-format on

@@ -41,11 +41,16 @@ void cancel_members(const std::weak_ptr<group_state>& group) noexcept;
 /// only follows from the group's own failure, the failure. Any other failure goes to `on_uncaught`.
 std::exception_ptr cancel_for_exception(const group_core& group, std::exception_ptr error) noexcept;
 
-/// For a coroutine task that has its own executor.
-void spawn_task(const group_core& group, task&& work);
+/// For a coroutine task that has its own executor. `context` is that executor's, unless it is a pool.
+void spawn_task(const group_core& group, task&& work, const void* context);
+/// The group lives in a coroutine on `context`. If that is destroyed unfinished, so is the context, and the
+/// group's destructor must not wait for the members that only the context could destroy.
+void note_owning_context(const group_core& group, const void* context) noexcept;
 
-/// With `is_awaited`, the caller will not end before it is told.
-void drain_and_notify(const group_core& group, std::chrono::nanoseconds grace, bool is_awaited,
+/// Whether the innermost task on this thread is a member.
+bool is_member_running_here(const group_core& group) noexcept;
+/// `group` must outlast the call, even if `drained` destroys the `task_group`.
+void drain_and_notify(const group_core& group, std::chrono::nanoseconds grace,
                       std::shared_ptr<completion_callback> drained);
 /// Ends the grace now.
 void cancel_drain(const std::weak_ptr<group_state>& group) noexcept;

@@ -16,8 +16,7 @@ class pool_service {
   // Only for a service that was added with `on_each_submission`.
 
   /// Called on the submitter's thread, before admission. May give the task a record and a `task_hook`.
-  /// Skipped for a task that has no options, unless the thread has inheritable_scopes(), or the task has a
-  /// record and is submitted by one that has options.
+  /// Skipped for a task that has no options, unless the thread has inheritable_scopes().
   virtual void prepare(task& /*work*/) {}
   /// Called only if the pool is `measured`. `queue_size` is the size of the queue that took the handler.
   virtual void handler_posted(std::size_t /*queue_size*/) noexcept {}

@@ -83,10 +83,9 @@ reservation reserve_before_making(pool_core& pool, const admission_request& requ
 }
 
 inline bool needs_preparing(pool_core& pool, const task& work) noexcept {
-  if (pool.measured() || pool.decorator() || pool.gates_every_task() || inheritable_scopes() != 0)
-    return true;
   const task_record* record = task_access::record(work);
-  return record != nullptr && (record->extras_if_any() != nullptr || options_of(running_record()) != nullptr);
+  return pool.measured() || pool.decorator() || pool.gates_every_task() || inheritable_scopes() != 0 ||
+         (record != nullptr && record->extras_if_any() != nullptr);
 }
 
 /// Admits `work`, or says why not and leaves it. `policy`, if given, is set to the one then in force.
@@ -151,8 +150,8 @@ void submit_task(pool_core& pool, task&& work, submit_mode mode, time_point canc
   submit(pool, work, mode, cancel_at, [] { return false; });
 }
 
-void launch_or_submit(pool_core& pool, task&& work, submit_mode mode) {
-  submit(pool, work, mode, never, [&] {
+void launch_or_submit(pool_core& pool, task&& work) {
+  submit(pool, work, submit_mode::posting, never, [&] {
     return reason_to_drop(*task_access::record(work)) == drop_reason::none &&
            try_launch_in_caller(pool, work);
   });

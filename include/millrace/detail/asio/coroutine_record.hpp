@@ -41,10 +41,12 @@ inline std::exception_ptr unwrap_cancellation(const std::exception_ptr& error) n
 
 /// Where one run of a coroutine task goes on.
 struct coroutine_home {
-  /// On a new strand of `pool`. See make_coroutine_strand().
+  /// On a new strand of `pool`. See make_coroutine_strand(). A template, since the pool's class is not yet
+  /// complete.
+  template <class Executor = handler_executor>
   static coroutine_home in(pool_core& pool, const strand_ptr& shared) {
     strand_ptr strand = make_coroutine_strand(pool, shared);
-    return {strand_access::make(handler_executor(tagged_pool(pool)), strand), std::move(strand)};
+    return {strand_access::make(Executor(tagged_pool(pool)), strand), std::move(strand)};
   }
 
   asio::any_io_executor executor;

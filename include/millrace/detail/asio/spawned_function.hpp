@@ -1,15 +1,15 @@
 #pragma once
 
+#include <millrace/detail/asio/asio_driver.hpp>
 #include <millrace/detail/asio/coroutine_record.hpp>
 #include <millrace/detail/asio/locals_executor.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/awaitable.hpp>
-#include <boost/asio/io_context.hpp>
+#include <boost/asio/prefer.hpp>
 #include <boost/asio/strand.hpp>
 #include <concepts>
 #include <memory>
-#include <stdexcept>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>
@@ -52,24 +52,34 @@ coroutine_home home_on(const Erased& executor, const std::shared_ptr<pool_core>&
           std::move(guest)};
 }
 
+/// Null for a pool, which destroys handlers when it is stopped. Any other context does so only as it is
+/// destroyed.
+inline const void* context_unless_pool(asio::execution_context& context) {
+  return asio::has_service<asio_driver>(context) ? nullptr : &context;
+}
+
 /// What `task_group::spawn()` submits.
 template <class F, class Erased = asio::any_io_executor>
 class spawned_function {
  public:
   template <class G>
-  spawned_function(std::shared_ptr<pool_core> pool, Erased executor, G&& function)
-      : pool_(std::move(pool)), executor_(std::move(executor)), function_(std::forward<G>(function)) {
-    if (!executor_) throw std::invalid_argument("millrace: the executor is empty");
+  spawned_function(std::shared_ptr<pool_core> pool, const Erased& executor, G&& function)
+      : pool_(std::move(pool)),
+        work_(asio::prefer(executor, asio::execution::outstanding_work_t::tracked)),
+        executor_(executor),
+        function_(std::forward<G>(function)) {
     require_target(function_);
   }
 
   [[nodiscard]] coroutine_home make_coroutine_home() const { return home_on(executor_, pool_); }
-
-  /// A coroutine itself, so that none of the user's function runs off its executor.
-  asio::awaitable<void> operator()() { co_await detail::call(function_); }
+  asio::awaitable<void> operator()() { return run(std::move(function_)); }
 
  private:
+  /// So that the user's function is called and destroyed on its executor.
+  static asio::awaitable<void> run(F function) { co_await detail::call(function); }
+
   std::shared_ptr<pool_core> pool_;
+  Erased work_;  // A member that is held back has started nothing there yet.
   Erased executor_;
   F function_;
 };
