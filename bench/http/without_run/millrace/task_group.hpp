@@ -3,7 +3,7 @@
 // Takes the place of Millrace's header, so that examples/http_server.cpp compiles unchanged into a server
 // whose main thread only waits.
 
-#include_next <millrace/thread_pool_executor.hpp>
+#include_next <millrace/task_group.hpp>
 
 #include <chrono>
 
