@@ -17,7 +17,7 @@ namespace millrace::test {
 namespace {
 
 static_assert(boost::beast::is_sync_stream<tcp_stream>::value);
-static_assert( boost::beast::is_async_stream<tcp_stream>::value);
+static_assert(boost::beast::is_async_stream<tcp_stream>::value);
 static_assert(std::same_as<boost::beast::lowest_layer_type<asio::ssl::stream<tcp_stream>>, tcp_stream>);
 
 template <class Stream>
