@@ -42,9 +42,7 @@ endforeach()
 add_contestant(select millrace::millrace ${Boost_VERSION})
 target_compile_definitions(bench_select PRIVATE BOOST_ASIO_DISABLE_EPOLL)
 
-if(TARGET millrace::beast)
-  add_contestant(beast millrace::beast ${Boost_VERSION})
-endif()
+add_contestant(beast millrace::beast ${Boost_VERSION})
 
 add_executable(bench_sizing sizing/main.cpp)
 target_link_libraries(bench_sizing PRIVATE millrace::millrace CLI11::CLI11)

@@ -10,7 +10,7 @@
 #include <serving/whole_number.hpp>
 
 #include <boost/asio.hpp>
-#include <boost/beast/http.hpp>
+#include <boost/beast.hpp>
 #include <iostream>
 
 namespace {

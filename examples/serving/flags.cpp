@@ -22,10 +22,10 @@ void add_flag(CLI::App& app, const text_flag& added) {
 
 }  // namespace
 
-text_flag file_flag(std::string name, std::string help, std::string& target) {
-  return {std::move(name), std::move(help), "FILE", target, [&target](const std::string& path) {
+text_flag file_flag(const std::string& name, std::string help, std::string& target) {
+  return {name, std::move(help), "FILE", target, [name, &target](const std::string& path) {
             // An unset shell variable must not pass for a flag that was left out.
-            if (path.empty()) throw std::invalid_argument("must name a file");
+            if (path.empty()) throw CLI::ValidationError(name, "must name a file");
             target = path;
           }};
 }

@@ -26,7 +26,7 @@ struct text_flag {
 };
 
 /// A flag that names a file. What `target` holds now is the default.
-text_flag file_flag(std::string name, std::string help, std::string& target);
+text_flag file_flag(const std::string& name, std::string help, std::string& target);
 
 /// A flag that sets a number or a duration. What `target` holds now is the default.
 template <class T>

@@ -65,6 +65,10 @@ class actor {
     child.has_waiter = has_waiter;
     child.request = self_->request;
     child.local = local_;
+    if (has_waiter && self_->is_coroutine) {
+      child.awaiter = self_;
+      child.tenant = self_->tenant;
+    }
     if (roll_.one_in(3)) child.tenant = child.options.tenant = child.request;
     if (roll_.one_in(5)) child.options.deadline = steady_clock::now() + limit();
     if (roll_.one_in(4)) child.options.stop = self_->options.stop;
@@ -116,6 +120,7 @@ class actor {
   template <class Submit>
   std::invoke_result_t<Submit, function_body> with_body(job& child, Submit submit) {
     if (roll_.one_in(2)) return submit(function_body{on_, hold(child)});
+    child.is_coroutine = true;
     return submit(coroutine_body{on_, hold(child)});
   }
 

@@ -26,7 +26,7 @@ using borrowed_bytes = std::array<char, 4>;
 /// One task or, at depth 0, a request. The plain fields are written before it is submitted.
 struct job {
   [[nodiscard]] bool may_see(time_point deadline) const {
-    if (deadline == options.deadline) return true;
+    if (deadline == options.deadline || (awaiter != nullptr && awaiter->may_see(deadline))) return true;
     return maker != nullptr && ((group_from <= deadline && deadline <= group_to) || maker->may_see(deadline));
   }
 
@@ -35,9 +35,11 @@ struct job {
   const char* entry = "request";  ///< How it was submitted.
   task_options options;           ///< Its name is its number.
   std::string request;
-  std::string tenant;                  ///< Its own or its group's: the request's name, or empty.
-  std::uint64_t local = 0;             ///< The task-local value of its submitter, or 0.
-  const job* maker = nullptr;          ///< Of its group.
+  std::string tenant;            ///< Its own, its group's or its awaiter's: the request's name, or empty.
+  std::uint64_t local = 0;       ///< The task-local value of its submitter, or 0.
+  const job* maker = nullptr;    ///< Of its group.
+  const job* awaiter = nullptr;  ///< The coroutine task that has its future or token.
+  bool is_coroutine = false;
   time_point group_from, group_to;     ///< Its group's own deadline lies between these.
   borrowed_bytes* borrowed = nullptr;  ///< Belongs to its waiter.
   bool has_waiter = false;             ///< A future or a token.
