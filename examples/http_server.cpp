@@ -122,12 +122,14 @@ int main(int argc, char** argv) try {
       tcp::socket socket(strand);
       error_code error;
       co_await acceptor.async_accept(socket, asio::redirect_error(asio::use_awaitable, error));
-      asio::steady_timer pause(strand, 100ms);  // Out of descriptors, trying again at once would spin.
-      if (error && acceptor.is_open()) co_await pause.async_wait(asio::use_awaitable);
-      if (error) continue;
-      clients.spawn(strand, [&, client = std::move(socket)]() mutable {
-        return serve(pool, std::move(client), timeout, closing.get_token());
-      });
+      if (!error) {
+        clients.spawn(strand, [&, client = std::move(socket)]() mutable {
+          return serve(pool, std::move(client), timeout, closing.get_token());
+        });
+      } else if (acceptor.is_open()) {  // Probably out of descriptors, so trying again at once would spin.
+        asio::steady_timer pause(strand, 100ms);
+        co_await pause.async_wait(asio::use_awaitable);
+      }
     }
     closing.request_stop();  // with_group() now waits for the clients.
   };

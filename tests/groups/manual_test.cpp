@@ -44,7 +44,11 @@ TEST(GroupsInTheManual, Connections) {
       while (acceptor.is_open()) {  // A signal handler closes it.
         auto accepted = co_await acceptor.async_accept(asio::as_tuple(asio::use_awaitable));
         auto& [error, socket] = accepted;
-        if (error) continue;
+        if (error) {  // Perhaps out of descriptors, so do not spin.
+          asio::steady_timer delay(io, 100ms);
+          co_await delay.async_wait(asio::use_awaitable);
+          continue;
+        }
         auto session = [&, client = std::move(socket)]() mutable { return serve(std::move(client)); };
         connections.spawn(io.get_executor(), std::move(session));
       }

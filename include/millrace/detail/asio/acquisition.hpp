@@ -11,13 +11,12 @@
 #include <boost/asio/execution_context.hpp>
 #include <boost/asio/query.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/system/system_error.hpp>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <system_error>
+#include <stdexcept>
 #include <utility>
 
 namespace millrace::detail {
@@ -93,9 +92,7 @@ class handler_waiter final : public limiter_waiter {
       expiry_.emplace(timer_thread<>::get_executor(), max_wait).async_wait([self](error_code) {
         if (const auto live = self.lock()) live->expire();
       });
-    } catch (const std::system_error&) {  // No thread.
-      fail_without_timer();
-    } catch (const boost::system::system_error&) {  // No descriptor for its reactor.
+    } catch (const std::runtime_error&) {  // No thread, or no descriptor for its reactor.
       fail_without_timer();
     }
   }

@@ -6,6 +6,7 @@
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/prefer.hpp>
 #include <boost/asio/strand.hpp>
 #include <concepts>
@@ -30,9 +31,18 @@ const Target* target_of([[maybe_unused]] const Erased& executor) noexcept {
   return nullptr;
 }
 
+template <class Executor>
+using guest_executor = locals_executor<asio::strand<Executor>, strand_ptr>;
+
+template <class Executor>
+coroutine_home guest_on(asio::strand<Executor> steps, const std::shared_ptr<pool_core>& pool) {
+  strand_ptr guest = make_guest_strand(pool);
+  return {guest_executor<Executor>(std::move(steps), guest, nullptr), std::move(guest)};
+}
+
 /// Puts a coroutine task of `pool` on `executor`. It always gets a strand, since another thread may cancel
 /// it. A template, so that only the users of `spawn()` compile it.
-template <class Erased>
+template <class Erased, class Context = asio::io_context>
 coroutine_home home_on(const Erased& executor, const std::shared_ptr<pool_core>& pool) {
   const auto is_own = [&pool](const handler_executor& found) {
     return &core_access::of(found) == pool.get();
@@ -43,13 +53,16 @@ coroutine_home home_on(const Erased& executor, const std::shared_ptr<pool_core>&
   if (shared != nullptr && is_own(shared->get_inner_executor()))
     return coroutine_home::in(*pool, strand_access::state_of(*shared));
 
-  using guest_executor = locals_executor<asio::strand<Erased>, strand_ptr>;
   // Members that spawn on their own executors would otherwise wrap it once more each.
-  const auto* sibling = target_of<guest_executor>(executor);
-  strand_ptr guest = make_guest_strand(pool);
-  return {guest_executor(sibling != nullptr ? sibling->get_inner_executor() : asio::strand<Erased>(executor),
-                         guest, nullptr),
-          std::move(guest)};
+  using io_executor = typename Context::executor_type;
+  if (const auto* sibling = target_of<guest_executor<io_executor>>(executor))
+    return guest_on(sibling->get_inner_executor(), pool);
+  if (const auto* sibling = target_of<guest_executor<Erased>>(executor))
+    return guest_on(sibling->get_inner_executor(), pool);
+  // The usual case gets a strand that is not type-erased, which is much cheaper to copy.
+  if (const auto* plain = target_of<io_executor>(executor))
+    return guest_on(asio::strand<io_executor>(*plain), pool);
+  return guest_on(asio::strand<Erased>(executor), pool);
 }
 
 /// Null for a pool, which destroys handlers when it is stopped. Any other context does so only as it is
