@@ -48,7 +48,7 @@ class tagged_pool {
     std::swap(word_, other.word_);
     return *this;
   }
-  ~tagged_pool() {
+  [[gnu::always_inline]] ~tagged_pool() {
     if (has(tracked)) work_finished(core());
   }
 

@@ -55,7 +55,9 @@ class BOOST_SYMBOL_VISIBLE strand<Executor> {
   strand(strand&&) noexcept = default;
   strand& operator=(const strand&) noexcept = default;
   strand& operator=(strand&&) noexcept = default;
-  ~strand() = default;
+  // `any_io_executor` moves a strand dozens of times for one operation, and inlined this is free after a
+  // move.
+  [[gnu::always_inline, gnu::flatten]] ~strand() = default;
 
   [[nodiscard]] Executor get_inner_executor() const noexcept { return executor_; }
 
