@@ -119,7 +119,7 @@ class task_group : public detail::async_submission<detail::group_base> {
   void spawn(const boost::asio::any_io_executor& executor, F&& function,
              std::source_location origin = std::source_location::current()) const {
     task member = make_member(executor, std::forward<F>(function), origin);
-    detail::spawn_task(core(), std::move(member), detail::context_unless_pool(executor.context()));
+    detail::spawn_task(core(), std::move(member), detail::context_unless_pool(executor));
   }
 
   template <detail::spawnable F>
@@ -127,7 +127,7 @@ class task_group : public detail::async_submission<detail::group_base> {
              std::source_location origin = std::source_location::current()) const {
     task member =
         detail::with_options(make_member(executor, std::forward<F>(function), origin), std::move(options));
-    detail::spawn_task(core(), std::move(member), detail::context_unless_pool(executor.context()));
+    detail::spawn_task(core(), std::move(member), detail::context_unless_pool(executor));
   }
 #endif
 
@@ -180,7 +180,7 @@ struct group_access {
     asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
     const asio::cancellation_type before = state.cancelled();
     task_group group(pool, std::move(options), origin);
-    note_owning_context(group.core(), context_unless_pool(executor.context()));
+    note_owning_context(group.core(), context_unless_pool(executor));
     std::optional<std::conditional_t<std::is_void_v<T>, std::monostate, T>> result;
     std::exception_ptr error;
     try {

@@ -8,6 +8,7 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/prefer.hpp>
+#include <boost/asio/query.hpp>
 #include <boost/asio/strand.hpp>
 #include <concepts>
 #include <memory>
@@ -67,8 +68,15 @@ coroutine_home home_on(const Erased& executor, const std::shared_ptr<pool_core>&
 
 /// Null for a pool, which destroys handlers when it is stopped. Any other context does so only as it is
 /// destroyed.
-inline const void* context_unless_pool(asio::execution_context& context) {
-  return asio::has_service<asio_driver>(context) ? nullptr : &context;
+template <class Executor>
+const void* context_unless_pool(const Executor& executor) {
+  asio::execution_context* context = nullptr;
+  if constexpr (asio::execution::is_executor<Executor>::value) {
+    context = &asio::query(executor, asio::execution::context);
+  } else {
+    context = &executor.context();
+  }
+  return asio::has_service<asio_driver>(*context) ? nullptr : context;
 }
 
 /// What `task_group::spawn()` submits.
