@@ -3,6 +3,9 @@
 #ifdef WITH_LOCKFREE
 #include <millrace/lockfree.hpp>
 #endif
+#ifdef WITH_BEAST
+#include <millrace/beast.hpp>
+#endif
 #ifdef WITH_PROMETHEUS
 #include <millrace/prometheus.hpp>
 #endif
@@ -17,6 +20,10 @@ std::string use_adapters() {
   std::string worked;
 #ifdef WITH_LOCKFREE
   if (millrace::queues::lockfree()) worked += "lockfree;";
+#endif
+#ifdef WITH_BEAST
+  millrace::thread_pool_executor pool(1);
+  if (!millrace::tcp_stream(pool.get_executor()).socket().is_open()) worked += "beast;";
 #endif
 #ifdef WITH_PROMETHEUS
   if (millrace::prometheus_collector().text().empty()) worked += "prometheus;";
