@@ -1,7 +1,11 @@
 # core builds polling_policy_test.cpp, with the other pure policies.
 set(io_sources busy_poll_test.cpp io_context_test.cpp io_test.cpp polling_test.cpp run_test.cpp)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  list(APPEND io_sources linux_busy_poll_test.cpp linux_io_test.cpp)
+  list(APPEND io_sources linux_io_test.cpp)
+endif()
+# It finds the pool's threads by their names.
+if(has_linux_layer AND NOT CMAKE_CROSSCOMPILING)
+  list(APPEND io_sources linux_busy_poll_test.cpp)
 endif()
 millrace_test_program(asio_io_tests ${io_sources} PRECOMPILED asio)
 
