@@ -90,7 +90,7 @@ int descend(test_pool& pool, int levels) {
 }
 
 TEST(Nesting, WaitsGoDeepAndThenThrowRatherThanOverflow) {
-  expect_in_child([] {
+  const auto scenario = [] {
     test_pool pool({.core_threads = 1, .queue_capacity = 4, .on_full = rejection::wait()});
     const auto goes_deep = [&] { return descend(pool, 400) == 400; };
     // Small stacks, since it fills that of every spare.
@@ -103,7 +103,8 @@ TEST(Nesting, WaitsGoDeepAndThenThrowRatherThanOverflow) {
     };
     return pool.submit(goes_deep).get() && on_full_pool(pool, goes_deep) && small.submit(throws).get() &&
            on_full_pool(small, throws);
-  });
+  };
+  expect_in_child(scenario, 300);  // Under AddressSanitizer, its spares take over half a minute.
 }
 
 int descend_in_batches(test_pool& pool, int levels) {
