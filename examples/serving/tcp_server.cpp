@@ -109,7 +109,8 @@ asio::awaitable<millrace::limiter::permit> tcp_server::wait_for_place() {
   if (protocol_.on_full == when_full::wait) co_return co_await connections_.async_acquire(1, token);
 
   co_await acceptor_.async_wait(tcp::acceptor::wait_read, token);
-  if (!error && connections_.stats().in_use == connections_.stats().capacity) close_quietest();
+  const millrace::limiter_stats places = connections_.stats();
+  if (!error && places.in_use == places.capacity) close_quietest();
   co_return co_await connections_.async_acquire(1, accept_retry_pause, token);
 }
 

@@ -66,8 +66,9 @@ group_state::settings settings_for(pool_core& pool, group_options& options, std:
   if (fixed.tenant.empty()) fixed.tenant = options_of(maker)->tenant;
   if (!shares_clock_with_this_task(pool)) return fixed;
   const membership* member = hook_of<membership>(*maker);
+  const task_hook* inherited = hook_of<inherited_deadline>(*maker);
   for_each_hook(*maker, [&](const task_hook& hook) {
-    if (&hook == hook_of<inherited_deadline>(*maker)) {
+    if (&hook == inherited) {
       fixed.inherited_deadline = std::min(fixed.inherited_deadline, hook.deadline());
     } else if (&hook != member) {
       fixed.makers_deadline = std::min(fixed.makers_deadline, hook.deadline());

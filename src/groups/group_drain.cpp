@@ -1,4 +1,3 @@
-#include "asio_support/strand_state.hpp"
 #include "core/task/outcomes.hpp"
 #include "groups/group_state.hpp"
 
@@ -58,9 +57,7 @@ void drain_and_notify(const group_core& group, std::chrono::nanoseconds grace,
   } catch (const std::system_error&) {
     expire();  // With no thread to keep the time, this is the only way to end within it.
   }
-  if (strand_coroutine* coroutine = current_coroutine()) coroutine->note_awaited({.group = group.state});
-  group.state->when_empty(
-      std::make_shared<pending_drain>(group, std::move(end_of_grace), std::move(drained)));
+  join_and_notify(group, std::make_shared<pending_drain>(group, std::move(end_of_grace), std::move(drained)));
 }
 
 void cancel_drain(const std::weak_ptr<group_state>& group) noexcept {
