@@ -1,7 +1,10 @@
 #pragma once
 
 #include <boost/system/error_code.hpp>
+#include <chrono>
+#include <cstdint>
 #include <exception>
+#include <optional>
 #include <source_location>
 #include <string_view>
 
@@ -10,12 +13,19 @@ namespace millrace {
 /// What a hook is told about a piece of work. Valid during the call.
 struct task_info {
   std::string_view name;        ///< From `task_options` or `periodic_options`; often empty.
-  std::source_location origin;  ///< The submitting line. Its `line()` is 0 for a handler.
+  std::source_location origin;  ///< The submitting line. Its `line()` is 0 if that is unknown.
+  /// A step of a coroutine task after its first is a handler, and has the rest of that task's fields.
   bool is_handler = false;
+  std::uint64_t id = 0;         ///< No other task in the process has it. 0 for a handler of no task.
+  std::uint64_t parent_id = 0;  ///< Of the task that submitted it, or 0.
+  std::string_view key{}, tenant{};
+  /// How long it waited to start. Known to `before_execute` if the pool has `timing`, a `watchdog` or
+  /// `shedding`.
+  std::optional<std::chrono::nanoseconds> waited{};
 };
 
 /// Hooks into a pool. Several threads call them at once, with no pool lock held. What one throws goes to
-/// `on_uncaught`, and loses no task.
+/// `on_uncaught`, and loses no task. Those that get a `task_info` see that task's task-locals.
 class observer {
  public:
   virtual ~observer() = default;

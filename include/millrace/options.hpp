@@ -46,11 +46,15 @@ enum class after_throw {
 /// An empty threshold turns its check off.
 struct watchdog_options {
   std::optional<std::chrono::nanoseconds> long_task = std::chrono::seconds(10);
-  /// Work has waited this long, and for as long no worker has started anything.
+  /// Work has waited this long, and for as long no worker has started anything, or its key has not moved.
   std::optional<std::chrono::nanoseconds> stalled_backlog = std::chrono::seconds(10);
   std::optional<std::size_t> handler_backlog = 100'000;
   /// Runs on the deadline thread, so it should not block. Default: one line on stderr.
   std::function<void(const watchdog_report&)> on_report{};
+  /// Tasks have waited for each other, in a cycle, this long.
+  std::optional<std::chrono::nanoseconds> deadlock = std::chrono::seconds(10);
+  /// A coroutine task has been suspended this long.
+  std::optional<std::chrono::nanoseconds> long_suspension{};
 };
 
 /// Once every task has waited longer than `target` for a whole `interval`, those that have are dropped with
@@ -87,6 +91,7 @@ struct pool_options {
   after_throw on_throw = after_throw::replace_worker;
   /// How long one idle worker goes on polling before it sleeps. It keeps a processor busy meanwhile.
   std::chrono::nanoseconds busy_poll{};
+  stack_reader stacks{};  ///< For `long_task` reports, and for dumps that ask for them.
 };
 
 struct schedule_options {

@@ -33,7 +33,9 @@ class pool_control {
   [[nodiscard]] pool_timing timing() const;
   /// By name, and then the others as one. Empty unless the queue is `queues::fair()`.
   [[nodiscard]] std::vector<tenant_stats> tenants() const;
-  [[nodiscard]] pool_dump dump() const;
+  /// The latest 16 that an error has ended, then up to 100 others: those that are failing, and the oldest.
+  [[nodiscard]] std::vector<periodic_snapshot> periodic_tasks() const;
+  [[nodiscard]] pool_dump dump(dump_options options = {}) const;
 
   /// All or nothing: a bad value throws `std::invalid_argument` naming the field. Lowering a limit drops
   /// nothing. Raising `core_threads` starts workers for the backlog; raising `max_threads` starts none.

@@ -41,9 +41,12 @@ struct pool_stats {
   std::uint64_t strand_accepted = 0;
   /// The part of `queue_size` that waits for its turn under a key, a group or a tenant.
   std::size_t held_back = 0;
+  std::size_t coroutines = 0;  ///< Coroutine tasks that have started and not ended.
+  /// Pending operations, coroutines and work guards, which keep a pool that is shut down from terminating.
+  std::size_t outstanding_work = 0;
 };
 
-/// One tenant that `fair_options::weights` names or, with no name, all the others together.
+/// One tenant or, with no name, all those together that `fair_options::weights` does not name.
 struct tenant_stats {
   std::string name{};
   unsigned weight = 1;

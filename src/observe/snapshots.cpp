@@ -130,7 +130,12 @@ std::optional<work_snapshot> oldest_handler(pool_core& pool, time_point now) {
 
 }  // namespace detail
 
-pool_dump pool_control::dump() const {
+std::vector<periodic_snapshot> pool_control::periodic_tasks() const {
+  core_->process().check();
+  return detail::periodic_tasks_of(*core_, core_->clock().now(), core_->clock().wall_now());
+}
+
+pool_dump pool_control::dump(dump_options /*options*/) const {
   core_->process().check();
   detail::pool_core& pool = *core_;
   const time_point now = pool.clock().now();

@@ -109,7 +109,11 @@ std::string_view to_string(worker_state state) noexcept {
 }
 
 std::string_view to_string(trouble kind) noexcept {
-  return name_of(kind, {"long_task", "stalled_backlog", "handler_backlog"});
+  return name_of(kind, {"long_task", "stalled_backlog", "handler_backlog", "deadlock", "long_suspension"});
+}
+
+std::string_view to_string(wait_reason reason) noexcept {
+  return name_of(reason, {"task", "permit", "limiter", "worker", "room", "time", "pool", "outside"});
 }
 
 std::string to_string(const pool_dump& dump) {
