@@ -24,6 +24,7 @@ struct task_operations {
   void (*destroy)(void* storage) noexcept;  // Null when there is nothing to do.
   std::size_t stored_size;
   bool runs_after_stop = false;  // For a handler that decides for itself what a stopped pool may run.
+  record_ptr (*step_of)(const void* storage) noexcept = nullptr;  // For a handler that may resume a task.
 };
 
 /// The operations of a task whose storage holds a `task_record*`.

@@ -32,7 +32,8 @@ class coroutine_run final : public resumable_task {
 
   [[nodiscard]] pool_core* host() const noexcept { return pool_core::of(host_.get()); }
 
-  void started(const strand_ptr& strand) noexcept {
+  void started(const strand_ptr& strand) {
+    strand->coroutine()->introduce(entry_.record, began_);
     if (host_) {
       // Nothing holds off a stopped pool's termination for another thread, and that releases what it finds
       // started.
@@ -43,14 +44,14 @@ class coroutine_run final : public resumable_task {
     }
     has_started_ = true;
     unfinished_parts_.store(2, relaxed);
-    set_coroutine(*strand, &entry_.record);
+    strand->coroutine()->set_record(&entry_.record);
     exchange_strand(strand);
     entry_.record.announce_move();
   }
 
   /// Returns the exception that nobody has taken, if the task is in no pool.
   std::exception_ptr returned(std::exception_ptr error, bool on_worker) {
-    set_coroutine(*exchange_strand(nullptr), nullptr);
+    exchange_strand(nullptr)->coroutine()->set_record(nullptr);
     leave_frames();
     const locals_frame no_values(local_values{});
     error_ = std::move(error);
@@ -63,15 +64,16 @@ class coroutine_run final : public resumable_task {
     service_of<coroutine_tasks>(pool_core::of(pool)).expect_one();
   }
 
-  bool launch(task_record& record, task_owner* pool) override {
+  bool launch(task_record& record, task_owner* pool, observed_run* observed) override {
     std::optional<locals_frame> no_values;
     if (pool != nullptr) {
       host_ = pool->pin();
       began_ = now_if_measured(*host());
-      if (inheritable_scopes() != 0) no_values.emplace(local_values{});
+      // What an observer sets lasts until the coroutine ends, and must not stay on this thread.
+      if (inheritable_scopes() != 0 || observed != nullptr) no_values.emplace(local_values{});
     }
     unfinished_parts_.store(1, relaxed);
-    launch_error_ = run_in_frame(record, pool);
+    launch_error_ = run_in_frame(record, pool, observed);
     if (pool != nullptr && this_worker(*host()) != nullptr) release_worker_permits(*host(), record);
     if (auto escaped = finish_part(pool != nullptr)) std::rethrow_exception(std::move(escaped));
     return true;
@@ -144,13 +146,14 @@ class coroutine_run final : public resumable_task {
       if (!is_aborted(error)) error = offer_to_supervisor(record, std::move(error));
     }
     if (end == coroutine_end::counted || (end == coroutine_end::cancelled && is_aborted(error))) {
+      if (end != coroutine_end::counted) notify_about(pool, record, &observer::after_execute, error);
       record.destroy_body(end != coroutine_end::counted ? &pool : nullptr);
       if (end != coroutine_end::counted) coroutines.count_abandoned(record);
       pool.reports().guard([&] { record.finish(record.is_repeating ? nullptr : std::move(error), false); });
       return;
     }
     error = unless_plain_cancellation(record, std::move(error));
-    pool.reports().notify(&observer::after_execute, info_of(record), error);
+    notify_about(pool, record, &observer::after_execute, error);
     coroutines.count_run(error != nullptr, now_if_measured(pool) - began_);
     conclude(pool, record, std::move(error), on_worker);
   }
@@ -161,7 +164,7 @@ class coroutine_run final : public resumable_task {
   bool is_outstanding_work_ = false;  // Any other coroutine holds off termination through its executor.
   std::exception_ptr launch_error_, error_;
   std::shared_ptr<task_owner> host_;
-  time_point began_{};
+  time_point began_ = never;
 
   mutable spin_lock guard_;  // Guards the next.
   strand_ptr strand_;
@@ -184,7 +187,7 @@ void coroutine_ended(task_record& record, std::exception_ptr error, bool on_work
   const std::exception_ptr escaped = coroutine_run::of(record).returned(std::move(error), on_worker);
   // It ran on a bounded strand, where it is a handler.
   const task_owner* pool = this_task_context().pool;
-  if (escaped && on_worker && pool != nullptr) pool->report(escaped);
+  if (escaped && on_worker && pool != nullptr) pool->report(escaped, identity_of(record));
 }
 
 }  // namespace millrace::detail

@@ -2,6 +2,7 @@
 
 #include "core/pool/dropping.hpp"
 #include "core/pool/thread_context.hpp"
+#include "core/task/running.hpp"
 #include "core/task/supervision.hpp"
 
 #include <algorithm>
@@ -62,7 +63,6 @@ void coroutine_tasks::count_run(bool threw, std::chrono::nanoseconds length) noe
 }
 
 void coroutine_tasks::count_abandoned(task_record& record) noexcept {
-  pool_.reports().notify(&observer::after_execute, info_of(record), aborted_error());
   release_resources(pool_, record);
   pool_.drops().abandoned.add_shared();
   report_abandonment(record, pool_.describe());
@@ -122,6 +122,7 @@ void coroutine_tasks::terminating() noexcept {
       next.started.pop_front();
       next.size.store(next.size.load(relaxed) - 1);
       lock.unlock();
+      notify_about(pool_, *suspended, &observer::after_execute, aborted_error());
       count_abandoned(*suspended);
     }
   }

@@ -1,5 +1,7 @@
 #include "asio_support/strand_coroutine.hpp"
 
+#include "core/task/identity.hpp"
+
 #include <algorithm>
 #include <iterator>
 #include <mutex>
@@ -22,13 +24,21 @@ void strand_coroutine::set_record(task_record* coroutine) noexcept {
   forgotten.swap(awaited_);
 }
 
+record_ptr strand_coroutine::retained_record() const noexcept {
+  const std::lock_guard lock(guard_);
+  return record();
+}
+
+void strand_coroutine::introduce(const task_record& coroutine, time_point now) {
+  identity_ = identity_of(coroutine);
+  if (identity_.labels != nullptr) labels_ = std::make_unique<task_options>(labels_of(*identity_.labels));
+  identity_.labels = labels_.get();
+  suspended_at_.set(now);
+}
+
 void strand_coroutine::tell_watchers() noexcept {
   if (!watched_.exchange(false)) return;
-  std::unique_lock lock(guard_);
-  if (record() == nullptr) return;
-  const record_ptr coroutine(record());
-  lock.unlock();
-  coroutine->announce_move();
+  if (const record_ptr coroutine = retained_record()) coroutine->announce_move();
 }
 
 void strand_coroutine::note_awaited(awaited_work work) noexcept {

@@ -5,6 +5,7 @@
 #include <millrace/detail/local_values.hpp>
 
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -21,7 +22,24 @@ class strand_coroutine : public recycled {
   [[nodiscard]] bool is_guest() const noexcept { return pin_ != nullptr; }
   /// Null before the task has started and after it has ended. The record may be used only inside.
   [[nodiscard]] task_record* record() const noexcept { return record_.load(relaxed); }
+  /// From now on the handlers of the strand are parts of `coroutine`. Null ends that, before the record does.
   void set_record(task_record* coroutine) noexcept;
+  /// As record(), for any thread.
+  [[nodiscard]] record_ptr retained_record() const noexcept;
+
+  /// Call before the first step. `now` is `never` unless the pool is measured, as in the next.
+  void introduce(const task_record& coroutine, time_point now);
+  [[nodiscard]] const task_identity& identity() const noexcept { return identity_; }
+  void step_begins() noexcept { is_in_step_.set(true); }
+  void step_ends(time_point now) noexcept {
+    suspended_at_.set(now);
+    is_in_step_.set(false);
+  }
+  /// Empty during a step.
+  [[nodiscard]] std::optional<time_point> suspended_at() const noexcept {
+    return is_in_step_.get() ? std::nullopt : std::optional(suspended_at_.get());
+  }
+
   /// Use them only inside.
   [[nodiscard]] task_locals& locals() noexcept { return locals_; }
 
@@ -42,6 +60,10 @@ class strand_coroutine : public recycled {
 
   const std::shared_ptr<pool_core> pin_;
   task_locals locals_;
+  task_identity identity_;
+  std::unique_ptr<const task_options> labels_;  // A copy, since a step may outlast the record.
+  reported<time_point> suspended_at_{never};
+  reported<bool> is_in_step_;
   atomic<bool> watched_{false};
   mutable spin_lock guard_;  // Guards writes to these two, and reads from outside.
   /// Not owned, since the task's result may hold its executor.

@@ -1,5 +1,6 @@
 #include "asio_support/strand_state.hpp"
 
+#include "asio_support/coroutine_step.hpp"
 #include "asio_support/outside_task.hpp"
 #include "core/pool/handlers.hpp"
 #include "core/pool/outstanding_work.hpp"
@@ -53,12 +54,12 @@ class strand_state::inside {
  public:
   explicit inside(strand_state& strand, bool is_ticket = false) noexcept
       : strand_(strand), outer_(strand_chain::own()) {
-    strand_chain::own() = {&strand, &outer_};
     if (strand.coroutine_) {
-      step_.emplace(*strand.coroutine_, strand.pool_);
+      step_.emplace(*strand.coroutine_, strand.pool_, !strand.encloses_this_thread());
     } else if (!is_ticket) {  // That is a handler already.
       handler_.emplace();
     }
+    strand_chain::own() = {&strand, &outer_};
   }
   inside(const inside&) = delete;
   inside& operator=(const inside&) = delete;
@@ -82,14 +83,6 @@ class strand_state::inside {
   }
 
  private:
-  struct coroutine_step {
-    coroutine_step(strand_coroutine& coroutine, pool_core& pool) noexcept
-        : frame(coroutine.record(), &pool), locals(coroutine.locals()) {}
-
-    task_frame frame;
-    locals_frame locals;
-  };
-
   strand_state& strand_;
   const strand_chain outer_;
   std::optional<coroutine_step> step_;
@@ -214,7 +207,13 @@ void strand_state::run_guest_step(scope_ptr branch, inline_call step) {
   step();
 }
 
-constinit const task_operations strand_state::ticket_operations{run_ticket, drop_ticket, sizeof(void*), true};
+constinit const task_operations strand_state::ticket_operations{run_ticket, drop_ticket, sizeof(void*), true,
+                                                                coroutine_of};
+
+record_ptr strand_state::coroutine_of(const void* ticket) noexcept {
+  const strand_coroutine* coroutine = (*std::launder(static_cast<strand_state* const*>(ticket)))->coroutine();
+  return coroutine != nullptr ? coroutine->retained_record() : nullptr;
+}
 
 strand_state* strand_state::strand_of(const task& ticket) noexcept {
   return task_access::pointer_in<strand_state>(ticket, ticket_operations);
@@ -324,10 +323,6 @@ bool runs_on_this_thread(const strand_state& strand) noexcept { return strand.ro
 
 bool is_same_strand(const strand_state* one, const strand_state* other) noexcept {
   return one == other || (one != nullptr && other != nullptr && &one->root() == &other->root());
-}
-
-void set_coroutine(strand_state& strand, task_record* coroutine) noexcept {
-  strand.coroutine()->set_record(coroutine);
 }
 
 // A completion is queued, so that it is counted and observed as any handler is. It then also runs outside

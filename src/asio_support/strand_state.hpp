@@ -49,6 +49,7 @@ class strand_state : public recycled {
 
   static const task_operations ticket_operations;
   static strand_state* strand_of(const task& ticket) noexcept;
+  static record_ptr coroutine_of(const void* ticket) noexcept;
   static void run_ticket(void* storage);
   static void drop_ticket(void* storage) noexcept;
 

@@ -2,6 +2,8 @@
 
 #include "base/escaping.hpp"
 
+#include <millrace/dump.hpp>
+
 #include <array>
 #include <cstdio>
 
@@ -14,6 +16,16 @@ std::string length_of(std::chrono::nanoseconds length) {
                                   static_cast<double>(length.count()) / (is_long ? 1e9 : 1e6),
                                   is_long ? "s" : "ms"));
   return text.data();
+}
+
+std::string shown_part(std::string_view text) {
+  if (text.size() <= shown_text_limit) return std::string(text);
+  constexpr std::string_view mark = "...";
+  std::size_t length = shown_text_limit - mark.size();
+  // A character of UTF-8 has up to three continuation bytes.
+  for (int step = 0; step < 3 && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U; ++step)
+    --length;
+  return std::string(text.substr(0, length)).append(mark);
 }
 
 std::string identity(std::string_view kind, const std::string& name, std::source_location origin) {

@@ -18,4 +18,7 @@ std::string identity(std::string_view kind, const std::string& name, std::source
 /// Says which task timed out, and after how long.
 std::string timeout_text(const task_options& options, std::source_location origin);
 
+/// `text`, cut between two characters if it is longer than `shown_text_limit`.
+std::string shown_part(std::string_view text);
+
 }  // namespace millrace::detail

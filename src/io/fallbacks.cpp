@@ -16,9 +16,11 @@ namespace {
 class runner_scope {
  public:
   explicit runner_scope(pool_core& pool) noexcept
-      : thread_(std::exchange(this_thread(), {.pool = &pool})),
+      : thread_(std::exchange(this_thread(), {.pool = &pool, .current = &io_of(pool).runner.current})),
         task_(std::exchange(this_task_context(), {})),
-        status_(std::exchange(thread_status::own(), &io_of(pool).runner.status)) {}
+        status_(std::exchange(thread_status::own(), &io_of(pool).runner.status)) {
+    io_of(pool).runner.thread.set(os::own_thread());
+  }
   runner_scope(const runner_scope&) = delete;
   runner_scope& operator=(const runner_scope&) = delete;
   ~runner_scope() {

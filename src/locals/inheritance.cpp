@@ -4,8 +4,7 @@
 
 #include <millrace/detail/local_values.hpp>
 
-#include <exception>
-#include <optional>
+#include <mutex>
 #include <utility>
 
 namespace millrace::detail {
@@ -17,12 +16,24 @@ class inherited_locals final : public task_hook_of<inherited_locals> {
   local_values values;
 
  private:
-  std::optional<std::exception_ptr> wrap_body(task_record& record) noexcept override {
-    const locals_frame frame(values);
-    return record.run_body();
+  bool call_in_scope(inline_call action, bool is_holder) noexcept override {
+    const locals_frame frame(is_holder ? values : values_if_still_there());
+    action();
+    return true;
   }
   [[nodiscard]] bool has_user_objects() const noexcept override { return values != nullptr; }
-  void destroy_user_objects() noexcept override { values.reset(); }
+  void destroy_user_objects() noexcept override {
+    local_values ended;  // Destroyed outside the lock.
+    const std::lock_guard lock(guard_);
+    ended.swap(values);
+  }
+
+  local_values values_if_still_there() noexcept {
+    const std::lock_guard lock(guard_);
+    return values;
+  }
+
+  spin_lock guard_;  // Orders the end of `values` with readers other than the task's holder.
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ bool is_in_handler(const void* event_loop) noexcept {
   if (event_loop != per_thread<host_event_loop>().address)
     return self != nullptr || frame == nullptr || frame->role != frame_role::runs_body;
   if (frame != nullptr) return frame->role == frame_role::handler;
-  return self == nullptr || self->current.info().is_handler;
+  return self == nullptr || self->current.shown().is_handler;
 }
 
 }  // namespace

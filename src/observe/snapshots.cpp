@@ -2,6 +2,7 @@
 
 #include "core/pool/dropping.hpp"
 #include "core/pool/preparing.hpp"
+#include "core/task/identity.hpp"
 #include "io/pool_io.hpp"
 #include "observe/statistics.hpp"
 #include "sizing/sizer.hpp"
@@ -101,7 +102,9 @@ std::optional<work_snapshot> oldest_in(const pool_core& pool, run_queue& queue, 
 }  // namespace
 
 work_snapshot running_work(const activity& current, time_point now) {
-  work_snapshot work{current.name(), current.origin(), current.is_handler()};
+  work_snapshot work = current.read([](const task_identity& job) {
+    return work_snapshot{std::string(job.info().name), job.origin, job.is_handler};
+  });
   if (const time_point since = current.since.get(); since != never) work.elapsed = elapsed(since, now);
   return work;
 }

@@ -1,5 +1,6 @@
 #include "time/periodic_task.hpp"
 
+#include "core/task/identity.hpp"
 #include "time/scheduled_tasks.hpp"
 
 #include <algorithm>
@@ -49,14 +50,14 @@ bool periodic_task::plan_by_trigger(task_record& record, task_owner& owner,
   } catch (...) {
     error = caught_exception();
   }
-  owner.report(error);
+  owner.report(error, identity_of(record));
   return false;
 }
 
 bool periodic_task::run_ended(task_record& record, task_owner& owner, std::exception_ptr& error) noexcept {
   if (error) {
     const task_frame inside(&record, &owner);  // `on_uncaught` may destroy this task's scoped_periodic.
-    owner.report(error);
+    owner.report(error, identity_of(record));
   }
   if (continue_after_error) error = nullptr;
   if (timing == cadence::fixed_delay) count_from(owner.clock().now());

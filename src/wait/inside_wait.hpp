@@ -17,10 +17,11 @@ class inside_wait {
   explicit inside_wait(pool_core& pool) noexcept
       : pool_(pool),
         self_(*this_thread().self),
-        outer_(self_.current.info()),
+        outer_(self_.current.shown()),
         since_(self_.current.since.get()),
         was_inside_(std::exchange(this_thread().inside_wait, true)),
         strands_(std::exchange(strand_chain::own(), {})) {
+    self_.current.show({});
     if (inheritable_scopes() != 0) no_values_.emplace(local_values{});
     const task_frame* frame = this_task_context().frame;
     permit_set* permits = frame != nullptr && frame->pool == &pool ? permits_in_use(*frame) : nullptr;
@@ -32,8 +33,7 @@ class inside_wait {
   inside_wait& operator=(const inside_wait&) = delete;
 
   ~inside_wait() {
-    self_.current.show(outer_.origin, outer_.is_handler);
-    self_.current.show_name(outer_.name);
+    self_.current.show(outer_);
     self_.current.since.set(since_);
     this_thread().inside_wait = was_inside_;
     strand_chain::own() = strands_;
@@ -44,7 +44,7 @@ class inside_wait {
  private:
   pool_core& pool_;
   worker& self_;
-  task_info outer_;
+  task_identity outer_;
   time_point since_, began_{};
   bool was_inside_;
   strand_chain strands_;

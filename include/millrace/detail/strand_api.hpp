@@ -77,8 +77,4 @@ bool is_current_strand(const strand_state& strand) noexcept;
 bool runs_on_this_thread(const strand_state& strand) noexcept;
 bool is_same_strand(const strand_state* one, const strand_state* other) noexcept;
 
-/// From now on the handlers of a strand from make_coroutine_strand() are parts of `coroutine`. Null ends
-/// that, before the record does.
-void set_coroutine(strand_state& strand, task_record* coroutine) noexcept;
-
 }  // namespace millrace::detail

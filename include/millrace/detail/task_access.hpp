@@ -55,15 +55,32 @@ struct task_access {
 
   static bool runs_after_stop(const task& work) noexcept { return work && work.operations_->runs_after_stop; }
 
+  /// The task that a handler will resume, or null.
+  static record_ptr step_of(const task& handler) noexcept {
+    const auto find = handler.operations_->step_of;
+    return find != nullptr ? find(handler.storage_.data()) : nullptr;
+  }
+
   static void invoke(task& work) { work.operations_->invoke(work.storage_.data()); }
   static void reset(task& work) noexcept { work.reset(); }
   static void set_origin(task& work, std::source_location origin) noexcept { work.origin_ = origin; }
 
   // A pool that measures waiting keeps the time of submission in the last bytes of the storage.
   static constexpr std::size_t stamp_offset = task::inline_size - sizeof(time_point);
+  // One that is instrumented keeps the ids of a task that has no record just before that.
+  static constexpr std::size_t ids_offset = stamp_offset - sizeof(task_ids);
 
-  static bool has_room_for_stamp(const task& work) noexcept {
-    return work.operations_->stored_size <= stamp_offset;
+  static bool is_free_from(const task& work, std::size_t offset) noexcept {
+    return work.operations_->stored_size <= offset;
+  }
+  static void set_ids(task& work, task_ids ids) noexcept {
+    std::memcpy(&work.storage_[ids_offset], &ids, sizeof ids);
+  }
+  /// Zeros unless they were set, since storage begins as zeros.
+  static task_ids ids(const task& work) noexcept {
+    task_ids ids;
+    if (work && is_free_from(work, ids_offset)) std::memcpy(&ids, &work.storage_[ids_offset], sizeof ids);
+    return ids;
   }
   static void set_stamp(task& work, time_point when) noexcept {
     std::memcpy(&work.storage_[stamp_offset], &when, sizeof when);

@@ -53,6 +53,11 @@ enum class task_location : std::uint8_t {
 /// The name and sizes of a pool, for an error message that is only built if somebody asks for it.
 using pool_description = std::shared_ptr<const std::string>;
 
+/// See `task_info`.
+struct task_ids {
+  std::uint64_t own = 0, parent = 0;
+};
+
 /// Where a task is in one pool.
 struct task_place {
   std::optional<task_location> location{};  ///< Empty unless it waits there.
@@ -211,6 +216,7 @@ class task_record : public recycled {
   /// The position of a task that a user's queue is being handed. If the queue destroys it, it is not dropped.
   static constexpr std::uint64_t being_pushed = UINT64_MAX;
 
+  const task_ids ids;
   // Set before the record is shared. The small fields, here and below, are ordered to leave no padding.
   std::source_location origin;
   bool has_future = false;

@@ -2,20 +2,28 @@
 
 #include "core/pool/notifying.hpp"
 #include "core/pool/permits.hpp"
+#include "core/task/running.hpp"
 #include "core/task/supervision.hpp"
 
 #include <mutex>
-#include <string_view>
 
 namespace millrace::detail {
 namespace {
 
-void tell_observers(const pool_core& pool, const task_info& info, drop_reason reason) noexcept {
-  if (pool.reports().observed()) pool.reports().notify(&observer::on_dropped, info, code_of(reason));
+void tell_observers(const pool_core& pool, task_record& record, drop_reason reason) noexcept {
+  notify_about(pool, record, &observer::on_dropped, code_of(reason));
 }
 
-void count(pool_core& pool, const task_info& info, drop_reason reason) noexcept {
-  tell_observers(pool, info, reason);
+void tell_observers(const pool_core& pool, const task& work, drop_reason reason) noexcept {
+  if (task_record* record = task_access::record(work)) return tell_observers(pool, *record, reason);
+  if (!pool.reports().observed()) return;
+  call_without_inheritance(
+      [&] { pool.reports().notify(&observer::on_dropped, identity_of(work).info(), code_of(reason)); });
+}
+
+/// `dropped` is a task or its record.
+void count(pool_core& pool, auto& dropped, drop_reason reason) noexcept {
+  tell_observers(pool, dropped, reason);
   switch (reason) {
     case drop_reason::evicted:
       return pool.drops().evicted.add_shared();
@@ -29,14 +37,7 @@ void count(pool_core& pool, const task_info& info, drop_reason reason) noexcept 
   }
 }
 
-task_info info_of(const task& work) noexcept { return {work.name(), work.origin()}; }
-
 }  // namespace
-
-task_info info_of(const task_record& record) noexcept {
-  const record_extras* extras = record.extras_if_any();
-  return {extras != nullptr ? extras->options.name : std::string_view(), record.origin};
-}
 
 void count_rejection(pool_core& pool, const task_options* options) noexcept {
   const task_options none;
@@ -61,13 +62,13 @@ void count_ended(pool_core& pool, task_record& record) noexcept {
   // If the task was not dropped, a worker that waited for it has claimed it, and counts it.
   if (!record.dropped()) return;
   release_resources(pool, record);
-  count(pool, info_of(record), record.reason());
+  count(pool, record, record.reason());
 }
 
 void drop_accepted(pool_core& pool, task work, drop_reason reason) noexcept {
   task_record* record = task_access::record(work);
   if (record == nullptr) {
-    count(pool, info_of(work), reason);
+    count(pool, work, reason);
     return call_without_inheritance([&work] { work = {}; });
   }
   const bool ends_here = record->begin_drop(reason, pool.describe());
@@ -87,7 +88,7 @@ bool return_accepted(pool_core& pool, task& work) noexcept {
     report_abandonment(*record, pool.describe());
     for_each_hook(*record, [record](task_hook& hook) { hook.handed_back(*record); });
   }
-  count(pool, info_of(work), drop_reason::shut_down);
+  count(pool, work, drop_reason::shut_down);
   return true;
 }
 
@@ -114,7 +115,8 @@ void remove_from_held(pool_core& pool, task_record& record) noexcept {
 void drop_failed_queueing(pool_core& pool, task_record& record, const std::exception_ptr& error) noexcept {
   const bool ends_here = record.begin_drop(drop_reason::cancelled, nullptr);
   pool.drops().never_queued.add_shared();
-  if (ends_here && !record.has_future && offer_to_supervisor(record, error)) pool.report(error);
+  if (ends_here && !record.has_future && offer_to_supervisor(record, error))
+    pool.report(error, identity_of(record));
   count_ended(pool, record);
   if (ends_here) record.end_drop(&pool, error);
   notify_of_room(pool);
@@ -130,14 +132,14 @@ void count_expired_on_arrival(pool_core& pool, task work) noexcept {
   task_record& record = *task_access::record(work);
   tell_hooks_it_left(pool, record);
   pool.drops().never_queued.add_shared();
-  count(pool, info_of(record), record.reason());
+  count(pool, record, record.reason());
 }
 
 void drop_rejected(pool_core& pool, task work, drop_reason reason) noexcept {
   task_record* record = task_access::record(work);
   const bool ends_here = record != nullptr && record->begin_drop(reason, pool.describe());
   if (record != nullptr) tell_hooks_it_left(pool, *record);
-  tell_observers(pool, info_of(work), record != nullptr ? record->reason() : reason);
+  tell_observers(pool, work, record != nullptr ? record->reason() : reason);
   count_rejection(pool, work);
   if (ends_here) record->end_drop(&pool);
 }

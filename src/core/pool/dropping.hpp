@@ -45,6 +45,4 @@ void release_resources(pool_core& pool, task_record& record) noexcept;
 void count_rejection(pool_core& pool, const task_options* options) noexcept;
 void count_rejection(pool_core& pool, const task& work) noexcept;
 
-task_info info_of(const task_record& record) noexcept;
-
 }  // namespace millrace::detail

@@ -6,51 +6,57 @@
 #include "core/task/running.hpp"
 #include "core/task/supervision.hpp"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace millrace::detail {
 namespace {
 
-/// Shows and times one run, and calls the hooks around it.
+/// Shows, times and counts one run.
 class watched_run {
  public:
   /// The times matter only if the pool is `measured`. `queued` is `never` if unknown.
-  watched_run(pool_core& pool, worker& self, const task_info& info, time_point queued,
+  watched_run(pool_core& pool, worker& self, const task_identity& job, time_point queued,
               time_point now) noexcept
-      : pool_(pool), self_(self), info_(info), started_(now) {
-    self.current.show(info.origin, info.is_handler);
-    self.current.show_name(info.name);
+      : pool_(pool), self_(self), is_handler_(job.is_handler), started_(now) {
+    self.current.show(job);
     if (!pool.instrumented()) return;
-    if (pool.measured()) {
-      self.current.since.set(now);
-      self.current.last_start.set(now);
-    }
-    if (auto* timing = self.counts.timing.get(); timing != nullptr && queued != never) {
-      (info.is_handler ? timing->handler_wait : timing->queue_wait).add(now - queued);
-    }
-    pool.reports().notify(&observer::before_execute, info);
+    if (pool.reports().observed())
+      observed_.emplace(observed_run{pool, job.info(), self.counts.timing != nullptr});
+    if (!pool.measured()) return;
+    self.current.since.set(now);
+    self.current.last_start.set(now);
+    if (queued == never) return;
+    if (observed_) observed_->info.waited = now - std::min(queued, now);
+    if (auto* timing = self.counts.timing.get())
+      (is_handler_ ? timing->handler_wait : timing->queue_wait).add(now - queued);
   }
   watched_run(const watched_run&) = delete;
   watched_run& operator=(const watched_run&) = delete;
 
   ~watched_run() {
-    self_.current.show_name({});
+    self_.current.show({.origin = self_.current.shown().origin, .is_handler = is_handler_});
     self_.current.since.set(never);
   }
 
-  void end(const std::exception_ptr& error) noexcept {
+  /// Null if the pool has no observers.
+  [[nodiscard]] observed_run* observed() noexcept { return observed_ ? &*observed_ : nullptr; }
+
+  void end(bool threw) noexcept {
     if (auto* timing = self_.counts.timing.get()) {
-      (info_.is_handler ? timing->handler_run_time : timing->run_time).add(pool_.clock().now() - started_);
+      const time_point ended = observed_ ? observed_->ended : pool_.clock().now();
+      (is_handler_ ? timing->handler_run_time : timing->run_time).add(ended - started_);
     }
-    pool_.reports().notify(&observer::after_execute, info_, error);
-    self_.counts.count_run(info_.is_handler, error != nullptr);
+    self_.counts.count_run(is_handler_, threw);
   }
 
  private:
   pool_core& pool_;
   worker& self_;
-  task_info info_;
+  bool is_handler_;
   time_point started_;
+  std::optional<observed_run> observed_;
 };
 
 /// The submitter wrote these, and they are otherwise fetched a line at a time.
@@ -62,21 +68,44 @@ void prefetch_parts(const task_record& record) noexcept {
   if (extras->permits) prefetch(*extras->permits);
 }
 
-bool run_plain(pool_core& pool, worker& self, job& next, time_point queued, time_point now) noexcept {
-  watched_run run(pool, self, {{}, next.work.origin(), next.kind == job_kind::handler}, queued, now);
+/// Leaves `work` empty, and returns what it threw.
+std::exception_ptr invoke_plain(const pool_core& pool, task& work, observed_run* observed) noexcept {
+  if (observed != nullptr) observed->begin();
   std::exception_ptr error;
   try {
     if (pool.terminates_on_throw()) {
-      os::call_as_outermost([](void* work) { task_access::invoke(*static_cast<task*>(work)); }, &next.work);
+      os::call_as_outermost([](void* lent) { task_access::invoke(*static_cast<task*>(lent)); }, &work);
     } else {
-      task_access::invoke(next.work);
+      task_access::invoke(work);
     }
   } catch (...) {
     error = caught_exception();
   }
-  task_access::reset(next.work);
-  run.end(error);
-  if (error) pool.report(error);
+  task_access::reset(work);
+  if (observed != nullptr) observed->end(error);
+  return error;
+}
+
+bool run_plain(pool_core& pool, worker& self, job& next, time_point queued, time_point now) noexcept {
+  const bool is_handler = next.kind == job_kind::handler;
+  const record_ptr resumed =
+      is_handler && pool.reports().observed() ? task_access::step_of(next.work) : nullptr;
+  task_identity job = is_handler ? task_identity{next.work.origin()} : identity_of(next.work);
+  if (resumed) job = identity_of(*resumed);
+  job.is_handler = is_handler;
+
+  watched_run run(pool, self, job, queued, now);
+  std::exception_ptr error;
+  auto invoke = [&] { error = invoke_plain(pool, next.work, run.observed()); };
+  if (is_handler) {
+    resumed ? call_in_scope_of(*resumed, {std::in_place, invoke}) : invoke();
+  } else {
+    this_task_context().plain_task_id = job.ids.own;
+    invoke();
+    this_task_context().plain_task_id = 0;
+  }
+  run.end(error != nullptr);
+  if (error) pool.report(error, job);
   return !error;
 }
 
@@ -85,13 +114,13 @@ bool run_plain(pool_core& pool, worker& self, job& next, time_point queued, time
 bool run_claimed(pool_core& pool, worker& self, task_record& record, time_point queued, time_point now,
                  bool on_worker) noexcept {
   if (permit_set* permits = permits_of(&record)) start_using(pool, *permits, true);
-  watched_run run(pool, self, info_of(record), queued, now);
+  watched_run run(pool, self, identity_of(record), queued, now);
   if (record.is_resumable) {
-    launch(record, &pool);
+    launch(record, &pool, run.observed());
     return true;
   }
-  std::exception_ptr error = run_in_frame(record, &pool);
-  run.end(error);
+  std::exception_ptr error = run_in_frame(record, &pool, run.observed());
+  run.end(error != nullptr);
   return conclude(pool, record, std::move(error), on_worker);
 }
 
@@ -148,7 +177,7 @@ bool conclude(pool_core& pool, task_record& record, std::exception_ptr error, bo
   const std::exception_ptr escaped = keeps_error ? nullptr : std::exchange(error, nullptr);
   const bool completed =
       pool.reports().guard([&] { record.finish(std::move(error), on_worker && !record.is_repeating); });
-  if (escaped) pool.report(escaped);
+  if (escaped) pool.report(escaped, identity_of(record));
   if (escaped && pool.terminates_on_throw()) std::terminate();
   return completed && !escaped;
 }

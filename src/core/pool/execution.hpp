@@ -21,7 +21,7 @@ bool run_job_in_full(pool_core& pool, worker& self, job& next) noexcept;
   } catch (...) {
     task_access::reset(next.work);
     self.counts.count_run(is_handler, true);
-    pool.report(caught_exception());
+    pool.report(caught_exception(), {next.work.origin()});
     return false;
   }
   task_access::reset(next.work);

@@ -5,7 +5,6 @@
 #include "core/pool/pool_service.hpp"
 #include "core/queues/shedder.hpp"
 #include "core/scheduler/guarded_scheduler.hpp"
-#include "core/task/pool_reports.hpp"
 
 #include <millrace/detail/pool_base.hpp>
 
@@ -105,7 +104,7 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] const pool_host& host() const noexcept { return host_; }
-  [[nodiscard]] const pool_reports& reports() const noexcept { return reports_; }
+  [[nodiscard]] const pool_reports& reports() const noexcept final { return reports_; }
   [[nodiscard]] const pool_clock& clock() const noexcept final { return clock_; }
   [[nodiscard]] const std::function<task(task)>& decorator() const noexcept { return decorator_; }
   [[nodiscard]] const os::inherited_attributes* attributes() const noexcept { return attributes_.get(); }
@@ -117,14 +116,13 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
   [[nodiscard]] bool terminates_on_throw() const noexcept final {
     return on_throw_ == after_throw::terminate;
   }
-  /// Whether the pool is measured, has observers, or terminates on a throw.
+  /// Whether the pool is measured, has observers, or terminates on a throw. Each task then has ids.
   [[nodiscard]] bool instrumented() const noexcept { return instrumented_; }
   /// Whether some gate has `applies_to_plain_tasks`.
   [[nodiscard]] bool gates_every_task() const noexcept { return gates_every_task_; }
 
   std::shared_ptr<task_owner> pin() noexcept final { return weak_from_this().lock(); }
   void count_timeout() noexcept final { drops_.timed_out.add_shared(); }
-  void report(const std::exception_ptr& error) const noexcept final { reports_.uncaught(error); }
   [[nodiscard]] std::stop_token stop_token() const noexcept final { return stop_requests_.get_token(); }
 
   /// The body of a worker's thread. `first` may be empty.

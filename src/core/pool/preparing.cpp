@@ -99,7 +99,9 @@ bool prepare(pool_core& pool, task& work, std::optional<time_point> due) {
 
   task_record* record = task_access::record(work);
   if (record == nullptr) {
-    if (pool.measured()) make_room_for_stamp(work);
+    if (!pool.instrumented() || task_access::ids(work).own != 0) return true;
+    make_room(work, task_access::ids_offset);
+    task_access::set_ids(work, new_task_ids());
     return true;
   }
   if (needs_permits || (pool.measured() && !record->is_exposed)) record->extras();
@@ -122,8 +124,8 @@ bool prepare(pool_core& pool, task& work, std::optional<time_point> due) {
   return true;
 }
 
-void make_room_for_stamp(task& work) {
-  if (task_access::has_room_for_stamp(work)) return;
+void make_room(task& work, std::size_t offset) {
+  if (task_access::is_free_from(work, offset)) return;
   const auto origin = work.origin();
   work = task([inner = std::move(work)]() mutable { inner(); }, origin);
 }

@@ -22,14 +22,15 @@ inline bool outlasts_shutdown(const pool_core& pool, const task_record* record) 
   return record != nullptr && find_hook(*record, says_so) != nullptr;
 }
 
-void make_room_for_stamp(task& work);
+/// Frees the storage of `work` from `offset` on.
+void make_room(task& work, std::size_t offset);
 /// Notes the time in `work`, if the pool is `measured`.
 void stamp(const pool_core& pool, task& work) noexcept;
 
 inline void stamp_handler(const pool_core& pool, task& handler) {
   if (!pool.measured()) [[likely]]
     return;
-  make_room_for_stamp(handler);
+  make_room(handler, task_access::stamp_offset);
   stamp(pool, handler);
 }
 

@@ -203,8 +203,8 @@ bool try_launch_in_caller(pool_core& pool, task& work) {
   const task launched = std::move(work);
   show_as_holder(record);
   pool.drops().never_queued.add_shared();
-  pool.reports().notify(&observer::before_execute, info_of(record));
-  launch(record, &pool);
+  observed_run run{pool, info_of(record)};
+  launch(record, &pool, pool.reports().observed() ? &run : nullptr);
   return true;
 }
 

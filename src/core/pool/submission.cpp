@@ -84,7 +84,7 @@ reservation reserve_before_making(pool_core& pool, const admission_request& requ
 
 inline bool needs_preparing(pool_core& pool, const task& work) noexcept {
   const task_record* record = task_access::record(work);
-  return pool.measured() || pool.decorator() || pool.gates_every_task() || inheritable_scopes() != 0 ||
+  return pool.instrumented() || pool.decorator() || pool.gates_every_task() || inheritable_scopes() != 0 ||
          (record != nullptr && record->extras_if_any() != nullptr);
 }
 

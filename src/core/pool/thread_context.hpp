@@ -17,6 +17,7 @@ enum class io_phase : std::uint8_t {
 struct thread_context {
   const pool_core* pool = nullptr;  ///< The pool whose jobs this thread runs.
   worker* self = nullptr;           ///< Null unless the thread is a worker.
+  activity* current = nullptr;      ///< Where the thread shows what it runs, if anywhere.
   io_phase io = io_phase::outside;
 
   bool inside_wait = false;  ///< The thread is running a job inside another job's wait.

@@ -11,7 +11,7 @@ namespace millrace::detail {
 namespace {
 
 void enter_pool(pool_core& pool, worker& self, std::string_view name) noexcept {
-  this_thread() = {.pool = &pool, .self = &self};
+  this_thread() = {.pool = &pool, .self = &self, .current = &self.current};
   this_task_context() = {.pool = &pool, .worker_name = name, .jobs_run = &self.jobs_run};
   per_thread<queue_affinity>() = {&pool.queues().tasks(), self.index};
   thread_status::own() = &self.status;

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "base/counter.hpp"
+#include "base/task_identity.hpp"
 
 #include <millrace/detail/spin_lock.hpp>
 #include <millrace/duration.hpp>
-#include <millrace/observer.hpp>
 
+#include <atomic>
+#include <concepts>
+#include <cstdint>
 #include <mutex>
 #include <source_location>
-#include <string>
-#include <string_view>
 
 namespace millrace::detail {
 
@@ -17,26 +18,35 @@ namespace millrace::detail {
 /// from one job to the next may see parts of both.
 class activity {
  public:
+  /// For a job that has no ids or labels, when none are shown.
   void show(std::source_location origin, bool is_handler) noexcept {
     origin_.set(origin);
     is_handler_.set(is_handler);
   }
 
-  /// The text of `name` must last until the next call.
-  void show_name(std::string_view name) noexcept {
-    if (name.empty() && name_.empty()) return;
-    const std::lock_guard lock(name_guard_);
-    name_ = name;
+  /// The labels must last until the next call.
+  void show(const task_identity& job) noexcept {
+    show(job.origin, job.is_handler);
+    id_.set(job.ids.own);
+    parent_id_.set(job.ids.parent);
+    if (labels_.load(std::memory_order_relaxed) == nullptr)
+      return labels_.store(job.labels, std::memory_order_release);
+    const std::lock_guard lock(reading_);
+    labels_.store(job.labels, std::memory_order_release);
   }
 
-  /// Call only on the worker's own thread.
-  [[nodiscard]] task_info info() const noexcept { return {name_, origin(), is_handler()}; }
+  /// Only the worker's own thread may use the labels.
+  [[nodiscard]] task_identity shown() const noexcept {
+    return {origin_.get(),
+            is_handler_.get(),
+            {id_.get(), parent_id_.get()},
+            labels_.load(std::memory_order_acquire)};
+  }
 
-  [[nodiscard]] std::source_location origin() const noexcept { return origin_.get(); }
-  [[nodiscard]] bool is_handler() const noexcept { return is_handler_.get(); }
-  [[nodiscard]] std::string name() const {
-    const std::lock_guard lock(name_guard_);
-    return std::string(name_);
+  /// For any thread.
+  auto read(std::invocable<const task_identity&> auto reader) const {
+    const std::lock_guard lock(reading_);
+    return reader(shown());
   }
 
   /// When the current job began, if the pool measures that; `never` between jobs.
@@ -47,8 +57,9 @@ class activity {
  private:
   reported<std::source_location> origin_;
   reported<bool> is_handler_;
-  mutable spin_lock name_guard_;
-  std::string_view name_;
+  reported<std::uint64_t> id_, parent_id_;
+  mutable spin_lock reading_;  // Keeps labels that are shown from being taken down.
+  std::atomic<const task_options*> labels_{nullptr};
 };
 
 }  // namespace millrace::detail

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/task/uncaught.hpp"
-#include "core/timers/timer_thread.hpp"
 
 #include <millrace/observer.hpp>
 
@@ -25,7 +24,7 @@ class pool_reports {
         observers_(std::move(observers)),
         on_uncaught_(std::move(on_uncaught)) {}
 
-  void uncaught(const std::exception_ptr& error) const noexcept;
+  void uncaught(const std::exception_ptr& error, const task_identity& source = {}) const noexcept;
 
   /// Runs user code that has no caller to throw to. Returns false if it threw.
   bool guard(std::invocable auto&& action) const noexcept {
@@ -41,7 +40,7 @@ class pool_reports {
   template <class Hook, class... Args>
   void notify(Hook hook, const Args&... args) const noexcept {
     for (const auto& listener : observers_) {
-      timer_thread::expect_user_code();
+      expect_user_code();
       guard([&] { (*listener.*hook)(args...); });
     }
   }
@@ -49,6 +48,8 @@ class pool_reports {
   [[nodiscard]] bool observed() const noexcept { return !observers_.empty(); }
 
  private:
+  static void expect_user_code() noexcept;
+
   std::string pool_name_;
   std::vector<std::shared_ptr<observer>> observers_;
   std::function<void(std::exception_ptr)> on_uncaught_;

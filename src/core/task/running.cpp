@@ -2,24 +2,31 @@
 
 #include "core/task/supervision.hpp"
 
-#include <optional>
 #include <utility>
 
 namespace millrace::detail {
 
-std::exception_ptr run_in_frame(task_record& record, task_owner* pool) noexcept {
-  task_frame frame(&record, pool, frame_role::runs_body);
-  std::optional<std::exception_ptr> error;
-  find_hook(record, [&](task_hook& hook) { return (error = hook.wrap_body(record)).has_value(); });
-  if (!error) {
-    const auto run = [&] { error = record.run_body(); };
-    record.handed_back() ? call_without_inheritance(run) : run();
-  }
-  return unless_plain_cancellation(record, std::move(error).value_or(nullptr));
+std::exception_ptr run_in_frame(task_record& record, task_owner* pool, observed_run* observed) noexcept {
+  const task_frame frame(&record, pool, frame_role::runs_body);
+  std::exception_ptr error;
+  auto run = [&] {
+    if (observed != nullptr) observed->begin();
+    error = record.run_body();
+    if (error) error = unless_plain_cancellation(record, std::move(error));
+    if (observed != nullptr && !record.is_resumable) observed->end(error);
+  };
+  const auto wraps = [&run](task_hook& hook) { return hook.call_in_scope({std::in_place, run}, true); };
+  if (find_hook(record, wraps) == nullptr) record.handed_back() ? call_without_inheritance(run) : run();
+  return error;
 }
 
-void launch(task_record& record, task_owner* pool) {
-  find_hook(record, [&](task_hook& hook) { return hook.launch(record, pool); });
+void call_in_scope_of(task_record& record, inline_call action) noexcept {
+  const auto wraps = [action](task_hook& hook) { return hook.call_in_scope(action, false); };
+  if (find_hook(record, wraps) == nullptr) call_without_inheritance(action);
+}
+
+void launch(task_record& record, task_owner* pool, observed_run* observed) {
+  find_hook(record, [&](task_hook& hook) { return hook.launch(record, pool, observed); });
 }
 
 void run_detached(task_record& record, bool on_worker) {
@@ -27,8 +34,8 @@ void run_detached(task_record& record, bool on_worker) {
 }
 
 void run_claimed_detached(task_record& record, bool on_worker) {
-  if (record.is_resumable) return launch(record, nullptr);
-  if (auto escaped = finish_detached(record, run_in_frame(record, nullptr), on_worker)) {
+  if (record.is_resumable) return launch(record, nullptr, nullptr);
+  if (auto escaped = finish_detached(record, run_in_frame(record, nullptr, nullptr), on_worker)) {
     std::rethrow_exception(std::move(escaped));
   }
 }

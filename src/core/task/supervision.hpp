@@ -2,8 +2,8 @@
 
 // Where the error of a task goes when it has no future: see task_hook::supervises().
 
+#include "core/task/identity.hpp"
 #include "core/task/outcomes.hpp"
-#include "core/task/record_extras.hpp"
 #include "core/task/uncaught.hpp"
 
 #include <exception>
@@ -26,14 +26,15 @@ inline std::exception_ptr unless_plain_cancellation(task_record& record, std::ex
 }
 
 /// To the pool's `on_uncaught` or, if `pool` is null, to stderr.
-inline void report_to(const task_owner* pool, const std::exception_ptr& error) noexcept {
-  pool != nullptr ? pool->report(error) : log_uncaught(error, {});
+inline void report_to(const task_owner* pool, const std::exception_ptr& error,
+                      const task_identity& source = {}) noexcept {
+  pool != nullptr ? pool->report(error, source) : log_uncaught(error, {}, source);
 }
 
 /// For a task whose future will reach nobody. `pool` may be null.
 inline void report_unheard(task_record& record, const task_owner* pool) noexcept {
   const std::exception_ptr error = record.ready() && !record.dropped() ? record.take_error() : nullptr;
-  if (error && !is_cancellation(error)) report_to(pool, error);
+  if (error && !is_cancellation(error)) report_to(pool, error, identity_of(record));
 }
 
 /// Gives the exception of a task that has no future to its supervisor. Returns `error` if nobody took it.

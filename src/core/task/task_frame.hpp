@@ -21,6 +21,8 @@ struct task_context {
   std::string_view worker_name;                     ///< Empty on any other thread.
   task_frame* frame = nullptr;                      ///< The innermost frame.
   const atomic<std::uint64_t>* jobs_run = nullptr;  ///< The worker's job count, which identifies a job.
+  std::uint64_t plain_task_id = 0;                  ///< Of the worker's job, if that needs no frame.
+  std::uint64_t next_id = 0;                        ///< See new_task_ids().
 };
 
 inline task_context& this_task_context() noexcept { return per_thread<task_context>(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/detail/inline_call.hpp>
 #include <millrace/detail/task_record.hpp>
 
 #include <exception>
@@ -9,6 +10,7 @@ namespace millrace::detail {
 
 class gate;
 class task_owner;
+struct observed_run;
 
 /// A feature's part of one task. The record owns it, and calls it at each step of the task's life. The
 /// functions that are `const` may be called under a lock, and must not touch the record. The others are
@@ -44,11 +46,13 @@ class task_hook : public recycled {
   virtual bool fell_due(time_point /*due*/, const task_owner& /*pool*/) noexcept { return true; }
   /// Only for a record that `is_resumable`: runs the body, and calls conclude() when the task has ended.
   /// Returns false if that is another hook's job. `pool` is null for a task that somebody calls.
-  virtual bool launch(task_record& /*record*/, task_owner* /*pool*/) { return false; }
-  /// May call `record.run_body()` inside a scope of its own, and return what that does. At most one hook may.
-  virtual std::optional<std::exception_ptr> wrap_body(task_record& /*record*/) noexcept {
-    return std::nullopt;
+  /// `observed` is for run_in_frame().
+  virtual bool launch(task_record& /*record*/, task_owner* /*pool*/, observed_run* /*observed*/) {
+    return false;
   }
+  /// May call `action` inside a scope of its own, and then returns true. At most one hook may. Another thread
+  /// may be ending the task, unless the caller `is_holder`.
+  virtual bool call_in_scope(inline_call /*action*/, bool /*is_holder*/) noexcept { return false; }
   /// A run has ended in `pool`. Returns true if the task waits there again, and has no outcome yet.
   virtual bool run_ended(task_record& /*record*/, task_owner& /*pool*/,
                          std::exception_ptr& /*error*/) noexcept {

@@ -2,6 +2,7 @@
 
 #include "base/pool_clock.hpp"
 #include "base/process_guard.hpp"
+#include "core/task/pool_reports.hpp"
 
 #include <exception>
 #include <memory>
@@ -26,8 +27,11 @@ class task_owner {
   /// Takes a record that has just ended out of its container, if it is still there.
   virtual void remove_ended(task_record& record, task_location location) noexcept = 0;
   virtual void count_timeout() noexcept = 0;
+  [[nodiscard]] virtual const pool_reports& reports() const noexcept = 0;
   /// Reports an exception that has nowhere else to go.
-  virtual void report(const std::exception_ptr& error) const noexcept = 0;
+  void report(const std::exception_ptr& error, const task_identity& source = {}) const noexcept {
+    reports().uncaught(error, source);
+  }
 
  protected:
   ~task_owner() = default;

@@ -28,7 +28,7 @@ bool throw_terminates() noexcept {
 
 }  // namespace
 
-task_record::task_record() noexcept = default;
+task_record::task_record() noexcept : ids(new_task_ids()) {}
 task_record::~task_record() = default;
 
 record_extras& task_record::extras() {
@@ -256,7 +256,7 @@ void task_record::finish(std::exception_ptr error, bool on_worker) {
     tell_review(lock, end_is_watched_);
     destroy_value();
     // The future has the timeout instead.
-    if (error && !is_cancellation(error)) owner_->report(error);
+    if (error && !is_cancellation(error)) owner_->report(error, identity_of(*this));
     report_loss(*this, reason_, description_);
     return tell_hooks_of_end();
   }

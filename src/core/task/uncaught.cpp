@@ -1,6 +1,7 @@
 #include "core/task/uncaught.hpp"
 
 #include "base/escaping.hpp"
+#include "base/wording.hpp"
 #include "core/task/task_frame.hpp"
 
 #include <cstdlib>
@@ -9,10 +10,13 @@
 
 namespace millrace::detail {
 
-void log_uncaught(const std::exception_ptr& error, std::string_view pool_name) noexcept {
+void log_uncaught(const std::exception_ptr& error, std::string_view pool_name,
+                  const task_identity& source) noexcept {
   try {
     const std::string_view worker = this_task_context().worker_name;
-    const std::string where = worker.empty() ? "pool " + in_quotes(pool_name) : "thread " + in_quotes(worker);
+    std::string where = worker.empty() ? "pool " + in_quotes(pool_name) : "thread " + in_quotes(worker);
+    if (const task_info task = source.info(); !task.name.empty() || task.origin.line() != 0)
+      where += ", " + identity("task", shown_part(task.name), task.origin);
     log_line("uncaught exception in " + where + ": " + escaped(message_of(error)));
   } catch (const std::bad_alloc&) {
     log_line("uncaught exception, and no memory to describe it");

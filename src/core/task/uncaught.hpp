@@ -1,12 +1,15 @@
 #pragma once
 
+#include "base/task_identity.hpp"
+
 #include <exception>
 #include <string_view>
 
 namespace millrace::detail {
 
 /// Writes one line to stderr, which names the worker or, on any other thread, the pool.
-void log_uncaught(const std::exception_ptr& error, std::string_view pool_name) noexcept;
+void log_uncaught(const std::exception_ptr& error, std::string_view pool_name,
+                  const task_identity& source = {}) noexcept;
 
 /// Logs `cause` and aborts, for a misuse from which there is no safe recovery.
 [[noreturn]] void abort_with(const char* cause) noexcept;
