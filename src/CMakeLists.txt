@@ -94,6 +94,7 @@ set(core_sources
   limits/key_gate.cpp
   limits/limiter.cpp
   limits/limiter_state.cpp
+  limits/noisy_tenants.cpp
   limits/tenant_gate.cpp
   limits/tenant_order.cpp
   limits/waiter_home.cpp
@@ -101,9 +102,17 @@ set(core_sources
   locals/local_store.cpp
   locals/scope_place.cpp
   locals/task_locals.cpp
+  observe/backlog_watch.cpp
+  observe/coroutine_census.cpp
+  observe/coroutine_watch.cpp
+  observe/dump.cpp
+  observe/enum_names.cpp
   observe/histogram.cpp
   observe/snapshots.cpp
   observe/statistics.cpp
+  observe/threads.cpp
+  observe/timetable.cpp
+  observe/wait_tracer.cpp
   observe/watchdog.cpp
   observe/wording.cpp
   process/exit_watch.cpp
@@ -112,6 +121,7 @@ set(core_sources
   sizing/sizer.cpp
   time/deadlines.cpp
   time/delay_queue.cpp
+  time/periodic_failures.cpp
   time/periodic_task.cpp
   time/scheduled_tasks.cpp
   time/scheduling.cpp

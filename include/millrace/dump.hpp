@@ -61,8 +61,9 @@ struct deadlock_snapshot {
 /// The suspended coroutine tasks that have one name and origin.
 struct coroutine_group {
   std::size_t count = 0;
-  work_snapshot oldest{};  ///< Its `elapsed` is how long it has been suspended.
-  wait_chain waits_for{};  ///< Of `oldest`.
+  work_snapshot oldest{};        ///< Its `elapsed` is how long it has been suspended.
+  wait_chain waits_for{};        ///< Of `oldest`.
+  bool has_other_names = false;  ///< Past 31 names, one group has all the rest from that origin.
 };
 
 /// A key behind which tasks are held back.

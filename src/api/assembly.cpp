@@ -41,12 +41,13 @@ class whole_pool final : public bounded_pool {
         coroutine_bound_(*this, options.max_coroutines),
         coroutines_(*this, coroutine_bound_, options.timing),
         completions_{{name() + "-done", attributes()}},
+        stacks_{std::move(options.stacks)},
         watchdog_(options.watchdog ? std::make_unique<watchdog>(*this, std::move(*options.watchdog))
                                    : nullptr) {}
 
   /// The services that other code finds with service_of().
   auto services_by_type() noexcept {
-    return std::tie(scheduled_, sizer_, spares_, coroutines_, completions_, open_groups_);
+    return std::tie(scheduled_, sizer_, spares_, coroutines_, completions_, open_groups_, keys_, stacks_);
   }
 
  private:
@@ -76,6 +77,7 @@ class whole_pool final : public bounded_pool {
   coroutine_tasks coroutines_;
   pool_completions completions_;
   open_groups open_groups_;
+  pool_stacks stacks_;
   std::unique_ptr<watchdog> watchdog_;
   // Last, so that other threads see only a fully constructed pool.
   listed_pool listed_{*this};
@@ -95,6 +97,8 @@ template spare_threads& service_of(const pool_core&) noexcept;
 template coroutine_tasks& service_of(const pool_core&) noexcept;
 template pool_completions& service_of(const pool_core&) noexcept;
 template open_groups& service_of(const pool_core&) noexcept;
+template key_gate& service_of(const pool_core&) noexcept;
+template pool_stacks& service_of(const pool_core&) noexcept;
 
 std::shared_ptr<pool_core> assemble_pool(pool_config config, pool_options& options,
                                          schedule_options scheduling, pool_host host) {

@@ -48,6 +48,8 @@ void check_fixed(const pool_options& options) {
   if (const auto& watchdog = options.watchdog) {
     require(positive(watchdog->long_task), "watchdog.long_task must be positive");
     require(positive(watchdog->stalled_backlog), "watchdog.stalled_backlog must be positive");
+    require(positive(watchdog->deadlock), "watchdog.deadlock must be positive");
+    require(positive(watchdog->long_suspension), "watchdog.long_suspension must be positive");
   }
   if (const auto& shedding = options.shedding) {
     require(shedding->target.count() > 0, "shedding.target must be positive");

@@ -36,7 +36,7 @@ class running_batch : public std::enable_shared_from_this<running_batch> {
   void start(pool_core& pool, const std::function<void(task&)>& submit) noexcept {
     self_ = shared_from_this();
     for (member& next : members_) {
-      note_awaited(*next.record);
+      note_awaited(*next.record, true);
       next.record->listen(next);
     }
     on_stop_.emplace(stop_, cancel_batch{self_});

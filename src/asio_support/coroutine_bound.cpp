@@ -24,12 +24,12 @@ constexpr std::chrono::milliseconds first_look{1}, longest_period{250};
 /// Empty unless `parent` is suspended and awaits coroutine tasks of `pool`. Otherwise it is the highest
 /// ticket of those that wait for room, or zero.
 std::optional<std::uint64_t> awaited_ticket(const pool_core& pool, task_record& parent) {
-  const task_needs needs = known_hook<resumable_task>(parent).needs();
+  const task_needs needs = known_hook<resumable_task>(parent).needs(unbounded);
   std::optional<std::uint64_t> newest;
   if (needs.lacks != obstacle::none) return newest;
   for (const awaited_work& work : needs.awaited) {
     std::vector<record_ptr> children;
-    work.group ? work.group->watch_members(children) : children.push_back(work.task);
+    work.group ? work.group->watch_members(children, unbounded) : children.push_back(work.task);
     for (const record_ptr& child : children) {
       // Read first, since it is something else once the task has moved on.
       const std::uint64_t ticket = child->position.load();
@@ -108,13 +108,16 @@ std::size_t coroutine_bound::unstarted_holders_that_cannot_end() const noexcept 
 std::uint64_t coroutine_bound::ticket_to_refuse() {
   std::uint64_t newest = 0;
   std::size_t parents = 0;
-  for (const record_ptr& started : service_of<coroutine_tasks>(pool_).started()) {
+  bool may_end = false;
+  service_of<coroutine_tasks>(pool_).for_each_started([&](const record_ptr& started) {
+    if (may_end) return;
     const std::optional<std::uint64_t> ticket = awaited_ticket(pool_, *started);
     newest = std::max(newest, ticket.value_or(0));
-    if (started->is_repeating) continue;
-    if (!ticket) return 0;
+    if (started->is_repeating) return;
+    may_end = !ticket;
     ++parents;
-  }
+  });
+  if (may_end) return 0;
   return newest != 0 && parents + unstarted_holders_that_cannot_end() >= rules.most_running ? newest : 0;
 }
 

@@ -79,12 +79,18 @@ class coroutine_run final : public resumable_task {
     return true;
   }
 
-  task_needs needs() override {
+  task_needs needs(std::size_t most) override {
     task_needs needs{.strand = strand()};
     if (!needs.strand) return needs;
     if (needs.strand->watch()) needs.lacks = obstacle::thread;
-    needs.awaited = needs.strand->coroutine()->awaited();
+    needs.suspended = needs.strand->coroutine()->suspended();
+    needs.strand->coroutine()->list_awaited(needs, most);
     return needs;
+  }
+
+  [[nodiscard]] std::optional<suspension> suspended() const noexcept override {
+    const std::lock_guard lock(guard_);
+    return strand_ ? strand_->coroutine()->suspended() : std::nullopt;
   }
 
   bool resume_here(pool_core& pool) noexcept override {

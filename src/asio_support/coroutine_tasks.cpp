@@ -1,15 +1,25 @@
 #include "asio_support/coroutine_tasks.hpp"
 
+#include "base/scope_exit.hpp"
 #include "core/pool/dropping.hpp"
 #include "core/pool/thread_context.hpp"
 #include "core/task/running.hpp"
 #include "core/task/supervision.hpp"
+
+#include <boost/container/static_vector.hpp>
 
 #include <algorithm>
 #include <mutex>
 #include <utility>
 
 namespace millrace::detail {
+
+void coroutine_tasks::lane::unlink(started_coroutine& entry) noexcept {
+  for (bookmark& mark : bookmarks) {
+    if (mark.next == coroutine_list::s_iterator_to(entry)) ++mark.next;
+  }
+  entry.in_lane.unlink();
+}
 
 void coroutine_tasks::expect_one() noexcept {
   if (is_expected_.load()) return;
@@ -25,11 +35,13 @@ void coroutine_tasks::add(started_coroutine& entry) noexcept {
   const worker* self = this_worker(pool_);
   entry.lane = self != nullptr ? self->index % lanes_.size() : 0;
   lane& home = lanes_[entry.lane];
-  {
-    const std::lock_guard lock(home.guard);
-    home.started.push_back(entry);
-    home.size.store(home.size.load(relaxed) + 1, release);
-  }
+  std::unique_lock lock(home.guard);
+  const std::size_t others = home.size.load(relaxed);
+  home.started.push_back(entry);
+  home.size.store(others + 1, release);
+  lock.unlock();
+  // A watchdog sleeps until the scheduler has an event, and this coroutine may never cause one.
+  if (self == nullptr && others == 0 && pool_.measured()) pool_.update_quietly([](scheduler& /*state*/) {});
   // Either a stop finds it in the lane, or this sees the stop.
   if (pool_.signalled(signal::stopping)) entry.record.request_stop();
 }
@@ -40,7 +52,7 @@ coroutine_end coroutine_tasks::remove(started_coroutine& entry) noexcept {
     const std::lock_guard lock(home.guard);
     home.ended.store(home.ended.load(relaxed) + 1, release);
     if (!entry.in_lane.is_linked()) return coroutine_end::counted;
-    entry.in_lane.unlink();
+    home.unlink(entry);
     // Either a closing pool sees this, or this thread sees below that the pool is closing.
     home.size.store(home.size.load(relaxed) - 1);
   }
@@ -72,13 +84,33 @@ bool coroutine_tasks::any_started() const noexcept {
   return std::ranges::any_of(lanes_, [](const lane& next) { return next.size.load() != 0; });
 }
 
-std::vector<record_ptr> coroutine_tasks::started() {
-  std::vector<record_ptr> all;
+std::size_t coroutine_tasks::size() const noexcept {
+  std::size_t sum = 0;
+  for (const lane& next : lanes_) sum += next.size.load(relaxed);
+  return sum;
+}
+
+void coroutine_tasks::for_each_started(const std::function<void(const record_ptr&)>& visit) {
+  constexpr std::size_t most_at_once = 128;
+  boost::container::static_vector<record_ptr, most_at_once> batch;
   for (lane& next : lanes_) {
-    const std::lock_guard lock(next.guard);
-    for (const started_coroutine& entry : next.started) all.emplace_back(&entry.record);
+    std::unique_lock lock(next.guard);
+    bookmark mark{next.started.begin()};
+    next.bookmarks.push_back(mark);
+    const scope_exit remove_mark([&] {
+      if (!lock) lock.lock();
+      mark.in_lane.unlink();
+    });
+    // Counted, since others may start as fast as these are read.
+    for (std::size_t left = next.size.load(relaxed); left != 0 && mark.next != next.started.end();
+         lock.lock()) {
+      for (; left != 0 && mark.next != next.started.end() && batch.size() < most_at_once; --left)
+        batch.emplace_back(&(mark.next++)->record);
+      lock.unlock();
+      for (const record_ptr& coroutine : batch) visit(coroutine);
+      batch.clear();
+    }
   }
-  return all;
 }
 
 std::uint64_t coroutine_tasks::ended() const noexcept {
@@ -100,9 +132,11 @@ void coroutine_tasks::request_stops() noexcept {
     std::unique_lock lock(next.guard);
     // Counted, since each coroutine that ends may let another start.
     for (std::size_t left = next.size.load(relaxed); left != 0 && !next.started.empty(); --left) {
-      next.asked_to_stop.splice(next.asked_to_stop.end(), next.started, next.started.begin());
+      started_coroutine& first = next.started.front();
+      next.unlink(first);
+      next.asked_to_stop.push_back(first);
       {
-        const record_ptr coroutine(&next.asked_to_stop.back().record);
+        const record_ptr coroutine(&first.record);
         lock.unlock();
         coroutine->request_stop();
       }
@@ -119,7 +153,7 @@ void coroutine_tasks::terminating() noexcept {
       next.started.splice(next.started.begin(), next.asked_to_stop);
       if (next.started.empty()) break;
       const record_ptr suspended(&next.started.front().record);
-      next.started.pop_front();
+      next.unlink(next.started.front());
       next.size.store(next.size.load(relaxed) - 1);
       lock.unlock();
       notify_about(pool_, *suspended, &observer::after_execute, aborted_error());

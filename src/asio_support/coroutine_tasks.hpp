@@ -5,9 +5,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
-#include <memory>
-#include <string>
-#include <vector>
+#include <functional>
 
 namespace millrace::detail {
 
@@ -45,8 +43,9 @@ class coroutine_tasks final : pool_service, scheduler_hook {
   void count_abandoned(task_record& record) noexcept;
 
   [[nodiscard]] bool any_started() const noexcept;
-  /// Leaves out those that the pool has asked to stop.
-  [[nodiscard]] std::vector<record_ptr> started();
+  [[nodiscard]] std::size_t size() const noexcept;
+  /// Calls `visit` with no lock held. Leaves out those that the pool has asked to stop.
+  void for_each_started(const std::function<void(const record_ptr&)>& visit);
   /// How many have been removed.
   [[nodiscard]] std::uint64_t ended() const noexcept;
   /// Of those that ended on a thread other than a worker.
@@ -61,10 +60,21 @@ class coroutine_tasks final : pool_service, scheduler_hook {
   void worker_idles(scheduler& state, worker& self) noexcept override;
 
  private:
+  using coroutine_list = intrusive_list<started_coroutine, &started_coroutine::in_lane>;
+
+  /// Keeps a reader's place in a lane while it does not have the lock.
+  struct bookmark {
+    coroutine_list::iterator next;
+    list_hook in_lane{};
+  };
+
   /// Workers start and end coroutines in lanes of their own.
   struct alignas(line_size) lane {
+    void unlink(started_coroutine& entry) noexcept;
+
     spin_lock guard;  // Guards writes to all of these.
-    intrusive_list<started_coroutine, &started_coroutine::in_lane> started, asked_to_stop;
+    coroutine_list started, asked_to_stop;
+    intrusive_list<bookmark, &bookmark::in_lane> bookmarks;  // In `started`.
     atomic<std::size_t> size{0};
     atomic<std::uint64_t> ended{0};
   };

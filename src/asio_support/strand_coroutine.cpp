@@ -69,9 +69,23 @@ void strand_coroutine::forget_what_has_ended() noexcept {
   }
 }
 
-std::vector<awaited_work> strand_coroutine::awaited() const {
+void strand_coroutine::note_limiter_request(std::weak_ptr<const limiter_waiter> request) noexcept {
   const std::lock_guard lock(guard_);
-  return awaited_;
+  limiter_request_.swap(request);
+}
+
+void strand_coroutine::list_awaited(task_needs& needs, std::size_t most) const {
+  const std::lock_guard lock(guard_);
+  needs.awaited.assign(awaited_.end() - static_cast<std::ptrdiff_t>(std::min(awaited_.size(), most)),
+                       awaited_.end());
+  needs.limiter_request = limiter_request_;
+}
+
+std::optional<suspension> strand_coroutine::suspended() const noexcept {
+  const time_point since = suspended_at_.get();
+  if (since == in_step) return std::nullopt;
+  const std::lock_guard lock(guard_);
+  return suspension{since, !awaited_.empty()};
 }
 
 }  // namespace millrace::detail

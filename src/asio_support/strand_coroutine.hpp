@@ -30,15 +30,10 @@ class strand_coroutine : public recycled {
   /// Call before the first step. `now` is `never` unless the pool is measured, as in the next.
   void introduce(const task_record& coroutine, time_point now);
   [[nodiscard]] const task_identity& identity() const noexcept { return identity_; }
-  void step_begins() noexcept { is_in_step_.set(true); }
-  void step_ends(time_point now) noexcept {
-    suspended_at_.set(now);
-    is_in_step_.set(false);
-  }
+  void step_begins() noexcept { suspended_at_.set(in_step); }
+  void step_ends(time_point now) noexcept { suspended_at_.set(now); }
   /// Empty during a step.
-  [[nodiscard]] std::optional<time_point> suspended_at() const noexcept {
-    return is_in_step_.get() ? std::nullopt : std::optional(suspended_at_.get());
-  }
+  [[nodiscard]] std::optional<suspension> suspended() const noexcept;
 
   /// Use them only inside.
   [[nodiscard]] task_locals& locals() noexcept { return locals_; }
@@ -53,22 +48,27 @@ class strand_coroutine : public recycled {
   void note_awaited(awaited_work work) noexcept;
   /// Call only inside. Releases the awaited work that has ended, and so its results.
   void forget_what_has_ended() noexcept;
-  [[nodiscard]] std::vector<awaited_work> awaited() const;
+  /// Call only inside.
+  void note_limiter_request(std::weak_ptr<const limiter_waiter> request) noexcept;
+  /// Fills in the latest `most` of `awaited`, and `limiter_request`.
+  void list_awaited(task_needs& needs, std::size_t most) const;
 
  private:
+  static constexpr time_point in_step = time_point::min();
+
   void tell_watchers() noexcept;
 
   const std::shared_ptr<pool_core> pin_;
   task_locals locals_;
   task_identity identity_;
   std::unique_ptr<const task_options> labels_;  // A copy, since a step may outlast the record.
-  reported<time_point> suspended_at_{never};
-  reported<bool> is_in_step_;
+  reported<time_point> suspended_at_{in_step};
   atomic<bool> watched_{false};
-  mutable spin_lock guard_;  // Guards writes to these two, and reads from outside.
+  mutable spin_lock guard_;  // Guards writes to all below, and reads from outside.
   /// Not owned, since the task's result may hold its executor.
   atomic<task_record*> record_{nullptr};
   std::vector<awaited_work> awaited_;
+  std::weak_ptr<const limiter_waiter> limiter_request_;
 };
 
 }  // namespace millrace::detail

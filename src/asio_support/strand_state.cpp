@@ -264,9 +264,13 @@ void note_awaited_admission(const task& work) noexcept {
     coroutine->note_awaited({.task = record_ptr(record), .only_admission = true});
 }
 
-void note_awaited(task_record& awaited) noexcept {
+void note_awaited(task_record& awaited, bool resumes) noexcept {
   if (strand_coroutine* coroutine = current_coroutine())
-    coroutine->note_awaited({.task = record_ptr(&awaited)});
+    coroutine->note_awaited({.task = record_ptr(&awaited), .resumes = resumes});
+}
+
+void note_awaited(const std::weak_ptr<limiter_waiter>& request) noexcept {
+  if (strand_coroutine* coroutine = current_coroutine()) coroutine->note_limiter_request(request);
 }
 
 void intrusive_ptr_add_ref(strand_state* strand) noexcept { strand->retain(); }

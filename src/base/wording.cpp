@@ -28,9 +28,9 @@ std::string shown_part(std::string_view text) {
   return std::string(text.substr(0, length)).append(mark);
 }
 
-std::string identity(std::string_view kind, const std::string& name, std::source_location origin) {
+std::string identity(std::string_view kind, std::string_view name, std::source_location origin) {
   std::string text(kind);
-  if (!name.empty()) text += " " + in_quotes(name);
+  if (!name.empty()) text += " " + in_quotes(shown_part(name));
   if (origin.line() != 0)
     text += " from " + escaped(origin.file_name()) + ":" + std::to_string(origin.line());
   return text;

@@ -155,12 +155,14 @@ std::size_t group_state::members_running_here() const noexcept {
 
 std::string group_state::identify() const { return identity("group", fixed_.name, fixed_.origin); }
 
-void group_state::watch_members(std::vector<record_ptr>& all) {
+void group_state::watch_members(std::vector<record_ptr>& all, std::size_t most) {
   const std::lock_guard lock(guard_);
   is_watched_ = true;
-  if (all.capacity() < all.size() + size()) all.reserve(2 * all.size() + size());
+  const std::size_t count = std::min(size(), most);
+  if (all.capacity() < all.size() + count) all.reserve(2 * all.size() + count);
   for (const auto* list : {&members_, &cancelled_members_}) {
-    for (const membership& member : *list) all.emplace_back(&member.record_);
+    for (auto member = list->begin(); member != list->end() && most != 0; ++member, --most)
+      all.emplace_back(&member->record_);
   }
 }
 

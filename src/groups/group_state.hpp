@@ -124,7 +124,7 @@ class group_state final : public task_set, public single_limit_gate {
 
   /// Acquire pairs with the release in remove(), and shows what the members wrote.
   [[nodiscard]] std::size_t size() const noexcept override { return size_.load(acquire); }
-  void watch_members(std::vector<record_ptr>& all) override;
+  void watch_members(std::vector<record_ptr>& all, std::size_t most) override;
   /// How many of the members that cancel() has reached were spawned on `owning_context`.
   [[nodiscard]] std::size_t members_on_owning_context() noexcept;
   /// How many members this thread is inside.

@@ -21,7 +21,9 @@ class group_wait final : public wait_subject {
   [[nodiscard]] bool is_over() const noexcept override { return group_.size() <= self_.own_members; }
   [[nodiscard]] bool can_go_on() const noexcept override { return is_over() || self_.has_news.load(relaxed); }
 
-  void list_tasks(std::vector<record_ptr>& tasks) override { group_.watch_members(tasks); }
+  void list_tasks(std::vector<record_ptr>& tasks, std::size_t most) override {
+    group_.watch_members(tasks, most);
+  }
 
   record_ptr take_moved_task() noexcept override {
     return self_.runs_members ? group_.take_moved_member(self_) : record_ptr();

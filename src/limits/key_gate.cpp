@@ -1,7 +1,10 @@
 #include "limits/key_gate.hpp"
 
 #include "base/escaping.hpp"
+#include "base/ranking.hpp"
+#include "base/wording.hpp"
 
+#include <algorithm>
 #include <mutex>
 
 namespace millrace::detail {
@@ -40,7 +43,29 @@ void key_gate::forget(limit& unused) noexcept {
   shard_of(key.hash).keys.erase(key);
 }
 
-std::string key_gate::describe(const task_options& options) const { return "key " + in_quotes(options.key); }
+std::vector<busy_key> key_gate::busiest(std::size_t most) {
+  leaderboard<busy_key> board(most);
+  for (shard& next : shards_) {
+    next.keys.for_each(next.guard, [&board](const named_limit& key) {
+      if (board.admits(key.held_count)) board.add(key.held_count, {key.name, key.held_count});
+    });
+  }
+  std::vector<busy_key> found;
+  for (busy_key& entry : std::move(board).entries()) {
+    if (std::ranges::count(found, entry.name, &busy_key::name) != 0) continue;
+    busy_key& key = found.emplace_back(std::move(entry));
+    const hashed_name name = hashed(key.name);
+    shard& home = shard_of(name.hash);
+    const std::lock_guard lock(home.guard);
+    const named_limit* now = home.keys.find(name);
+    if (now != nullptr && !now->holders.empty()) key.holder = now->holders.front().task->record();
+  }
+  return found;
+}
+
+std::string key_gate::describe(const task_options& options) const {
+  return "key " + in_quotes(shown_part(options.key));
+}
 
 }  // namespace millrace::detail
 

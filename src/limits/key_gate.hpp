@@ -6,13 +6,23 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace millrace::detail {
+
+struct busy_key {
+  std::string name;
+  std::size_t held_back = 0;
+  record_ptr holder{};  ///< Null if it is still being submitted.
+};
 
 /// Tasks with the same `task_options::key` run one at a time, in order of admission.
 class key_gate final : public gate {
  public:
   key_gate(pool_core& pool, std::size_t max_per_key);
+
+  /// Up to `most` of the keys that hold tasks back, the busiest first.
+  [[nodiscard]] std::vector<busy_key> busiest(std::size_t most);
 
  private:
   /// Tasks with different keys seldom share one, and so seldom share a lock.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/os/os.hpp"
 #include "core/gates/gate.hpp"
 
 #include <boost/container_hash/hash.hpp>
@@ -9,7 +10,9 @@
 #include <array>
 #include <bit>
 #include <concepts>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <random>
 #include <string>
 #include <string_view>
@@ -74,8 +77,25 @@ class limit_table {
     if (more_buckets_ && size() <= limits_.bucket_count() / 64) resize(4 * size());
   }
 
-  void for_each(std::invocable<const Limit&> auto visit) const {
-    for (const Limit& next : limits_) visit(next);
+  /// Null if there is none.
+  [[nodiscard]] const Limit* find(hashed_name name) const noexcept {
+    const auto found = limits_.find(name);
+    return found != limits_.end() ? &*found : nullptr;
+  }
+
+  /// Takes `guard`, the table's lock, for a few at a time. If the table is resized meanwhile, some are missed
+  /// or seen twice.
+  void for_each(spin_lock& guard, std::invocable<const Limit&> auto visit) const {
+    constexpr std::size_t most_at_once = 1024, worth_a_nap = 32;
+    for (std::size_t next = 0, end = 1; next < end;) {
+      std::unique_lock lock(guard);
+      end = limits_.bucket_count();
+      for (const std::size_t pause = std::min(next + most_at_once, end); next < pause; ++next)
+        std::for_each(limits_.begin(next), limits_.end(next), std::ref(visit));
+      const bool took_long = size() >= worth_a_nap;
+      lock.unlock();
+      if (took_long) os::nap();  // A spin lock is not fair, so those who wait need time to get it.
+    }
   }
 
  private:

@@ -63,6 +63,8 @@ void limiter_waiter::start(const std::shared_ptr<limiter_waiter>& self, std::sha
   self->owner_->join_line(newcomer);
 }
 
+const std::string& limiter_waiter::limiter_name() const noexcept { return owner_->name(); }
+
 void limiter_waiter::cancel() noexcept { owner_->withdraw(*this, drop_reason::cancelled); }
 
 void limiter_waiter::expire() noexcept { owner_->withdraw(*this, drop_reason::expired); }

@@ -28,6 +28,8 @@ class limiter_state : public std::enable_shared_from_this<limiter_state> {
   void set_capacity(std::size_t capacity) noexcept;
   void close() noexcept;
 
+  /// It never changes, so this takes no lock.
+  [[nodiscard]] const std::string& name() const noexcept { return figures_.name; }
   /// Empty after close().
   [[nodiscard]] std::optional<limiter_stats> stats() const;
 

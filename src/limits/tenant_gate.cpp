@@ -1,6 +1,8 @@
 #include "limits/tenant_gate.hpp"
 
 #include "base/escaping.hpp"
+#include "base/ranking.hpp"
+#include "base/wording.hpp"
 #include "core/pool/dropping.hpp"
 
 #include <algorithm>
@@ -24,6 +26,12 @@ gate_rules rules_for(const fair_options& options) noexcept {
 
 std::uint8_t size_class_of(const tenant_limit& tenant) noexcept {
   return static_cast<std::uint8_t>(std::bit_width(tenant.waiting()));
+}
+
+void count_tasks(tenant_stats& row, const tenant_limit& tenant) noexcept {
+  const std::size_t queued = tenant.queued.load();
+  row.queued += tenant.held_count + queued;
+  row.running += excess(tenant.acquired, queued);
 }
 
 }  // namespace
@@ -69,7 +77,7 @@ limit& tenant_gate::lock_limit(permit& claim) {
 }
 
 std::string tenant_gate::describe(const task_options& options) const {
-  return "the max_running of tenant " + in_quotes(options.tenant);
+  return "the max_running of tenant " + in_quotes(shown_part(options.tenant));
 }
 
 void tenant_gate::forget(limit& unused) noexcept {
@@ -86,10 +94,16 @@ void tenant_gate::permit_ended(permit& claim, std::optional<std::chrono::nanosec
   if (!ran) return;
   tenant.totals->completed.add();
   tenant.totals->nanoseconds.add(static_cast<double>(ran->count()));
+  if (!tenant.has_weight && !tenant.name.empty()) noisy_.count_run({tenant.name, tenant.hash}, *ran);
 }
 
 void tenant_gate::count_rejection(const task_options& options) noexcept {
-  totals_of(options.tenant).rejected.add_shared();
+  tenant_totals& totals = totals_of(options.tenant);
+  totals.rejected.add_shared();
+  if (&totals != &others_ || options.tenant.empty()) return;
+  const hashed_name name = hashed(options.tenant);
+  const std::lock_guard lock(guard_);
+  noisy_.count_rejection(name);
 }
 
 void tenant_gate::waiting_rose(limit& busier) noexcept {
@@ -150,39 +164,63 @@ std::vector<tenant_stats> tenant_gate::statistics() {
                      .rejected = totals.rejected.get(),
                      .run_time = std::chrono::duration<double, std::nano>(totals.nanoseconds.get())});
   };
-  const auto count = [](tenant_stats& row, const tenant_limit& tenant) {
-    const std::size_t queued = tenant.queued.load();
-    row.queued += tenant.held_count + queued;
-    row.running += excess(tenant.acquired, queued);
-  };
 
   for (const auto& [name, weight] : weights_) {
     if (name.empty()) continue;
     tenant_stats& row = add_row(name, weight);
     const std::lock_guard lock(guard_);
-    count(row, find_or_add(hashed(name)));
+    count_tasks(row, find_or_add(hashed(name)));
   }
   tenant_stats& others = add_row({}, 1);
   for (const limit_table<tenant_limit>& table : tenants_) {
-    std::unique_lock lock(guard_);
-    table.for_each([&](const tenant_limit& tenant) {
-      if (tenant.totals == &others_) count(others, tenant);
+    table.for_each(guard_, [&](const tenant_limit& tenant) {
+      if (tenant.totals == &others_) count_tasks(others, tenant);
     });
-    const bool took_long = table.size() > 256;
-    lock.unlock();
-    if (took_long) os::nap();  // A spin lock is not fair, so those who wait need time to get it.
   }
   return rows;
+}
+
+std::vector<tenant_stats> tenant_gate::busiest_without_weight() {
+  constexpr std::size_t most_of_each = 5;
+  std::unique_lock lock(guard_);
+  std::vector<noisy_tenant> known = noisy_.all();
+  lock.unlock();
+
+  // A tenant none of whose tasks has ended is not yet known as noisy.
+  leaderboard<noisy_tenant> unknown(most_of_each);
+  for (const limit_table<tenant_limit>& table : tenants_) {
+    table.for_each(guard_, [&](const tenant_limit& tenant) {
+      if (tenant.has_weight || tenant.name.empty()) return;
+      const auto found = std::ranges::find(known, tenant.hash, &noisy_tenant::hash);
+      const std::size_t tasks = tenant.acquired + tenant.held_count;
+      if (found != known.end()) return count_tasks(found->stats, tenant);
+      if (!unknown.admits(tasks)) return;
+      noisy_tenant row{.stats = {.name = shown_part(tenant.name)}};
+      count_tasks(row.stats, tenant);
+      unknown.add(tasks, std::move(row));
+    });
+  }
+  for (noisy_tenant& next : std::move(unknown).entries()) known.push_back(std::move(next));
+
+  keep_leaders(
+      known, most_of_each, [](const noisy_tenant& one) { return std::pair(one.stats.queued, one.score); },
+      [](const noisy_tenant& one) { return one.score; });
+  std::vector<tenant_stats> rows;
+  rows.reserve(known.size());
+  for (noisy_tenant& next : known) rows.push_back(std::move(next.stats));
+  return rows;
+}
+
+tenant_gate* tenant_gate_of(pool_core& pool) noexcept {
+  return static_cast<tenant_gate*>(pool.queues().tasks().own_gate());  // No other queue has a gate.
 }
 
 }  // namespace detail
 
 std::vector<tenant_stats> pool_control::tenants() const {
   core_->process().check();
-  // No other queue has a gate.
-  detail::gate* of_queue = core_->queues().tasks().own_gate();
-  return of_queue != nullptr ? static_cast<detail::tenant_gate*>(of_queue)->statistics()
-                             : std::vector<tenant_stats>();
+  detail::tenant_gate* gate = detail::tenant_gate_of(*core_);
+  return gate != nullptr ? gate->statistics() : std::vector<tenant_stats>();
 }
 
 }  // namespace millrace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "limits/noisy_tenants.hpp"
 #include "limits/recent_tenants.hpp"
 #include "limits/tenant_order.hpp"
 
@@ -17,6 +18,8 @@
 #include <vector>
 
 namespace millrace::detail {
+
+class pool_core;
 
 /// What is reported of one tenant that has a weight, or of all the others.
 struct tenant_totals {
@@ -54,6 +57,8 @@ class tenant_gate final : public gate {
 
   /// See pool_control::tenants().
   [[nodiscard]] std::vector<tenant_stats> statistics();
+  /// See pool_dump::busiest_tenants.
+  [[nodiscard]] std::vector<tenant_stats> busiest_without_weight();
 
  private:
   std::unique_ptr<permit> permit_for(const task_traits& task) override;
@@ -79,10 +84,14 @@ class tenant_gate final : public gate {
   alignas(line_size) spin_lock guard_;  // Guards all below.
   tenant_order order_;
   recent_tenants recent_;
+  noisy_tenants noisy_;
   std::array<limit_table<tenant_limit>, controlled ? 1 : 256> tenants_;
   /// Tenants by the bit width of their waiting(), so that eviction needs no scan. A tenant moves up at once,
   /// and down only when an eviction finds it too high.
   std::array<intrusive_list<tenant_limit, &tenant_limit::in_size_class>, 65> by_size_;
 };
+
+/// Null unless the pool's queue is `queues::fair()`.
+tenant_gate* tenant_gate_of(pool_core& pool) noexcept;
 
 }  // namespace millrace::detail

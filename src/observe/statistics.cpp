@@ -30,7 +30,9 @@ pool_stats stats_of(pool_core& pool, const scheduler& state) noexcept {
                    .active_threads = workers[worker_status::running],
                    .pending_handlers = pool.queues().handlers().size(),
                    .scheduled = scheduled.size(),
-                   .waiting_producers = state.waiters().size()};
+                   .waiting_producers = state.waiters().size(),
+                   .coroutines = service_of<coroutine_tasks>(pool).size(),
+                   .outstanding_work = state.outstanding_work_count()};
 
   const std::lock_guard lock(pool.held());
   // Past the capacity, a task that a worker is about to take has been handed off, and does not wait.

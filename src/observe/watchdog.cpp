@@ -1,14 +1,12 @@
 #include "observe/watchdog.hpp"
 
+#include "asio_support/coroutine_tasks.hpp"
 #include "base/escaping.hpp"
 #include "base/scope_exit.hpp"
 #include "io/pool_io.hpp"
-#include "observe/snapshots.hpp"
-#include "wait/spare_threads.hpp"
 
 #include <algorithm>
 #include <chrono>
-#include <string>
 #include <utility>
 
 namespace millrace::detail {
@@ -16,10 +14,12 @@ namespace {
 
 /// A report comes at most a quarter of its threshold late.
 std::chrono::nanoseconds period_of(const watchdog_options& options) noexcept {
-  using std::chrono::nanoseconds;
-  const nanoseconds shortest = std::min(options.long_task.value_or(nanoseconds::max()),
-                                        options.stalled_backlog.value_or(nanoseconds::max()));
-  return std::clamp<nanoseconds>(shortest / 4, std::chrono::milliseconds(1), std::chrono::seconds(1));
+  std::chrono::nanoseconds period = std::chrono::seconds(1);
+  for (const auto& threshold :
+       {options.long_task, options.stalled_backlog, options.deadlock, options.long_suspension}) {
+    if (threshold) period = std::min(period, *threshold / 4);
+  }
+  return std::max<std::chrono::nanoseconds>(period, std::chrono::milliseconds(1));
 }
 
 }  // namespace
@@ -30,101 +30,69 @@ watchdog::watchdog(pool_core& pool, watchdog_options options)
   pool.update_quietly([this](scheduler& state) { state.activate(*this); });
 }
 
-bool watchdog::has_busy_thread(const scheduler& state) const noexcept {
-  return state.counts()[worker_status::running] != 0 || io_of(pool_).fallbacks.busy_runner() != nullptr;
+bool watchdog::has_started_work(const scheduler& state) const noexcept {
+  return state.counts()[worker_status::running] != 0 || io_of(pool_).fallbacks.busy_runner() != nullptr ||
+         service_of<coroutine_tasks>(pool_).any_started();
 }
 
 void watchdog::after_signals(scheduler& state) noexcept {
-  if (due() != never || !(has_busy_thread(state) || state.last_start_failed())) return;
+  if (due() != never || !(has_started_work(state) || state.last_start_failed())) return;
   pool_.timers().set(*this, after(pool_.clock().now(), period_of(options_)));
 }
 
 void watchdog::handler_posted(std::size_t queue_size) noexcept {
-  if (handlers_reported_.load(relaxed) || pool_.signalled(signal::stopping)) return;
-  const std::size_t threshold = options_.handler_backlog.value_or(unbounded);
-  const handler_queues& handlers = pool_.queues().handlers();
-  // The sum can pass the threshold only if some queue holds its share, and is costly to read.
-  if (queue_size <= threshold / handlers.queues_in_use() || handlers.size() <= threshold) return;
-  pool_.timers().set(*this, pool_.clock().now());
+  if (backlog_.has_too_many_handlers(queue_size)) pool_.timers().set(*this, pool_.clock().now());
 }
 
 void watchdog::expire(task_owner& /*pool*/) noexcept {
   const time_point now = pool_.clock().now();
   const bool has_work =
-      pool_.read([this](const scheduler& state) { return has_busy_thread(state) || state.work_waits(); });
+      pool_.read([this](const scheduler& state) { return has_started_work(state) || state.work_waits(); });
   if (has_work) pool_.timers().set(*this, after(now, period_of(options_)));
 
-  // Another timer thread has taken over from a slow `on_report`.
+  // Another timer thread has taken over from a slow check.
   if (is_checking_.exchange(true)) return;
   const scope_exit done([this] { is_checking_.store(false); });
   report_list found;
-  pool_.reports().guard([&] {
-    const std::size_t backlog = pool_.queues().tasks().size() + pool_.queues().handlers().size();
-    const time_point last_start = check_workers(now, backlog, found);
-    if (pool_.signalled(signal::stopping)) return;
-    check_backlog(now, backlog, last_start, found);
-    check_handlers(now, found);
-  });
-  for (const watchdog_report& report : found) {
+  std::vector<const worker*> long_running;  // Those of the first reports.
+  const pool_reports& reports = pool_.reports();
+  reports.guard([&] { check(now, found, long_running); });
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    watchdog_report& report = found[index];
+    if (index < long_running.size())
+      reports.guard([&] { report.stack = service_of<pool_stacks>(pool_).of(*long_running[index]); });
     timer_thread::expect_user_code();
-    pool_.reports().guard(
-        [&] { options_.on_report ? options_.on_report(report) : log_line(to_string(report)); });
+    reports.guard([&] { options_.on_report ? options_.on_report(report) : log_line(to_string(report)); });
   }
 }
 
-/// Returns when any worker last started a job.
-time_point watchdog::check_workers(time_point now, std::size_t backlog, report_list& found) {
-  return pool_.read([&](const scheduler& state) {
-    const worker_set& workers = state.workers();
-    const auto is_newly_long = [&](const activity& current, bool running, time_point& reported) {
-      const time_point since = current.since.get();
-      // An earlier start is that of an outer task, resumed after the nested task that was reported.
-      if (!options_.long_task || !running || after(since, *options_.long_task) > now || since <= reported)
-        return false;
-      reported = since;
-      return true;
-    };
-    const auto report = [&](const std::string& thread, const activity& current) {
-      found.push_back({trouble::long_task, pool_.name(), thread, running_work(current, now), backlog});
-    };
-
-    time_point last_start = time_point::min();
-    reported_runs_.resize(workers.size(), time_point::min());
-    for (std::size_t index = 0; index < workers.size(); ++index) {
-      const activity& current = workers[index].current;
-      last_start = std::max(last_start, current.last_start.get());
-      if (is_newly_long(current, spares_of(pool_).has_job(state, workers[index]), reported_runs_[index]))
-        report(workers.name(index), current);
-    }
-    if (is_newly_long(io_of(pool_).runner.current, io_of(pool_).fallbacks.busy_runner() != nullptr,
-                      reported_runners_run_))
-      report(runner_name(pool_), io_of(pool_).runner.current);
-    return last_start;
+void watchdog::check(time_point now, report_list& found, std::vector<const worker*>& long_running) {
+  time_point last_start = time_point::min();
+  std::vector<thread_view> threads = pool_.read([&](const scheduler& state) {
+    for (std::size_t index = 0; index < state.workers().size(); ++index)
+      last_start = std::max(last_start, state.workers()[index].current.last_start.get());
+    return threads_of(pool_, state, now);
   });
+
+  wait_tracer tracer;
+  for (thread_view& view : threads) {
+    if (!is_newly_long(view, now)) continue;
+    found.push_back({trouble::long_task, pool_.name(), std::move(view.shown.name), std::move(view.shown.work),
+                     backlog_.size(now), tracer.chain_of(view.thread->status)});
+    long_running.push_back(view.thread);
+  }
+  if (pool_.signalled(signal::stopping)) return;
+  backlog_.check(now, last_start, tracer, found);
+  coroutines_.check(now, threads, tracer, found);
 }
 
-void watchdog::check_backlog(time_point now, std::size_t backlog, time_point last_start, report_list& found) {
-  if (!options_.stalled_backlog) return;
-  auto oldest = oldest_task(pool_, now);
-  if (auto handler = oldest_handler(pool_, now); handler && (!oldest || handler->elapsed > oldest->elapsed)) {
-    oldest = std::move(handler);
-  }
-  // Not every queue can show its oldest task.
-  backlog_since_ = backlog == 0 ? never : std::min(backlog_since_, now);
-  const time_point waiting_since = oldest ? now - *oldest->elapsed : backlog_since_;
-  const bool stalled = after(std::max(waiting_since, last_start), *options_.stalled_backlog) <= now;
-  if (stalled && reported_stall_ != last_start) {
-    found.push_back({trouble::stalled_backlog, pool_.name(), {}, std::move(oldest), backlog});
-  }
-  reported_stall_ = stalled ? last_start : never;
-}
-
-void watchdog::check_handlers(time_point now, report_list& found) {
-  if (!options_.handler_backlog) return;
-  const std::size_t waiting = pool_.queues().handlers().size();
-  if (waiting <= *options_.handler_backlog / 2) handlers_reported_.store(false, relaxed);
-  if (waiting <= *options_.handler_backlog || handlers_reported_.exchange(true, relaxed)) return;
-  found.push_back({trouble::handler_backlog, pool_.name(), {}, oldest_handler(pool_, now), waiting});
+bool watchdog::is_newly_long(const thread_view& view, time_point now) {
+  if (!options_.long_task || after(view.since, *options_.long_task) > now) return false;
+  // An earlier start is that of an outer task, resumed after the nested task that was reported.
+  const auto [reported, is_first] = reported_runs_.try_emplace(view.thread, view.since);
+  if (!is_first && view.since <= reported->second) return false;
+  reported->second = view.since;
+  return true;
 }
 
 }  // namespace millrace::detail

@@ -1,14 +1,15 @@
-// The library's values as text for people.
+// A dump and a report as text for people.
 
 #include "base/wording.hpp"
 #include "base/escaping.hpp"
 
 #include <millrace/options.hpp>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdio>
-#include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,13 +20,8 @@ using detail::escaped;
 using detail::identity;
 using detail::in_quotes;
 using detail::length_of;
+using detail::name_of;
 using std::to_string;
-
-template <class Enum>
-std::string_view name_of(Enum value, std::initializer_list<std::string_view> names) noexcept {
-  const auto index = static_cast<std::size_t>(value);
-  return index < names.size() ? std::data(names)[index] : "unknown";
-}
 
 std::string in_utc(wall_time time) {
   if (time == wall_time::max()) return "never";
@@ -41,31 +37,163 @@ std::string in_utc(wall_time time) {
   return text.data();
 }
 
-std::string phrase(const work_snapshot& work, std::string_view before_elapsed) {
+/// Such as `task "name" from file:line (id 2, parent 1, key "a")`.
+std::string phrase(const work_snapshot& work, std::string_view before_elapsed = {}) {
   std::string text = identity(work.is_handler ? "handler" : "task", work.name, work.origin);
-  if (work.elapsed) text.append(before_elapsed).append(length_of(*work.elapsed));
+  if (work.id != 0) {
+    text += " (id " + to_string(work.id);
+    if (work.parent_id != 0) text += ", parent " + to_string(work.parent_id);
+    if (!work.key.empty()) text += ", key " + in_quotes(work.key);
+    if (!work.tenant.empty()) text += ", tenant " + in_quotes(work.tenant);
+    text += ")";
+  }
+  if (work.elapsed && !before_elapsed.empty()) text.append(before_elapsed).append(length_of(*work.elapsed));
   return text;
+}
+
+/// What follows "waits for". `pool` goes without saying.
+std::string phrase(const wait_link& link, const std::string& pool) {
+  std::string task = link.task ? phrase(*link.task) : "a task";
+  if (link.task && !link.pool.empty() && link.pool != pool) task += " in pool " + in_quotes(link.pool);
+  if (link.reason == wait_reason::task) return task;
+  if (link.reason == wait_reason::permit) return link.limit + ", held by " + task;
+  if (link.reason == wait_reason::limiter) return link.limit;
+  return std::string(
+      name_of(link.reason, {"", "", "", "a worker", "room in a queue", "a time", "a pool",
+                            "something outside the pool, such as a socket, a timer or a channel"}));
+}
+
+std::string lines_for(const wait_chain& chain, const std::string& pool) {
+  std::string text;
+  for (const wait_link& link : chain)
+    text += (text.empty() ? "    waits for " : "    which waits for ") + phrase(link, pool) + "\n";
+  return text;
+}
+
+std::string clauses_for(const wait_chain& chain, const std::string& pool, std::string_view first) {
+  std::string text;
+  for (const wait_link& link : chain)
+    text.append(text.empty() ? first : ", which waits for ").append(phrase(link, pool));
+  return text;
+}
+
+/// Each line begins with its newline.
+std::string lines_for(const std::vector<stack_frame>& stack) {
+  std::string text;
+  for (const stack_frame& frame : stack) {
+    text += "\n    in " + (frame.function.empty() ? "an unknown function" : escaped(frame.function));
+    if (!frame.file.empty())
+      text += " at " + escaped(frame.file) + (frame.line != 0 ? ":" + to_string(frame.line) : "");
+  }
+  return text;
+}
+
+/// Writes the first 20, and counts the rest together with `others`.
+template <class Snapshot>
+std::string first_lines(const std::vector<Snapshot>& all, std::size_t others, std::string_view kind,
+                        std::string (*line)(const Snapshot&)) {
+  const std::size_t shown = std::min<std::size_t>(all.size(), 20);
+  std::string text;
+  for (const Snapshot& next : std::span(all).first(shown)) text += line(next);
+  others += all.size() - shown;
+  return others == 0 ? text : text.append("  and " + to_string(others) + " more ").append(kind).append("\n");
+}
+
+std::string phrase_for_timing(const periodic_snapshot& repeating) {
+  if (repeating.by_trigger)
+    return repeating.next_time ? "by trigger, next at " + in_utc(*repeating.next_time) : "by trigger";
+  return (repeating.fixed_rate ? "every " : "with a delay of ") + length_of(repeating.period);
 }
 
 std::string line_for(const periodic_snapshot& repeating) {
   std::string text = identity("  periodic task", repeating.name, repeating.origin);
-  if (repeating.by_trigger) {
-    text += repeating.next_time ? ": by trigger, next at " + in_utc(*repeating.next_time) : ": by trigger";
+  text += ": " + phrase_for_timing(repeating) + ", runs " + to_string(repeating.runs);
+  if (repeating.ended_by_error) {
+    text += ", ended by an error";
+  } else if (const auto& due_in = repeating.due_in) {
+    text += (due_in->count() < 0 ? ", late by " : ", due in ") + length_of(std::chrono::abs(*due_in));
   } else {
-    text += (repeating.fixed_rate ? ": every " : ": with a delay of ") + length_of(repeating.period);
+    text += ", running";
   }
-  text += ", runs " + to_string(repeating.runs);
-  if (!repeating.due_in) return text + ", running\n";
-  const bool late = repeating.due_in->count() < 0;
-  return text + (late ? ", late by " : ", due in ") + length_of(std::chrono::abs(*repeating.due_in)) + "\n";
+  if (repeating.failures == 0) return text + "\n";
+  text += "\n    failures " + to_string(repeating.failures) + " (" + to_string(repeating.failures_in_a_row);
+  text += " in a row), last error " + in_quotes(repeating.last_error);
+  return text +
+         (repeating.last_success ? ", last success at " + in_utc(*repeating.last_success) : ", no success") +
+         "\n";
 }
 
-std::string line_for(const tenant_stats& tenant) {
-  std::string text = tenant.name.empty() ? "  other tenants: " : "  tenant " + in_quotes(tenant.name) + ": ";
-  text += "weight " + to_string(tenant.weight) + ", queued " + to_string(tenant.queued);
+std::string line_for(const wall_task_snapshot& once) {
+  return identity("  scheduled task", once.name, once.origin) + ": at " + in_utc(once.next_time) + "\n";
+}
+
+std::string figures_of(const tenant_stats& tenant) {
+  std::string text = "queued " + to_string(tenant.queued);
   text += ", running " + to_string(tenant.running) + ", completed " + to_string(tenant.completed);
   text += ", rejected " + to_string(tenant.rejected) + ", ran for ";
   return text + length_of(std::chrono::duration_cast<std::chrono::nanoseconds>(tenant.run_time)) + "\n";
+}
+
+std::string lines_for_tenants(const pool_dump& dump) {
+  std::string text;
+  for (const tenant_stats& tenant : dump.tenants) {
+    text += tenant.name.empty() ? "  other tenants: " : "  tenant " + in_quotes(tenant.name) + ": ";
+    text += "weight " + to_string(tenant.weight) + ", " + figures_of(tenant);
+  }
+  for (const tenant_stats& tenant : dump.busiest_tenants)
+    text += "    of those, tenant " + in_quotes(tenant.name) + ": " + figures_of(tenant);
+  return text;
+}
+
+std::string lines_for_deadlocks(const pool_dump& dump) {
+  std::string text;
+  for (const deadlock_snapshot& deadlock : dump.deadlocks) {
+    const auto& age = deadlock.first.elapsed;
+    text += "  deadlock" + (age ? " for " + length_of(*age) : "") + ": " + phrase(deadlock.first) + "\n";
+    text += lines_for(deadlock.waits_for, dump.name);
+  }
+  return text;
+}
+
+std::string lines_for_workers(const pool_dump& dump) {
+  std::string text;
+  for (const worker_snapshot& member : dump.workers) {
+    text += "  worker " + in_quotes(member.name) + ": " + std::string(to_string(member.state));
+    text += (member.work ? " " + phrase(*member.work, " for ") : "") + lines_for(member.stack) + "\n";
+    text += lines_for(member.waits_for, dump.name);
+  }
+  return text;
+}
+
+std::string lines_for_backlog(const pool_dump& dump) {
+  const pool_stats& stats = dump.stats;
+  std::string text =
+      "  backlog: tasks " + to_string(stats.queue_size) + ", handlers " + to_string(stats.pending_handlers);
+  text += ", scheduled " + to_string(stats.scheduled) + ", waiting producers " +
+          to_string(stats.waiting_producers);
+  text += (stats.held_back != 0 ? ", tasks held back " + to_string(stats.held_back) : "") + "\n";
+  for (const auto* oldest : {&dump.oldest_task, &dump.oldest_handler}) {
+    if (*oldest) text += "  oldest " + phrase(**oldest, ", waiting for ") + "\n";
+  }
+  for (const key_snapshot& key : dump.busiest_keys) {
+    text += "  key " + in_quotes(key.key) + ": " + to_string(key.held_back) + " held back";
+    text += (key.holder ? " by " + phrase(*key.holder) : "") + "\n" + lines_for(key.waits_for, dump.name);
+  }
+  return text;
+}
+
+std::string lines_for_coroutines(const pool_dump& dump) {
+  if (dump.stats.coroutines == 0 && dump.stats.outstanding_work == 0) return {};
+  std::string text = "  coroutines " + to_string(dump.stats.coroutines);
+  text += ", outstanding work " + to_string(dump.stats.outstanding_work) + "\n";
+  for (const coroutine_group& group : dump.suspended) {
+    text += "  " + to_string(group.count) +
+            (group.has_other_names ? " suspended, of various names" : " suspended");
+    text += (group.count != 1 ? "; the oldest is " : ": ") + phrase(group.oldest, ", for ") + "\n";
+    text += lines_for(group.waits_for, dump.name);
+  }
+  return dump.other_suspended == 0 ? text
+                                   : text + "  and " + to_string(dump.other_suspended) + " more suspended\n";
 }
 
 std::string line_for(const sizing_decision& decision) {
@@ -87,71 +215,42 @@ std::string line_for(const sizing_decision& decision) {
 
 }  // namespace
 
-std::string_view to_string(run_state state) noexcept {
-  return name_of(state, {"running", "shutdown", "stop", "tidying", "terminated"});
-}
-
-std::string_view to_string(growth grow) noexcept {
-  return name_of(grow, {"queue_first", "eager", "adaptive"});
-}
-
-std::string_view to_string(sizing_reason reason) noexcept {
-  return name_of(reason,
-                 {"no_backlog", "workers_blocked", "stalled", "processors_busy", "no_gain", "max_threads"});
-}
-
-std::string_view to_string(rejection_kind kind) noexcept {
-  return name_of(kind, {"abort", "caller_runs", "discard", "discard_oldest", "wait", "custom"});
-}
-
-std::string_view to_string(worker_state state) noexcept {
-  return name_of(state, {"running", "searching", "parked"});
-}
-
-std::string_view to_string(trouble kind) noexcept {
-  return name_of(kind, {"long_task", "stalled_backlog", "handler_backlog", "deadlock", "long_suspension"});
-}
-
-std::string_view to_string(wait_reason reason) noexcept {
-  return name_of(reason, {"task", "permit", "limiter", "worker", "room", "time", "pool", "outside"});
-}
-
 std::string to_string(const pool_dump& dump) {
   const pool_stats& stats = dump.stats;
   std::string text = "pool " + in_quotes(dump.name) + ": " + std::string(to_string(stats.state));
   text += ", workers " + to_string(stats.pool_size) + ", active " + to_string(stats.active_threads);
   text += ", completed " + to_string(stats.completed) + ", rejected " + to_string(stats.rejected) + "\n";
+  text += lines_for_deadlocks(dump);
   if (dump.sizing) text += line_for(*dump.sizing);
-  for (const worker_snapshot& member : dump.workers) {
-    text += "  worker " + in_quotes(member.name) + ": " + std::string(to_string(member.state));
-    text += (member.work ? " " + phrase(*member.work, " for ") : "") + "\n";
-  }
-  text +=
-      "  backlog: tasks " + to_string(stats.queue_size) + ", handlers " + to_string(stats.pending_handlers);
-  text += ", scheduled " + to_string(stats.scheduled);
-  text += ", waiting producers " + to_string(stats.waiting_producers);
-  text += (stats.held_back != 0 ? ", tasks held back " + to_string(stats.held_back) : "") + "\n";
-  for (const auto* oldest : {&dump.oldest_task, &dump.oldest_handler}) {
-    if (*oldest) text += "  oldest " + phrase(**oldest, ", waiting for ") + "\n";
-  }
-  for (const periodic_snapshot& repeating : dump.periodic_tasks) text += line_for(repeating);
-  for (const wall_task_snapshot& once : dump.wall_tasks) {
-    text += identity("  scheduled task", once.name, once.origin) + ": at " + in_utc(once.next_time) + "\n";
-  }
-  for (const tenant_stats& tenant : dump.tenants) text += line_for(tenant);
-  return text;
+  text += lines_for_workers(dump) + lines_for_backlog(dump) + lines_for_coroutines(dump);
+  text += first_lines(dump.periodic_tasks, dump.other_periodic_tasks, "periodic tasks", line_for);
+  text += first_lines(dump.wall_tasks, 0, "among the earliest scheduled tasks", line_for);
+  return text + lines_for_tenants(dump);
 }
 
 std::string to_string(const watchdog_report& report) {
   std::string text = "pool " + in_quotes(report.pool) + ": ";
-  if (report.kind == trouble::long_task) {
-    text += "worker " + in_quotes(report.worker) + " has been running ";
-    return text + (report.work ? phrase(*report.work, " for ") : "one job for too long");
+  const auto work = [&report](std::string_view before_elapsed) {
+    return report.work ? phrase(*report.work, before_elapsed) : "one job";
+  };
+  switch (report.kind) {
+    case trouble::long_task:
+      text += "worker " + in_quotes(report.worker) + " has been running " + work(" for ");
+      break;
+    case trouble::deadlock:
+      return text + "deadlock: " + work({}) + clauses_for(report.waits_for, report.pool, " waits for ");
+    case trouble::long_suspension:
+      text += work(" has been suspended for ");
+      if (report.coroutines > 1) text += ", and " + to_string(report.coroutines - 1) + " more from that line";
+      break;
+    case trouble::stalled_backlog:
+    case trouble::handler_backlog:
+      text += report.kind == trouble::stalled_backlog
+                  ? "a backlog of " + to_string(report.backlog) + " has stalled"
+                  : to_string(report.backlog) + " handlers are waiting";
+      if (report.work) text += "; the oldest is a " + work(", waiting for ");
   }
-  text += report.kind == trouble::stalled_backlog
-              ? "a backlog of " + to_string(report.backlog) + " has stalled"
-              : to_string(report.backlog) + " handlers are waiting";
-  return report.work ? text + "; the oldest is a " + phrase(*report.work, ", waiting for ") : text;
+  return text + clauses_for(report.waits_for, report.pool, "; it waits for ") + lines_for(report.stack);
 }
 
 }  // namespace millrace

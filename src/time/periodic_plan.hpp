@@ -2,6 +2,7 @@
 
 #include "core/pool/pool_core.hpp"
 #include "time/clock_correction.hpp"
+#include "time/run_history.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -18,10 +19,11 @@ class periodic_plan : public task_hook_of<periodic_plan> {
  public:
   /// A task that follows a trigger has no `period`.
   periodic_plan(cadence how, std::chrono::nanoseconds period, const periodic_options& options,
-                std::weak_ptr<pool_core> owner) noexcept
+                pool_core& owner) noexcept
       : timing(how),
         continue_after_error(options.continue_after_error),
-        pool(std::move(owner)),
+        pool(owner.weak_from_this()),
+        history(owner.clock().wall_now()),
         missed_(options.missed),
         period_(period) {}
 
@@ -82,8 +84,10 @@ class periodic_plan : public task_hook_of<periodic_plan> {
   const cadence timing;
   const bool continue_after_error;
   const std::weak_ptr<pool_core> pool;
-  std::uint64_t ticket = 0;  ///< Guarded by the pool's lock.
+  std::uint64_t ticket = 0;  ///< Guarded by the pool's lock, as is the next.
+  list_hook among_failing;
   atomic<std::uint64_t> runs{0};
+  run_history history;
 
   // Used only by the thread that holds the task or, while it waits, under the pool's lock.
   trigger next_time;

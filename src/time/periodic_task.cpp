@@ -50,6 +50,7 @@ bool periodic_task::plan_by_trigger(task_record& record, task_owner& owner,
   } catch (...) {
     error = caught_exception();
   }
+  history.failed(error, true);
   owner.report(error, identity_of(record));
   return false;
 }
@@ -59,6 +60,8 @@ bool periodic_task::run_ended(task_record& record, task_owner& owner, std::excep
     const task_frame inside(&record, &owner);  // `on_uncaught` may destroy this task's scoped_periodic.
     owner.report(error, identity_of(record));
   }
+  if (!is_misplanned)
+    error ? history.failed(error, !continue_after_error) : history.succeeded(owner.clock().wall_now());
   if (continue_after_error) error = nullptr;
   if (timing == cadence::fixed_delay) count_from(owner.clock().now());
   const bool goes_on = !error && (timing != cadence::by_trigger || plan_by_trigger(record, owner, error));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "time/delay_queue.hpp"
-#include "time/periodic_plan.hpp"
+#include "time/periodic_failures.hpp"
 
 #include <concepts>
 #include <cstddef>
@@ -41,8 +41,13 @@ class scheduled_set {
     if (!record.is_repeating) return;
     plan_of(record).ticket = ++tickets_;
     periodic_.emplace(tickets_, &record);
+    failures_.scheduled(record);
   }
-  void forget_periodic(const task_record& record) noexcept { periodic_.erase(plan_of(record).ticket); }
+  void forget_periodic(const task_record& record) noexcept {
+    if (periodic_.erase(plan_of(record).ticket) != 0) failures_.ended(record);
+  }
+  [[nodiscard]] periodic_failures& failures() noexcept { return failures_; }
+  [[nodiscard]] const periodic_failures& failures() const noexcept { return failures_; }
 
   /// Takes over one reference to `record`.
   void push(task_record& record, time_point due) noexcept { queue_.push(due, record); }
@@ -116,6 +121,7 @@ class scheduled_set {
   std::uint64_t moves_ = 0;
   std::map<std::uint64_t, task_record*> periodic_;  // By ticket.
   std::uint64_t tickets_ = 0;
+  periodic_failures failures_;
 };
 
 }  // namespace millrace::detail

@@ -51,6 +51,7 @@ bool scheduled_tasks::reschedule(scheduler& state, task_record& periodic) noexce
       (wall_due ? *wall_due != wall_never : due != never) || state.state() == run_state::running;
   if (!reachable || !allows_periodic(state) || !periodic.rearm()) return false;
 
+  tasks_.failures().rescheduled(plan_of(periodic));
   periodic.retain();
   if (wall_due) {
     push_on_wall_clock(state, periodic, *wall_due);

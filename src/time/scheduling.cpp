@@ -102,7 +102,7 @@ void schedule_task(pool_core& pool, task work, due_time due, submit_mode mode) {
 periodic schedule_periodic(pool_core& pool, task work, any_duration first, any_duration period, cadence kind,
                            periodic_options options) {
   const auto length = positive_length(period, kind == cadence::fixed_rate ? "period" : "delay");
-  auto plan = std::make_unique<periodic_task>(kind, length, options, pool.weak_from_this());
+  auto plan = std::make_unique<periodic_task>(kind, length, options, pool);
   const time_point due = after(pool.clock().now(), first.checked("first"));
   plan->set_next(due);
 
@@ -114,8 +114,8 @@ periodic schedule_periodic(pool_core& pool, task work, any_duration first, any_d
 periodic schedule_by_trigger(pool_core& pool, task work, trigger next_time, periodic_options options) {
   if (!next_time) throw std::invalid_argument("millrace: the trigger is empty");
   pool.process().check();
-  auto plan = std::make_unique<periodic_task>(cadence::by_trigger, std::chrono::nanoseconds::zero(), options,
-                                              pool.weak_from_this());
+  auto plan =
+      std::make_unique<periodic_task>(cadence::by_trigger, std::chrono::nanoseconds::zero(), options, pool);
   plan->cover_until(pool.clock().wall_now(), pool.clock().now());
   const std::optional<wall_time> first = ask_trigger(next_time, plan->covered_until);
   plan->next_time = std::move(next_time);

@@ -54,7 +54,7 @@ class blocked_producer final : public completion_callback, wait_subject {
     return outcome_.has_value();
   }
 
-  void list_tasks(std::vector<record_ptr>& tasks) override {
+  void list_tasks(std::vector<record_ptr>& tasks, std::size_t /*most*/) override {
     if (record_) tasks.push_back(record_);
   }
 

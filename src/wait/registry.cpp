@@ -44,9 +44,31 @@ void wait_registry::review_pool(pool_core& pool) noexcept {
   tell_observers();
 }
 
-void wait_registry::wait_for_surveys() const noexcept {
-  for (backoff pause; surveys_.load() > per_thread<registry_user>().surveys;) pause.wait();
+void wait_registry::begin_survey() noexcept {
+  surveys_.fetch_add(1);
+  ++per_thread<registry_user>().surveys;
 }
+
+void wait_registry::end_survey() noexcept {
+  --per_thread<registry_user>().surveys;
+  surveys_.fetch_sub(1);
+}
+
+void wait_registry::wait_for_surveys() noexcept {
+  const auto has_others = [this] { return surveys_.load() > per_thread<registry_user>().surveys; };
+  if (!has_others()) return;
+  awaiting_surveys_.fetch_add(1);
+  for (backoff pause; has_others();) pause.wait();
+  awaiting_surveys_.fetch_sub(1);
+}
+
+wait_registry::visit::visit() noexcept {
+  for (backoff pause; registry_.awaiting_surveys_.load() != 0 && per_thread<registry_user>().surveys == 0;)
+    pause.wait();
+  registry_.begin_survey();
+}
+
+wait_registry::visit::~visit() { registry_.end_survey(); }
 
 void wait_registry::enter(blocked_wait& wait) noexcept {
   const std::lock_guard lock(guard_);
@@ -108,8 +130,7 @@ void wait_registry::review_waits(pool_core* pool, blocked_wait* own, std::unique
   // Repeats once if a thread factory fails, to decide which wait must then give up.
   for (std::shared_ptr<task_owner> lacks_threads;;) {
     std::optional<review> current(std::in_place);
-    surveys_.fetch_add(1);
-    ++per_thread<registry_user>().surveys;
+    begin_survey();
     const time_point again = current->decide(waits_, pool, pool_core::of(lacks_threads.get()));
     if (pool != nullptr) {
       spares_of(*pool).reviews_pause_until = current->pause_until();
@@ -122,8 +143,7 @@ void wait_registry::review_waits(pool_core* pool, blocked_wait* own, std::unique
     lock.unlock();
     std::shared_ptr<task_owner> needs_spare = current->act();
     current.reset();
-    --per_thread<registry_user>().surveys;
-    surveys_.fetch_sub(1);
+    end_survey();
     const bool failed = needs_spare && !spares_of(pool_core::of(*needs_spare)).start_thread();
     const bool goes_on = failed && !lacks_threads;
     lacks_threads = goes_on ? std::move(needs_spare) : nullptr;

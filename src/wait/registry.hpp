@@ -20,6 +20,23 @@ class wait_registry {
     list_hook link{};
   };
 
+  /// While it lives, this thread may take surveys and keep the records of tasks that are not its own.
+  class visit {
+   public:
+    visit() noexcept;
+    visit(const visit&) = delete;
+    visit& operator=(const visit&) = delete;
+    ~visit();
+
+    /// Calls `reader` under the lock.
+    auto read(std::invocable<blocked_waits&> auto reader) const {
+      return registry_.read([&] { return reader(registry_.waits_); });
+    }
+
+   private:
+    wait_registry& registry_ = of_process();
+  };
+
   static wait_registry& of_process() noexcept { return process_wide<wait_registry>(); }
 
   /// Blocks until the subject can go on, `wait` has a ruling, or `real_time` has come.
@@ -27,8 +44,9 @@ class wait_registry {
 
   /// Reviews the waits of one pool. Called by a spare that has become idle.
   void review_pool(pool_core& pool) noexcept;
-  /// Waits for other threads' reviews, which may hold task results of a pool that is being destroyed.
-  void wait_for_surveys() const noexcept;
+  /// Waits for other threads' reviews and visits, which may hold task results of a pool that is being
+  /// destroyed.
+  void wait_for_surveys() noexcept;
 
   // These register a wait that has no subject.
   void enter(blocked_wait& wait) noexcept;
@@ -46,6 +64,8 @@ class wait_registry {
   void remove(observer& removed) noexcept;
 
  private:
+  void begin_survey() noexcept;
+  void end_survey() noexcept;
   void link(blocked_wait& wait) noexcept;
   void unlink(blocked_wait& wait, std::unique_lock<mutex>& lock) noexcept;
   void choose_keeper() noexcept;
@@ -54,9 +74,10 @@ class wait_registry {
   void review_or_request(pool_core* pool, blocked_wait* own, std::unique_lock<mutex>& lock) noexcept;
   void tell_observers() const noexcept;
 
-  atomic<std::size_t> surveys_{0};  // Surveys that have yet to be destroyed.
-  mutex guard_;                     // Guards all below.
-  blocked_waits waits_;             // The waits that have needs, oldest first.
+  atomic<std::size_t> surveys_{0};           // Surveys that have yet to be destroyed.
+  atomic<std::size_t> awaiting_surveys_{0};  // No visit begins meanwhile, or a run of them might never end.
+  mutex guard_;                              // Guards all below.
+  blocked_waits waits_;                      // The waits that have needs, oldest first.
   const blocked_wait* keeper_ = nullptr;
   std::size_t reviews_acting_ = 0;
   intrusive_list<observer, &observer::link> observers_;

@@ -36,7 +36,8 @@ task_needs needs_of_delayed(pool_core& pool, const task_record& record) noexcept
 }
 
 /// Needs the lock of `held_tasks`.
-task_needs needs_at_gates(const scheduler& state, permit_set& permits, const known_limits& is_known) {
+task_needs needs_at_gates(const scheduler& state, permit_set& permits, const known_limits& is_known,
+                          std::size_t most) {
   const bool is_producer = permits.stage() == permit_stage::producer;
   if (const permit* behind = is_producer ? permits.find(follows_producer) : nullptr) {
     const waiter& first = *state.waiters().find(behind->at->producers.front().task->arrival);
@@ -55,6 +56,10 @@ task_needs needs_at_gates(const scheduler& state, permit_set& permits, const kno
   task_needs needs{.lacks = obstacle::permit, .source = &lacking->source, .limit = lacking->at};
   if (is_known(needs.limit)) return needs;
   for (const permit& first : lacking->at->holders) {
+    if (needs.holders.size() >= most) {
+      needs.holders.emplace_back();
+      break;
+    }
     for (const permit* holder = &first; holder != nullptr; holder = holder->borrower) {
       const record_ptr& held_by = needs.holders.emplace_back(holder->task->record());
       if (held_by && lacking->source.rules.counts_workers && holder->borrower == nullptr)
@@ -66,9 +71,9 @@ task_needs needs_at_gates(const scheduler& state, permit_set& permits, const kno
 
 }  // namespace
 
-task_needs needs_of(pool_core& pool, task_record& record, const known_limits& is_known) {
+task_needs needs_of(pool_core& pool, task_record& record, const known_limits& is_known, std::size_t most) {
   if (!record.waiting())
-    return record.is_resumable ? known_hook<resumable_task>(record).needs() : task_needs{};
+    return record.is_resumable ? known_hook<resumable_task>(record).needs(most) : task_needs{};
 
   return pool.read([&](const scheduler& state) -> task_needs {
     const std::optional<task_location> location = lasting_location(pool, state, record);
@@ -80,7 +85,7 @@ task_needs needs_of(pool_core& pool, task_record& record, const known_limits& is
     permit_set* permits = permits_of(&record);
     if (permits == nullptr) return {obstacle::thread};
     const std::lock_guard lock(pool.held());
-    return needs_at_gates(state, *permits, is_known);
+    return needs_at_gates(state, *permits, is_known, most);
   });
 }
 

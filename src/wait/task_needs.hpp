@@ -12,12 +12,14 @@
 
 namespace millrace::detail {
 
+class limiter_waiter;
+
 /// Tasks that are awaited together: a group.
 class task_set {
  public:
   [[nodiscard]] virtual std::size_t size() const noexcept = 0;
-  /// Appends the members to `all`. The next new member requests a review of the blocked waits.
-  virtual void watch_members(std::vector<record_ptr>& all) = 0;
+  /// Appends up to `most` members to `all`. The next new member requests a review of the blocked waits.
+  virtual void watch_members(std::vector<record_ptr>& all, std::size_t most) = 0;
 
  protected:
   ~task_set() = default;
@@ -28,6 +30,13 @@ struct awaited_work {
   record_ptr task{};
   std::shared_ptr<task_set> group{};
   bool only_admission = false;  ///< The operation ends when the task is admitted.
+  bool resumes = true;          ///< Its handler is a coroutine's, and not a callback that nobody waits for.
+};
+
+/// A coroutine that is between two steps.
+struct suspension {
+  time_point since = never;  ///< By its pool's clock, if that pool is `measured`.
+  bool may_await_tasks = false;
 };
 
 /// What keeps a task from going on.
@@ -44,19 +53,23 @@ struct task_needs {
   time_point real_due = never;   ///< For `time`, if it is known.
   const gate* source = nullptr;  ///< For `permit`.
   const void* limit = nullptr;   ///< Tells one limit from another.
-  /// The tasks of which one must end first, with null for one that is still being submitted. Filled only for
-  /// a limit that the caller does not know yet.
+  /// The tasks of which one must end first, with null for one that is still being submitted, and for any
+  /// that are left out. Filled only for a limit that the caller does not know yet.
   std::vector<record_ptr> holders{};
   std::vector<record_ptr> lenders{};    ///< Those holders that could lend their permit.
-  std::vector<awaited_work> awaited{};  ///< This and `strand` are for a coroutine that has started.
-  strand_ptr strand{};                  ///< Kept so that it is released outside the registry's lock.
+  std::vector<awaited_work> awaited{};  ///< This and the rest are for a coroutine that has started.
+  std::optional<suspension> suspended{};
+  std::weak_ptr<const limiter_waiter> limiter_request{};  ///< Its latest, which expires once it is answered.
+  strand_ptr strand{};  ///< Kept so that it is released outside the registry's lock.
 };
 
 /// The hook of a task that `is_resumable`, as a wait sees it. needs() and resume_here() need a claimed task.
 class resumable_task : public task_hook_of<resumable_task> {
  public:
-  /// The task will announce_move() when it next has a step ready.
-  virtual task_needs needs() = 0;
+  /// The task will announce_move() when it next has a step ready. Lists up to `most` of `awaited`.
+  virtual task_needs needs(std::size_t most) = 0;
+  /// Empty unless it has started, has not ended and is in no step.
+  [[nodiscard]] virtual std::optional<suspension> suspended() const noexcept = 0;
   /// Runs the steps that are ready, unless another thread is running one. Returns false if it ran none.
   virtual bool resume_here(pool_core& pool) noexcept = 0;
   /// Called after a worker has run the task's steps inside a wait, without taking them from the queue.
@@ -68,8 +81,8 @@ class resumable_task : public task_hook_of<resumable_task> {
 
 using known_limits = std::function<bool(const void* limit)>;
 
-/// For a task that `pool` holds or runs. Runs no user code.
-task_needs needs_of(pool_core& pool, task_record& record, const known_limits& is_known);
+/// For a task that `pool` holds or runs. Runs no user code. Each list is cut at about `most`.
+task_needs needs_of(pool_core& pool, task_record& record, const known_limits& is_known, std::size_t most);
 
 /// Does nothing unless `lender` is still among the `lenders` of `borrower`.
 void lend_permit(pool_core& pool, task_record& borrower, const task_record& lender) noexcept;

@@ -79,9 +79,10 @@ void task_wait::update(pending_wake* wake) noexcept {
   if (goes_on && wake != nullptr) wake->add(wakeup);
 }
 
-void task_wait::list_tasks(std::vector<record_ptr>& tasks) {
+void task_wait::list_tasks(std::vector<record_ptr>& tasks, std::size_t most) {
   const std::lock_guard lock(guard_);
-  for (const named_task& next : unfinished_) tasks.push_back(next.record_);
+  for (auto next = unfinished_.begin(); next != unfinished_.end() && most-- != 0; ++next)
+    tasks.push_back(next->record_);
 }
 
 record_ptr task_wait::take_moved_task() noexcept {

@@ -37,7 +37,7 @@ class task_wait : public wait_subject {
 
   [[nodiscard]] bool can_go_on() const noexcept final { return can_go_on_.load(relaxed); }
   [[nodiscard]] bool is_over() const noexcept final;
-  void list_tasks(std::vector<record_ptr>& tasks) final;
+  void list_tasks(std::vector<record_ptr>& tasks, std::size_t most) final;
   record_ptr take_moved_task() noexcept final;
 
   /// The first task to succeed before the deadline, or null. Only for `any_result`.

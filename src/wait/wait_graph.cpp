@@ -19,6 +19,14 @@ void wait_graph::link(node from, node to, relations kinds) {
   own.last_out = index;
 }
 
+std::vector<wait_graph::node> wait_graph::targets_of(node from, relations kinds) const {
+  std::vector<node> targets;
+  for (std::size_t at = chains_[from].first_out; at != none; at = edges_[at].next_out) {
+    if ((edges_[at].kinds & kinds) != 0) targets.push_back(edges_[at].to);
+  }
+  return targets;
+}
+
 std::vector<bool> wait_graph::stuck(relations kinds) {
   work_done_ += size() + edges_.size();
   std::vector<std::size_t> lacking(size());

@@ -24,6 +24,8 @@ class wait_graph {
   /// The nodes and edges that the queries so far have examined.
   [[nodiscard]] std::size_t work_done() const noexcept { return work_done_; }
 
+  /// The nodes to which `from` has edges that are in one of `kinds`.
+  [[nodiscard]] std::vector<node> targets_of(node from, relations kinds) const;
   /// For each node, whether it can never end.
   std::vector<bool> stuck(relations kinds);
   /// The nodes that can be reached from `roots`, nearest first, beginning with the roots.

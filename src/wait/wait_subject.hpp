@@ -33,8 +33,8 @@ class wait_subject {
   /// waiting thread may make it false again, since a review skips a wait for which it is true.
   [[nodiscard]] virtual bool can_go_on() const noexcept = 0;
   [[nodiscard]] virtual bool is_over() const noexcept { return can_go_on(); }
-  /// Appends the tasks that are still awaited.
-  virtual void list_tasks(std::vector<record_ptr>& /*tasks*/) {}
+  /// Appends the tasks that are still awaited, up to `most`.
+  virtual void list_tasks(std::vector<record_ptr>& /*tasks*/, std::size_t /*most*/) {}
   /// Null unless `kind` is `handler`.
   [[nodiscard]] virtual pool_core* handlers_pool() const noexcept { return nullptr; }
 

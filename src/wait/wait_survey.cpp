@@ -18,8 +18,19 @@ void wait_survey::take(blocked_waits& registered, pool_core* pool) {
     waits_by_thread_[wait.thread] = &wait;
     if (pool == nullptr || wait.worker_of == pool) node_for_wait(&wait);
   }
-  // NOLINTNEXTLINE(modernize-loop-convert): it grows.
-  for (node at = 0; at < meanings_.size(); ++at) {
+  follow_all();
+}
+
+void wait_survey::take(blocked_waits& registered, const record_ptr& first, bounds most) {
+  bounds_ = most;
+  for (blocked_wait& wait : registered) waits_by_thread_[wait.thread] = &wait;
+  task_for(first, false);
+  follow_all();
+}
+
+void wait_survey::follow_all() {
+  for (node at = 0; at < std::min(meanings_.size(), most().followed) && meanings_.size() < most().nodes;
+       ++at) {
     const meaning next = meanings_[at];
     if (next.wait != nullptr) follow_wait(at, *next.wait);
     if (next.task != nullptr) follow_task(*next.task);
@@ -59,8 +70,9 @@ wait_survey::task_node& wait_survey::task_for(const record_ptr& record, bool end
   task_node& task = tasks_.emplace_back(task_node{graph_.size(), record, record->watch(end_matters)});
   add(&*record, {.task = &task});
   if (task.pool() == nullptr) return task;
-  task.needs = needs_of(*task.pool(), *record,
-                        [this](const void* limit) { return limits_by_address_.contains(limit); });
+  task.needs = needs_of(
+      *task.pool(), *record, [this](const void* limit) { return limits_by_address_.contains(limit); },
+      most().listed);
   if (task.needs.limit == nullptr) return task;
   const limit_node*& known = limits_by_address_[task.needs.limit];
   if (known == nullptr) {
@@ -74,8 +86,8 @@ wait_survey::task_node& wait_survey::task_for(const record_ptr& record, bool end
 
 wait_survey::pool_node& wait_survey::pool_for(pool_core& pool) {
   if (const auto found = nodes_.find(&pool); found != nodes_.end()) return *meanings_[found->second].pool;
-  pool_node& added =
-      pools_.emplace_back(pool_node{graph_.size(), pool.pin(), spares_of(pool).look_at_threads()});
+  pool_node& added = pools_.emplace_back(
+      pool_node{graph_.size(), pool.pin(), bounds_ ? thread_census{} : spares_of(pool).look_at_threads()});
   add(&pool, {.pool = &added});
   if (added.threads.runner != nullptr) node_for_wait(added.threads.runner->wait);
   // An edge that no query sees stands for a thread that will come free.
@@ -93,7 +105,8 @@ void wait_survey::follow_wait(node at, blocked_wait& wait) {
   if (kind == wait_kind::any_result) graph_.needs_any(at);
 
   const std::size_t first = listed_.size();
-  wait.subject->list_tasks(listed_);
+  wait.subject->list_tasks(listed_, most().listed);
+  if (listed_.size() - first == most().listed) graph_.link(at, at, 0);
   for (std::size_t next = first; next < listed_.size(); ++next) {
     task_node& task = task_for(listed_[next], kind == wait_kind::any_result);
     const task_progress& progress = task.progress;
@@ -114,7 +127,9 @@ void wait_survey::follow_wait(node at, blocked_wait& wait) {
         progress.has_ended() || kind == wait_kind::room ||
         (progress.is_waiting() ? progress.expires && !lacks_only_permits_of(task, wait) : answers_at_timeout);
     const bool is_needed = !answers_at_timeout || !gets_no_spare(task, wait.worker_of);
-    graph_.link(at, task.at, (ends_by_itself ? 0 : hard_dependency) | (is_needed ? needs : 0));
+    graph_.link(at, task.at,
+                (ends_by_itself ? 0 : hard_dependency) | (is_needed ? needs : 0) |
+                    (progress.has_ended() ? 0 : names));
     if (task.first_needed_by != nullptr) continue;
     task.first_needed_by = &wait;
     task.first_unstarted = progress.is_waiting() ? &task : nullptr;
@@ -169,17 +184,19 @@ void wait_survey::follow_holders(const limit_node& limit) {
 /// These edges are never `hard_dependency`: Asio does not say which operation a coroutine is suspended on.
 void wait_survey::follow_awaited(task_node& coroutine) {
   pool_for(*coroutine.pool());
+  const bool is_asleep = coroutine.needs.suspended && coroutine.needs.lacks != obstacle::thread;
   for (const awaited_work& work : coroutine.needs.awaited) {
-    if (work.only_admission) continue;
-    if (work.task) {
-      task_node& awaited = task_for(work.task, false);
-      if (!gets_no_spare(awaited, coroutine.pool())) link_task(coroutine.at, coroutine, awaited, needs);
-      continue;
-    }
+    if (work.only_admission || meanings_.size() >= most().nodes) continue;
     const std::size_t first = listed_.size();
-    work.group->watch_members(listed_);
+    work.task ? listed_.push_back(work.task) : work.group->watch_members(listed_, most().listed);
     for (std::size_t next = first; next < listed_.size(); ++next) {
-      link_task(coroutine.at, coroutine, task_for(listed_[next], false), needs);
+      task_node& awaited = task_for(listed_[next], false);
+      const task_progress& progress = awaited.progress;
+      if (!work.task || !gets_no_spare(awaited, coroutine.pool()))
+        link_task(coroutine.at, coroutine, awaited, needs);
+      if (!bounds_ || !is_asleep || !work.resumes || progress.has_ended()) continue;
+      const bool ends_by_itself = progress.is_waiting() ? progress.expires : progress.has_timeout;
+      graph_.link(coroutine.at, awaited.at, ends_by_itself ? names : names | presumed_dependency);
     }
   }
 }

@@ -29,6 +29,18 @@ class wait_survey {
   static constexpr wait_graph::relations needs = 2;
   /// From a task to its pool, and from a pool to the waits of its threads.
   static constexpr wait_graph::relations for_a_thread = 4;
+  /// From a wait or a suspended coroutine to a task that it names, and that has not ended.
+  static constexpr wait_graph::relations names = 8;
+  /// From a suspended coroutine to such a task that cannot time out. Something that no pool sees, such as the
+  /// other side of a `||`, may yet resume the coroutine.
+  static constexpr wait_graph::relations presumed_dependency = 16;
+
+  /// Leaving something out never makes a node look stuck.
+  struct bounds {
+    std::size_t listed = unbounded;  ///< The tasks that are listed for one node.
+    std::size_t followed = unbounded;
+    std::size_t nodes = unbounded;  ///< Past this many, no other is followed.
+  };
 
   struct limit_node;
 
@@ -67,6 +79,8 @@ class wait_survey {
 
   /// Begins with the waits of the threads of `pool` or, if that is null, with all.
   void take(blocked_waits& registered, pool_core* pool);
+  /// Begins with one task, which is node 0, and leaves out the pools' threads.
+  void take(blocked_waits& registered, const record_ptr& first, bounds most);
 
   [[nodiscard]] wait_graph& graph() noexcept { return graph_; }
   [[nodiscard]] const meaning& operator[](node at) const noexcept { return meanings_[at]; }
@@ -84,6 +98,8 @@ class wait_survey {
   [[nodiscard]] time_point look_again() const noexcept { return look_again_; }
 
  private:
+  [[nodiscard]] bounds most() const noexcept { return bounds_.value_or(bounds{}); }
+  void follow_all();
   node add(const void* key, meaning what);
   std::optional<node> node_for_wait(blocked_wait* wait);
   task_node& task_for(const record_ptr& record, bool end_matters);
@@ -96,6 +112,7 @@ class wait_survey {
   bool lacks_only_permits_of(const task_node& task, const blocked_wait& wait);
   bool gets_no_spare(const task_node& task, const task_owner* waiting_in);
 
+  std::optional<bounds> bounds_;
   wait_graph graph_;
   std::vector<meaning> meanings_;
   boost::unordered_flat_map<const void*, node> nodes_;

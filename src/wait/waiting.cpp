@@ -59,7 +59,7 @@ void report_long_wait(wait_subject& subject) noexcept {
   constexpr std::size_t most_named = 3;
   try {
     std::vector<record_ptr> tasks;
-    subject.list_tasks(tasks);
+    subject.list_tasks(tasks, unbounded);
     std::erase_if(tasks, [](const record_ptr& task) { return task->running_here(); });
     std::string line = "the destructor of " + subject.describe_destroyed() + " has waited 5 s for ";
     for (std::size_t index = 0; index < std::min(tasks.size(), most_named); ++index) {

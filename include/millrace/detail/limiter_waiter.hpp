@@ -9,6 +9,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 
 namespace millrace::detail {
@@ -47,6 +48,8 @@ class limiter_waiter {
   void expire() noexcept;
   void fail_without_timer() noexcept;
 
+  [[nodiscard]] const std::string& limiter_name() const noexcept;
+
  protected:
   limiter_waiter(std::shared_ptr<limiter_state> owner, std::size_t amount) noexcept
       : owner_(std::move(owner)), amount_(amount) {}
@@ -71,5 +74,8 @@ class limiter_waiter {
   limiter_waiters::iterator place_at_home_;  // Guarded by the home's lock, as is the next.
   const void* sender_ = nullptr;             // Stands for the thread that is in deliver().
 };
+
+/// If this thread is in a coroutine task, a dump will say that it waits for `request`.
+void note_awaited(const std::weak_ptr<limiter_waiter>& request) noexcept;
 
 }  // namespace millrace::detail

@@ -149,6 +149,9 @@ class task_record : public recycled {
   /// The task is on the stack of the thread with that number, which has blocked there.
   void mark_blocked(std::uint32_t thread) noexcept;
   void unmark_blocked(std::uint32_t thread) noexcept;
+  /// While the result owns its lock, any thread may read the options. It does not while they may be
+  /// unfinished.
+  [[nodiscard]] std::unique_lock<spin_lock> lock_options() noexcept;
   /// Its name and origin, for a message.
   [[nodiscard]] std::string describe();
 

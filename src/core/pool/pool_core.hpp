@@ -5,6 +5,7 @@
 #include "core/pool/pool_service.hpp"
 #include "core/queues/shedder.hpp"
 #include "core/scheduler/guarded_scheduler.hpp"
+#include "core/task/pool_reports.hpp"
 
 #include <millrace/detail/pool_base.hpp>
 

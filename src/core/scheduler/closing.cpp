@@ -38,13 +38,13 @@ bool scheduler::keeps_workers_after_stop() const noexcept {
   return until != time_point::min() && os::now() < until;
 }
 
-bool scheduler::has_outstanding_work() const noexcept {
+std::size_t scheduler::outstanding_work_count() const noexcept {
   // A running worker's count may be stale, which can only make an idle worker retire early or late.
   std::ptrdiff_t outstanding = unlocked_.outstanding.count();
   for (std::size_t index = 0; index < workers_.size(); ++index) {
     outstanding += workers_[index].outstanding.load(relaxed);
   }
-  return outstanding > 0;
+  return outstanding > 0 ? static_cast<std::size_t>(outstanding) : 0;
 }
 
 void scheduler::finish_outstanding_work() noexcept {

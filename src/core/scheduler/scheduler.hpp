@@ -180,7 +180,9 @@ class scheduler {
   [[nodiscard]] std::uint64_t outstanding_work_finished() const noexcept {
     return outstanding_work_finished_;
   }
-  [[nodiscard]] bool has_outstanding_work() const noexcept;
+  /// Exact only while no worker runs.
+  [[nodiscard]] std::size_t outstanding_work_count() const noexcept;
+  [[nodiscard]] bool has_outstanding_work() const noexcept { return outstanding_work_count() != 0; }
   /// Returns a ticket for the callback, or zero if the pool has already terminated.
   std::uint64_t add_termination_callback(const std::shared_ptr<completion_callback>& terminated);
   life_cycle::callbacks::node_type take_termination_callback(std::uint64_t ticket) noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/task/pool_reports.hpp"
 #include "core/task/task_owner.hpp"
 
 #include <exception>

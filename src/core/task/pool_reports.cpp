@@ -1,5 +1,6 @@
 #include "core/task/pool_reports.hpp"
 
+#include "core/task/task_owner.hpp"
 #include "core/timers/timer_thread.hpp"
 
 namespace millrace::detail {
@@ -14,6 +15,10 @@ void pool_reports::uncaught(const std::exception_ptr& error, const task_identity
   } catch (...) {
     log_uncaught(caught_exception(), pool_name_);
   }
+}
+
+void task_owner::report(const std::exception_ptr& error, const task_identity& source) const noexcept {
+  reports().uncaught(error, source);
 }
 
 }  // namespace millrace::detail

@@ -79,11 +79,15 @@ void task_record::unmark_blocked(std::uint32_t thread) noexcept {
   if (blocked_thread_ == thread) blocked_thread_ = 0;
 }
 
+std::unique_lock<spin_lock> task_record::lock_options() noexcept {
+  std::unique_lock lock(guard_);
+  if (owner_ == nullptr && phase_ == phase::waiting) lock.unlock();
+  return lock;
+}
+
 std::string task_record::describe() {
-  const std::lock_guard lock(guard_);
-  const bool may_read_extras = (owner_ != nullptr || phase_ != phase::waiting) && extras_;
-  return identity(is_repeating ? "periodic task" : "task",
-                  may_read_extras ? extras_->options.name : std::string(), origin);
+  const auto lock = lock_options();
+  return identity(is_repeating ? "periodic task" : "task", lock ? info_of(*this).name : "", origin);
 }
 
 }  // namespace millrace::detail

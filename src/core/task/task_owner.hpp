@@ -2,13 +2,15 @@
 
 #include "base/pool_clock.hpp"
 #include "base/process_guard.hpp"
-#include "core/task/pool_reports.hpp"
+#include "base/task_identity.hpp"
 
 #include <exception>
 #include <memory>
 #include <stop_token>
 
 namespace millrace::detail {
+
+class pool_reports;
 
 /// All that a task knows of the pool that holds or runs it. Only `pool_core` implements it.
 class task_owner {
@@ -29,9 +31,7 @@ class task_owner {
   virtual void count_timeout() noexcept = 0;
   [[nodiscard]] virtual const pool_reports& reports() const noexcept = 0;
   /// Reports an exception that has nowhere else to go.
-  void report(const std::exception_ptr& error, const task_identity& source = {}) const noexcept {
-    reports().uncaught(error, source);
-  }
+  void report(const std::exception_ptr& error, const task_identity& source = {}) const noexcept;
 
  protected:
   ~task_owner() = default;

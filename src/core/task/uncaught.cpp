@@ -16,7 +16,7 @@ void log_uncaught(const std::exception_ptr& error, std::string_view pool_name,
     const std::string_view worker = this_task_context().worker_name;
     std::string where = worker.empty() ? "pool " + in_quotes(pool_name) : "thread " + in_quotes(worker);
     if (const task_info task = source.info(); !task.name.empty() || task.origin.line() != 0)
-      where += ", " + identity("task", shown_part(task.name), task.origin);
+      where += ", " + identity("task", task.name, task.origin);
     log_line("uncaught exception in " + where + ": " + escaped(message_of(error)));
   } catch (const std::bad_alloc&) {
     log_line("uncaught exception, and no memory to describe it");

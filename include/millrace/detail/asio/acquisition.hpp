@@ -81,6 +81,7 @@ class handler_waiter final : public limiter_waiter {
     });
     self->handler_.emplace(std::move(handler), nullptr);
     if (max_wait != std::chrono::nanoseconds::max()) self->expire_after(max_wait, weak);
+    if constexpr (may_resume_coroutine<Handler>) note_awaited(weak);
     start(self, std::move(home));
   }
 

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "wait/task_needs.hpp"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace millrace::detail {
+
+struct suspended_coroutine {
+  record_ptr record;
+  time_point since = never;
+};
+
+/// Groups suspended coroutines by name and origin, in memory that depends only on how many origins there are.
+class coroutine_groups {
+ public:
+  struct group {
+    std::size_t name_hash = 0, count = 0;
+    suspended_coroutine oldest{};
+    bool has_other_names = false;
+  };
+
+  void add(const suspended_coroutine& coroutine);
+  /// The 10 largest, and then the 10 oldest of the rest.
+  [[nodiscard]] std::vector<group> leaders() &&;
+  [[nodiscard]] std::size_t total() const noexcept { return total_; }
+
+ private:
+  boost::unordered_flat_map<std::pair<const char*, std::uint32_t>, std::vector<group>> by_origin_;
+  std::size_t total_ = 0;
+};
+
+/// The suspended coroutines from which to search for deadlocks: the 5,000 oldest and the 5,000 newest.
+class deadlock_suspects {
+ public:
+  void add(suspended_coroutine coroutine);
+  [[nodiscard]] std::vector<suspended_coroutine> leaders() &&;
+
+ private:
+  void trim();
+
+  std::vector<suspended_coroutine> all_;
+};
+
+/// Needs a `wait_registry::visit`.
+void for_each_suspended(pool_core& pool, const std::function<void(const record_ptr&, suspension)>& visit);
+
+}  // namespace millrace::detail
