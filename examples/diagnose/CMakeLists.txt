@@ -7,14 +7,22 @@ function(diagnosis_example name)
 endfunction()
 
 diagnosis_example(diagnose)
+target_sources(diagnose PRIVATE waits.cpp)
+if(TARGET millrace::stacktrace)
+  target_link_libraries(diagnose PRIVATE millrace::stacktrace)
+  target_compile_definitions(diagnose PRIVATE HAS_STACKTRACE)
+  # A stack shows source lines only where there is debug information.
+  target_compile_options(diagnose PRIVATE -g1 -fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=)
+endif()
 if(TARGET millrace::admin)
   diagnosis_example(watched_pools LIBRARIES millrace::admin)
 endif()
 
 if(MILLRACE_BUILD_TESTS)
-  foreach(trouble stuck saturated deadlock)
+  foreach(trouble stuck mutex saturated lost key cycle deadlock)
     add_test(NAME example.diagnose.${trouble}
              COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:diagnose> -DTROUBLE=${trouble}
+                     -DHAS_STACKS=$<TARGET_EXISTS:millrace::stacktrace>
                      -P ${CMAKE_CURRENT_SOURCE_DIR}/check_clues.cmake)
     set_tests_properties(example.diagnose.${trouble} PROPERTIES TIMEOUT 120)
   endforeach()

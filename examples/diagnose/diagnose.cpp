@@ -1,6 +1,9 @@
 // Gets a pool into trouble, and prints what an operator would see. docs/troubleshooting.md reads the output.
 //
-//   diagnose stuck | saturated | deadlock
+//   diagnose stuck | mutex | saturated | lost | key | cycle | deadlock
+
+#include "waits.hpp"
+#include "watchdog.hpp"
 
 #include <millrace/millrace.hpp>
 
@@ -8,7 +11,7 @@
 #include <exception>
 #include <iostream>
 #include <latch>
-#include <semaphore>
+#include <map>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -17,20 +20,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using millrace::thread_pool_executor;
-
-std::counting_semaphore<> reports{0};
-
-/// Far quicker to report than a service would want.
-millrace::watchdog_options impatient_watchdog() {
-  return {.long_task = 1s, .stalled_backlog = 1s, .on_report = [](const millrace::watchdog_report& report) {
-            std::cout << to_string(report) + '\n';
-            reports.release();
-          }};
-}
-
-void wait_for_reports(int count) {
-  while (count-- > 0) reports.acquire();
-}
 
 void read_from_silent_peer() { millrace::this_task::sleep_for(1h); }
 
@@ -101,17 +90,16 @@ void deadlock() {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::string_view which = argc == 2 ? argv[1] : "";
-  if (which == "stuck") {
-    stuck_task();
-  } else if (which == "saturated") {
-    saturated_pool();
-  } else if (which == "deadlock") {
-    deadlock();
-  } else {
-    std::cerr << "usage: diagnose stuck | saturated | deadlock\n";
+  const std::map<std::string_view, void (*)()> troubles{
+      {"stuck", stuck_task},     {"mutex", unreleased_mutex}, {"saturated", saturated_pool},
+      {"lost", lost_coroutines}, {"key", stuck_key},          {"cycle", cycle_of_awaits},
+      {"deadlock", deadlock}};
+  const auto chosen = troubles.find(argc == 2 ? argv[1] : "");
+  if (chosen == troubles.end()) {
+    std::cerr << "usage: diagnose stuck | mutex | saturated | lost | key | cycle | deadlock\n";
     return 2;
   }
+  chosen->second();
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "diagnose: " << error.what() << '\n';

@@ -53,7 +53,7 @@ struct watchdog_options {
   std::function<void(const watchdog_report&)> on_report{};
   /// Tasks have waited for each other, in a cycle, this long.
   std::optional<std::chrono::nanoseconds> deadlock = std::chrono::seconds(10);
-  /// A coroutine task has been suspended this long.
+  /// The oldest of the suspended coroutine tasks that have one name and origin has been so this long.
   std::optional<std::chrono::nanoseconds> long_suspension{};
 };
 

@@ -47,7 +47,7 @@ std::vector<busy_key> key_gate::busiest(std::size_t most) {
   leaderboard<busy_key> board(most);
   for (shard& next : shards_) {
     next.keys.for_each(next.guard, [&board](const named_limit& key) {
-      if (board.admits(key.held_count)) board.add(key.held_count, {key.name, key.held_count});
+      if (board.admits(key.pending)) board.add(key.pending, {key.name, key.pending});
     });
   }
   std::vector<busy_key> found;

@@ -37,9 +37,11 @@ void coroutine_groups::add(const suspended_coroutine& coroutine) {
   ++total_;
 }
 
-std::vector<coroutine_groups::group> coroutine_groups::leaders() && {
+std::vector<coroutine_groups::group> coroutine_groups::leaders(
+    const std::function<bool(time_point)>& is_wanted) && {
   std::vector<group> all;
   for (auto& [origin, groups] : by_origin_) std::ranges::move(groups, std::back_inserter(all));
+  std::erase_if(all, [&](const group& one) { return !is_wanted(one.oldest.since); });
   keep_leaders(
       all, 10, [](const group& one) { return std::pair(one.count, seniority(one.oldest)); },
       [](const group& one) { return seniority(one.oldest); });

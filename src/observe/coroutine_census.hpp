@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -26,8 +27,8 @@ class coroutine_groups {
   };
 
   void add(const suspended_coroutine& coroutine);
-  /// The 10 largest, and then the 10 oldest of the rest.
-  [[nodiscard]] std::vector<group> leaders() &&;
+  /// The 10 largest, and then the 10 oldest of the rest. `is_wanted` is asked about each group's oldest.
+  [[nodiscard]] std::vector<group> leaders(const std::function<bool(time_point since)>& is_wanted) &&;
   [[nodiscard]] std::size_t total() const noexcept { return total_; }
 
  private:

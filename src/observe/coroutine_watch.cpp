@@ -21,18 +21,19 @@ void coroutine_watch::check(time_point now, std::span<const thread_view> threads
 
   const std::size_t coroutines = service_of<coroutine_tasks>(pool_).size();
   if (coroutines > many_coroutines) timer_thread::expect_user_code();  // So that no deadline waits for this.
-  coroutine_groups newly_long;
+  coroutine_groups groups;
   deadlock_suspects suspects;
   for_each_suspended(pool_, [&](const record_ptr& record, suspension state) {
-    const auto& threshold = options_.long_suspension;
-    if (has_lasted(state.since, threshold, now) && !has_lasted(state.since, threshold, last_look_))
-      newly_long.add({record, state.since});
+    if (options_.long_suspension) groups.add({record, state.since});
     if (state.may_await_tasks && has_lasted(state.since, options_.deadlock, now))
       suspects.add({record, state.since});
   });
-  last_look_ = now;
 
-  for (const coroutine_groups::group& group : std::move(newly_long).leaders()) {
+  const auto is_newly_long = [&, before = std::exchange(last_look_, now)](time_point since) {
+    return has_lasted(since, options_.long_suspension, now) &&
+           !has_lasted(since, options_.long_suspension, before);
+  };
+  for (const coroutine_groups::group& group : std::move(groups).leaders(is_newly_long)) {
     const auto& [oldest, since] = group.oldest;
     found.push_back({.kind = trouble::long_suspension,
                      .pool = pool_.name(),

@@ -17,7 +17,7 @@ namespace detail {
 namespace {
 
 void add_keys(pool_dump& dump, pool_core& pool, wait_tracer& tracer) {
-  if (dump.stats.held_back == 0) return;
+  if (dump.stats.held_back + dump.stats.waiting_producers == 0) return;
   for (const busy_key& key : service_of<key_gate>(pool).busiest(10)) {
     key_snapshot& shown = dump.busiest_keys.emplace_back(key_snapshot{shown_part(key.name), key.held_back});
     if (!key.holder) continue;
@@ -34,7 +34,8 @@ void add_coroutines(pool_dump& dump, pool_core& pool, wait_tracer& tracer, time_
     if (state.may_await_tasks) suspects.add({record, state.since});
   });
   dump.other_suspended = groups.total();
-  for (const coroutine_groups::group& group : std::move(groups).leaders()) {
+  for (const coroutine_groups::group& group :
+       std::move(groups).leaders([](time_point /*since*/) { return true; })) {
     const auto& [oldest, since] = group.oldest;
     dump.suspended.push_back({group.count, snapshot_of(*oldest, elapsed(since, now)), tracer.chain_of(oldest),
                               group.has_other_names});

@@ -70,6 +70,15 @@ std::string lines_for(const wait_chain& chain, const std::string& pool) {
   return text;
 }
 
+/// The dump has shown a deadlock already.
+std::string lines_for(const work_snapshot& work, const wait_chain& chain, const pool_dump& dump) {
+  const auto is_it = [&work](const wait_link& link) { return link.task && link.task->id == work.id; };
+  const auto has_it = [&](const deadlock_snapshot& deadlock) {
+    return std::ranges::any_of(deadlock.waits_for, is_it);
+  };
+  return std::ranges::any_of(dump.deadlocks, has_it) ? "    is in a deadlock\n" : lines_for(chain, dump.name);
+}
+
 std::string clauses_for(const wait_chain& chain, const std::string& pool, std::string_view first) {
   std::string text;
   for (const wait_link& link : chain)
@@ -177,7 +186,8 @@ std::string lines_for_backlog(const pool_dump& dump) {
   }
   for (const key_snapshot& key : dump.busiest_keys) {
     text += "  key " + in_quotes(key.key) + ": " + to_string(key.held_back) + " held back";
-    text += (key.holder ? " by " + phrase(*key.holder) : "") + "\n" + lines_for(key.waits_for, dump.name);
+    text +=
+        key.holder ? " by " + phrase(*key.holder) + "\n" + lines_for(*key.holder, key.waits_for, dump) : "\n";
   }
   return text;
 }
@@ -190,7 +200,7 @@ std::string lines_for_coroutines(const pool_dump& dump) {
     text += "  " + to_string(group.count) +
             (group.has_other_names ? " suspended, of various names" : " suspended");
     text += (group.count != 1 ? "; the oldest is " : ": ") + phrase(group.oldest, ", for ") + "\n";
-    text += lines_for(group.waits_for, dump.name);
+    text += lines_for(group.oldest, group.waits_for, dump);
   }
   return dump.other_suspended == 0 ? text
                                    : text + "  and " + to_string(dump.other_suspended) + " more suspended\n";
@@ -241,7 +251,8 @@ std::string to_string(const watchdog_report& report) {
       return text + "deadlock: " + work({}) + clauses_for(report.waits_for, report.pool, " waits for ");
     case trouble::long_suspension:
       text += work(" has been suspended for ");
-      if (report.coroutines > 1) text += ", and " + to_string(report.coroutines - 1) + " more from that line";
+      if (report.coroutines > 1)
+        text += ", and " + to_string(report.coroutines - 1) + " more like it are suspended";
       break;
     case trouble::stalled_backlog:
     case trouble::handler_backlog:

@@ -247,16 +247,16 @@ TEST_F(Tenants, TaskThatItsSubmitterRunsCanJoinItsOwnTenantsMembers) {
   EXPECT_EQ(ran.size(), 1U);
 }
 
-TEST_F(Tenants, DumpShowsThoseWithWeightsAsTextAndTheRestAsOne) {
+TEST_F(Tenants, DumpShowsThoseWithWeightsAsTextTheRestAsOneAndTheBusiestOfThose) {
   test_pool pool(wired({.queue = queues::fair({.weights = {{"two\nlines", 3}}})}));
   const holder busy(pool, {.key = "k", .tenant = "two\nlines"});
-  pool.execute({.name = "next", .key = "k", .tenant = "secret"}, nothing);
+  pool.execute({.name = "next", .key = "k", .tenant = "walk-in"}, nothing);
   const std::string text = to_string(pool.dump());
   EXPECT_TRUE(mentions(text, R"(tenant "two\nlines": weight 3, queued 0, running 1)"));
   EXPECT_TRUE(mentions(text, "other tenants: weight 1, queued 1, running 0"));
   EXPECT_TRUE(mentions(text, "tasks held back 1"));
   EXPECT_TRUE(mentions(text, R"(oldest task "next")"));
-  EXPECT_FALSE(mentions(text, "secret"));
+  EXPECT_TRUE(mentions(text, R"(of those, tenant "walk-in": queued 1, running 0)"));
 }
 
 TEST_F(Tenants, EvictionFindsTheFewBusyOnesAmongManyAsTheyChange) {

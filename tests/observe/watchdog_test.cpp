@@ -1,9 +1,11 @@
+#include "base/os/os.hpp"
 #include "support/fallible_threads.hpp"
 #include "support/pool_test.hpp"
 #include "support/queue_kinds.hpp"
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <source_location>
 
 namespace millrace::test {
@@ -89,6 +91,43 @@ TEST_F(Watchdog, ReportsALongHandlerAndALongPeriodicRun) {
   ASSERT_EQ(all.size(), 2U);
   EXPECT_TRUE(all[0].work.value().is_handler);
   EXPECT_EQ(all[1].work.value().name, "beat");
+}
+
+TEST_F(Watchdog, ReportsAScheduledTaskThatIsOverdue) {
+  scheduled_test_pool pool(watched({.long_task = {}, .stalled_backlog = 10s}));
+  const blocker stuck(pool);
+  pool.schedule_at_fixed_rate(1min, 1h, nothing, {.name = "beat"});
+  clock->advance(1min);
+  pass(pool, 9s);
+  EXPECT_EQ(reports.size(), 0U);
+  pass(pool, 2s);
+  pass(pool, 20s);
+  ASSERT_EQ(reports.size(), 1U);
+  EXPECT_EQ(reports.entries()[0].work.value().name, "beat");
+  EXPECT_EQ(reports.entries()[0].work.value().elapsed, 11s);
+  EXPECT_EQ(pool.dump().oldest_task.value().name, "beat");
+}
+
+TEST_F(Watchdog, TakesAStackForALongTaskAndForADumpThatAsksAndReportsWithoutOneThatFails) {
+  std::atomic<int> reads{0};
+  pool_options options = watched({.long_task = 10s, .stalled_backlog = {}}, 2);
+  options.stacks = [&reads](int /*thread*/) {
+    if (++reads > 2) fail();
+    return std::vector<stack_frame>(100, {"read\nforged", "prices.cpp", 7});
+  };
+  test_pool pool(options);
+  const blocker stuck(pool);
+  EXPECT_TRUE(pool.dump().workers.at(0).stack.empty());
+  if (detail::os::own_thread().number == 0) GTEST_SKIP() << "this system does not number its threads";
+  EXPECT_EQ(pool.dump({.stacks = true}).workers.at(0).stack.size(), 64U);
+  clock->advance(1s);
+  const blocker later(pool);
+  pass(pool, 9s);
+  ASSERT_EQ(reports.size(), 1U);
+  EXPECT_TRUE(mentions(to_string(reports.entries()[0]), "\n    in read\\nforged at prices.cpp:7\n"));
+  pass(pool, 9s);
+  ASSERT_EQ(reports.size(), 2U);
+  EXPECT_TRUE(reports.entries()[1].stack.empty());
 }
 
 TEST_F(Watchdog, ReportsAStalledBacklogOnceEachTime) {
