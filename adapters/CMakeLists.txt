@@ -35,9 +35,17 @@ if((PROJECT_IS_TOP_LEVEL OR MILLRACE_BUILD_ADMIN) AND NOT TARGET Boost::json AND
   # Exact, or one Boost's headers could meet another's library.
   find_package(Boost ${Boost_VERSION} EXACT CONFIG QUIET COMPONENTS json)
 endif()
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 if(PROJECT_IS_TOP_LEVEL OR MILLRACE_BUILD_CRON)
-  list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
   find_package(cctz MODULE QUIET)
+endif()
+if((PROJECT_IS_TOP_LEVEL OR MILLRACE_BUILD_STACKTRACE) AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT MILLRACE_PORTABLE_OS)
+  # Without this function of glibc 2.35 the unwinder takes a lock, which a signal handler must not.
+  include(CheckCXXSymbolExists)
+  check_cxx_symbol_exists(_dl_find_object dlfcn.h MILLRACE_HAS_DL_FIND_OBJECT)
+  if(MILLRACE_HAS_DL_FIND_OBJECT)
+    find_package(libbacktrace MODULE QUIET)
+  endif()
 endif()
 
 set(millrace_adapters "")
@@ -47,4 +55,6 @@ millrace_adapter(prometheus TARGETS prometheus-cpp::core NEEDS "prometheus-cpp (
 millrace_adapter(admin TARGETS millrace::prometheus Boost::json
                  NEEDS "millrace::prometheus and Boost.JSON ${Boost_VERSION} (Debian: libboost-json1.81-dev)")
 millrace_adapter(cron TARGETS cctz::cctz NEEDS "cctz (Debian: libcctz-dev)")
+millrace_adapter(stacktrace TARGETS libbacktrace::libbacktrace
+                 NEEDS "the Linux OS layer, glibc 2.35 and libbacktrace (Debian: part of g++)")
 set(millrace_adapters ${millrace_adapters} PARENT_SCOPE)

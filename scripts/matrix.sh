@@ -131,7 +131,7 @@ matrix_clang16() {
   flags+=(-DBOOST_ASIO_NO_DEPRECATED)
   test_build clang16 -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_CXX_STANDARD=20 -DBUILD_SHARED_LIBS=ON \
     -DCMAKE_BUILD_TYPE=Release -DMILLRACE_BUILD_EXAMPLES=OFF \
-    -DMILLRACE_TEST_SUITES="$library_suites;adapters;beast;package"
+    -DMILLRACE_TEST_SUITES="$library_suites;adapters;beast;stacktrace;package"
   MILLRACE_SLOW_TESTS=1 run_tests build-matrix/clang16 --label-regex '^package$'
 }
 
@@ -141,7 +141,8 @@ matrix_clang19() {
   with_sanitizers thread
   without_static_tests
   flags+=(-DBOOST_ASIO_NO_DEPRECATED)
-  test_build clang19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_STANDARD=23 -DBUILD_SHARED_LIBS=ON
+  test_build clang19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_STANDARD=23 -DBUILD_SHARED_LIBS=ON \
+    -DMILLRACE_BUILD_STACKTRACE=ON
 }
 
 # The Boost of Debian 13 and Ubuntu 24.04.
