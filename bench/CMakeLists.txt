@@ -50,6 +50,11 @@ millrace_own_target(bench_sizing)
 add_dependencies(benchmarks bench_sizing)
 string(APPEND manifest "[sizing]\nprogram = $<TARGET_FILE:bench_sizing>\n")
 
+add_executable(bench_dump dump/main.cpp)
+target_link_libraries(bench_dump PRIVATE millrace::millrace CLI11::CLI11)
+millrace_own_target(bench_dump)
+add_dependencies(benchmarks bench_dump)
+
 # The example server, once on each pool. What it shares with the other examples uses none.
 set(examples ${PROJECT_SOURCE_DIR}/examples)
 add_library(bench_serving STATIC ${examples}/serving/answer.cpp ${examples}/serving/flags.cpp

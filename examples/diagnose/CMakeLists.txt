@@ -12,7 +12,8 @@ if(TARGET millrace::stacktrace)
   target_link_libraries(diagnose PRIVATE millrace::stacktrace)
   target_compile_definitions(diagnose PRIVATE HAS_STACKTRACE)
   # A stack shows source lines only where there is debug information.
-  target_compile_options(diagnose PRIVATE -g1 -fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  set_source_files_properties(waits.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                              COMPILE_OPTIONS "-g1;-fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=")
 endif()
 if(TARGET millrace::admin)
   diagnosis_example(watched_pools LIBRARIES millrace::admin)
