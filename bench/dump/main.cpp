@@ -2,6 +2,7 @@
 
 #include <millrace/millrace.hpp>
 
+#include <malloc.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <boost/asio/as_tuple.hpp>
@@ -128,7 +129,10 @@ int main(int argc, char** argv) try {
   std::cout << "| Backlog | Lines | A dump takes | Longest submission | Beside a busy thread instead "
                "|\n|---|---|---|---|---|\n"
             << std::fixed << std::setprecision(2);
-  for (const backlog& kind : backlogs()) measure(kind, size, dumps);
+  for (const backlog& kind : backlogs()) {
+    measure(kind, size, dumps);
+    malloc_trim(0);  // Or the next to allocate would pay for what this has freed.
+  }
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "bench_dump: " << error.what() << '\n';

@@ -25,7 +25,8 @@ struct task_info {
 };
 
 /// Hooks into a pool. Several threads call them at once, with no pool lock held. What one throws goes to
-/// `on_uncaught`, and loses no task. Those that get a `task_info` see that task's task-locals.
+/// `on_uncaught`, and loses no task. Those that get a `task_info` see the task-locals that its task
+/// inherited.
 class observer {
  public:
   virtual ~observer() = default;

@@ -82,9 +82,10 @@ class task_group : public detail::async_submission<detail::group_base> {
     return detail::initiate<void(std::exception_ptr)>(
         std::forward<Token>(token), [group = core()]<class Handler>(Handler handler) {
           auto slot = boost::asio::get_associated_cancellation_slot(handler);
+          const detail::await_role role = detail::role_of(handler);
           auto joined = std::make_shared<detail::join_handler<Handler>>(std::move(handler), *group.pool);
           if (slot.is_connected()) slot.assign(cancel_join<Handler>{group.state, joined});
-          detail::join_and_notify(group, std::move(joined));
+          detail::join_and_notify(group, std::move(joined), role);
         });
   }
 

@@ -1,11 +1,13 @@
 // Follows the tasks of `async_invoke_all` and `async_invoke_any` without a thread.
 
+#include "asio_support/strand_state.hpp"
 #include "core/pool/dropping.hpp"
 #include "core/task/outcomes.hpp"
 #include "core/task/supervision.hpp"
 
 #include <millrace/detail/batch_record.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <exception>
 #include <functional>
@@ -35,8 +37,12 @@ class running_batch : public std::enable_shared_from_this<running_batch> {
 
   void start(pool_core& pool, const std::function<void(task&)>& submit) noexcept {
     self_ = shared_from_this();
+    strand_coroutine* coroutine = current_coroutine();
+    await_role role = coroutine != nullptr ? coroutine->pass_role_to_parts(*whole_) : await_role::callback;
+    if (plan_.goal == batch_goal::any || plan_.timeout != std::chrono::nanoseconds::max())
+      role = std::min(role, await_role::optional);
     for (member& next : members_) {
-      note_awaited(*next.record, true);
+      note_awaited(*next.record, role);
       next.record->listen(next);
     }
     on_stop_.emplace(stop_, cancel_batch{self_});

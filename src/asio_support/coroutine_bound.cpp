@@ -109,7 +109,7 @@ std::uint64_t coroutine_bound::ticket_to_refuse() {
   std::uint64_t newest = 0;
   std::size_t parents = 0;
   bool may_end = false;
-  service_of<coroutine_tasks>(pool_).for_each_started([&](const record_ptr& started) {
+  service_of<coroutine_tasks>(pool_).for_each_started([&](const weak_record& started) {
     if (may_end) return;
     const std::optional<std::uint64_t> ticket = awaited_ticket(pool_, *started);
     newest = std::max(newest, ticket.value_or(0));

@@ -32,7 +32,7 @@ class coroutine_run final : public resumable_task {
 
   [[nodiscard]] pool_core* host() const noexcept { return pool_core::of(host_.get()); }
 
-  void started(const strand_ptr& strand) {
+  void started(const strand_ptr& strand) noexcept {
     strand->coroutine()->introduce(entry_.record, began_);
     if (host_) {
       // Nothing holds off a stopped pool's termination for another thread, and that releases what it finds

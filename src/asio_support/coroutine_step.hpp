@@ -10,7 +10,8 @@ namespace millrace::detail {
 class coroutine_step {
  public:
   /// `is_outermost` unless the thread is in another step of the same coroutine.
-  coroutine_step(strand_coroutine& coroutine, pool_core& pool, bool is_outermost) noexcept
+  [[gnu::always_inline]] coroutine_step(strand_coroutine& coroutine, pool_core& pool,
+                                        bool is_outermost) noexcept
       : frame(coroutine.record(), &pool),
         locals(coroutine.locals()),
         coroutine_(is_outermost ? &coroutine : nullptr),
@@ -23,7 +24,7 @@ class coroutine_step {
   coroutine_step(const coroutine_step&) = delete;
   coroutine_step& operator=(const coroutine_step&) = delete;
 
-  ~coroutine_step() {
+  [[gnu::always_inline]] ~coroutine_step() {
     if (current_ != nullptr) current_->show(outer_);
     // Once the coroutine has ended, its pool may be gone.
     if (coroutine_ != nullptr && frame.record != nullptr)

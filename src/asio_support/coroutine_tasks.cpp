@@ -90,9 +90,9 @@ std::size_t coroutine_tasks::size() const noexcept {
   return sum;
 }
 
-void coroutine_tasks::for_each_started(const std::function<void(const record_ptr&)>& visit) {
+void coroutine_tasks::for_each_started(const std::function<void(const weak_record&)>& visit) {
   constexpr std::size_t most_at_once = 128;
-  boost::container::static_vector<record_ptr, most_at_once> batch;
+  boost::container::static_vector<weak_record, most_at_once> batch;
   for (lane& next : lanes_) {
     std::unique_lock lock(next.guard);
     bookmark mark{next.started.begin()};
@@ -107,7 +107,7 @@ void coroutine_tasks::for_each_started(const std::function<void(const record_ptr
       for (; left != 0 && mark.next != next.started.end() && batch.size() < most_at_once; --left)
         batch.emplace_back(&(mark.next++)->record);
       lock.unlock();
-      for (const record_ptr& coroutine : batch) visit(coroutine);
+      for (const weak_record& coroutine : batch) visit(coroutine);
       batch.clear();
     }
   }

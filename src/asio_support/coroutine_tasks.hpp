@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/pool/pool_core.hpp"
+#include "core/task/weak_record.hpp"
 
 #include <array>
 #include <chrono>
@@ -45,7 +46,7 @@ class coroutine_tasks final : pool_service, scheduler_hook {
   [[nodiscard]] bool any_started() const noexcept;
   [[nodiscard]] std::size_t size() const noexcept;
   /// Calls `visit` with no lock held. Leaves out those that the pool has asked to stop.
-  void for_each_started(const std::function<void(const record_ptr&)>& visit);
+  void for_each_started(const std::function<void(const weak_record&)>& visit);
   /// How many have been removed.
   [[nodiscard]] std::uint64_t ended() const noexcept;
   /// Of those that ended on a thread other than a worker.

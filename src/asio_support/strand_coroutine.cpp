@@ -29,10 +29,9 @@ record_ptr strand_coroutine::retained_record() const noexcept {
   return record();
 }
 
-void strand_coroutine::introduce(const task_record& coroutine, time_point now) {
+void strand_coroutine::introduce(task_record& coroutine, time_point now) noexcept {
   identity_ = identity_of(coroutine);
-  if (identity_.labels != nullptr) labels_ = std::make_unique<task_options>(labels_of(*identity_.labels));
-  identity_.labels = labels_.get();
+  if (identity_.labels != nullptr) owner_of_labels_ = weak_record(&coroutine);
   suspended_at_.set(now);
 }
 
@@ -67,6 +66,12 @@ void strand_coroutine::forget_what_has_ended() noexcept {
     std::swap(ended, awaited_.back());
     awaited_.pop_back();
   }
+}
+
+await_role strand_coroutine::pass_role_to_parts(const task_record& whole) noexcept {
+  if (awaited_.empty() || awaited_.back().task != &whole) return await_role::callback;
+  const std::lock_guard lock(guard_);
+  return std::exchange(awaited_.back().role, await_role::callback);
 }
 
 void strand_coroutine::note_limiter_request(std::weak_ptr<const limiter_waiter> request) noexcept {

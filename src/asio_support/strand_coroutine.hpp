@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/task/weak_record.hpp"
 #include "wait/task_needs.hpp"
 
 #include <millrace/detail/local_values.hpp>
@@ -28,7 +29,7 @@ class strand_coroutine : public recycled {
   [[nodiscard]] record_ptr retained_record() const noexcept;
 
   /// Call before the first step. `now` is `never` unless the pool is measured, as in the next.
-  void introduce(const task_record& coroutine, time_point now);
+  void introduce(task_record& coroutine, time_point now) noexcept;
   [[nodiscard]] const task_identity& identity() const noexcept { return identity_; }
   void step_begins() noexcept { suspended_at_.set(in_step); }
   void step_ends(time_point now) noexcept { suspended_at_.set(now); }
@@ -48,6 +49,8 @@ class strand_coroutine : public recycled {
   void note_awaited(awaited_work work) noexcept;
   /// Call only inside. Releases the awaited work that has ended, and so its results.
   void forget_what_has_ended() noexcept;
+  /// Call only inside. If the latest work is `whole`, its parts take over its role, which this returns.
+  await_role pass_role_to_parts(const task_record& whole) noexcept;
   /// Call only inside.
   void note_limiter_request(std::weak_ptr<const limiter_waiter> request) noexcept;
   /// Fills in the latest `most` of `awaited`, and `limiter_request`.
@@ -61,7 +64,7 @@ class strand_coroutine : public recycled {
   const std::shared_ptr<pool_core> pin_;
   task_locals locals_;
   task_identity identity_;
-  std::unique_ptr<const task_options> labels_;  // A copy, since a step may outlast the record.
+  weak_record owner_of_labels_;  // A step may outlast its task.
   reported<time_point> suspended_at_{in_step};
   atomic<bool> watched_{false};
   mutable spin_lock guard_;  // Guards writes to all below, and reads from outside.

@@ -52,7 +52,7 @@ class strand_state::hold {
 /// Makes a strand this thread's current one, with its coroutine's identity. Needs a `hold`.
 class strand_state::inside {
  public:
-  explicit inside(strand_state& strand, bool is_ticket = false) noexcept
+  [[gnu::always_inline]] explicit inside(strand_state& strand, bool is_ticket = false) noexcept
       : strand_(strand), outer_(strand_chain::own()) {
     if (strand.coroutine_) {
       step_.emplace(*strand.coroutine_, strand.pool_, !strand.encloses_this_thread());
@@ -64,7 +64,7 @@ class strand_state::inside {
   inside(const inside&) = delete;
   inside& operator=(const inside&) = delete;
 
-  ~inside() {
+  [[gnu::always_inline]] ~inside() {
     if (step_) strand_.coroutine_->forget_what_has_ended();
     step_.reset();
     strand_chain::own() = outer_;
@@ -264,9 +264,9 @@ void note_awaited_admission(const task& work) noexcept {
     coroutine->note_awaited({.task = record_ptr(record), .only_admission = true});
 }
 
-void note_awaited(task_record& awaited, bool resumes) noexcept {
+void note_awaited(task_record& awaited, await_role role) noexcept {
   if (strand_coroutine* coroutine = current_coroutine())
-    coroutine->note_awaited({.task = record_ptr(&awaited), .resumes = resumes});
+    coroutine->note_awaited({.task = record_ptr(&awaited), .role = role});
 }
 
 void note_awaited(const std::weak_ptr<limiter_waiter>& request) noexcept {

@@ -12,10 +12,6 @@ inline bool has_labels(const task_options& options) noexcept {
   return !options.name.empty() || !options.key.empty() || !options.tenant.empty();
 }
 
-inline task_options labels_of(const task_options& options) {
-  return {.name = options.name, .key = options.key, .tenant = options.tenant};
-}
-
 /// Says which task or handler is meant, in little room.
 struct task_identity {
   [[nodiscard]] task_info info() const noexcept {

@@ -171,9 +171,10 @@ void note_owning_context(const group_core& group, const void* context) noexcept 
   group.state->owning_context = context;
 }
 
-void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined) {
+void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined, await_role role) {
   group.pool->process().check();
-  if (strand_coroutine* coroutine = current_coroutine()) coroutine->note_awaited({.group = group.state});
+  if (strand_coroutine* coroutine = current_coroutine())
+    coroutine->note_awaited({.group = group.state, .role = role});
   group.state->when_empty(std::move(joined));
 }
 

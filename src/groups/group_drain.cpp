@@ -57,7 +57,8 @@ void drain_and_notify(const group_core& group, std::chrono::nanoseconds grace,
   } catch (const std::system_error&) {
     expire();  // With no thread to keep the time, this is the only way to end within it.
   }
-  join_and_notify(group, std::make_shared<pending_drain>(group, std::move(end_of_grace), std::move(drained)));
+  join_and_notify(group, std::make_shared<pending_drain>(group, std::move(end_of_grace), std::move(drained)),
+                  await_role::optional);
 }
 
 void cancel_drain(const std::weak_ptr<group_state>& group) noexcept {

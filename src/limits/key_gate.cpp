@@ -58,7 +58,8 @@ std::vector<busy_key> key_gate::busiest(std::size_t most) {
     shard& home = shard_of(name.hash);
     const std::lock_guard lock(home.guard);
     const named_limit* now = home.keys.find(name);
-    if (now != nullptr && !now->holders.empty()) key.holder = now->holders.front().task->record();
+    if (now != nullptr && !now->holders.empty())
+      key.holder = weak_record(now->holders.front().task->record());
   }
   return found;
 }

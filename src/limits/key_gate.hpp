@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/pool/pool_core.hpp"
+#include "core/task/weak_record.hpp"
 #include "limits/limit_table.hpp"
 
 #include <array>
@@ -13,7 +14,7 @@ namespace millrace::detail {
 struct busy_key {
   std::string name;
   std::size_t held_back = 0;
-  record_ptr holder{};  ///< Null if it is still being submitted.
+  weak_record holder{};  ///< Null if it is still being submitted.
 };
 
 /// Tasks with the same `task_options::key` run one at a time, in order of admission.

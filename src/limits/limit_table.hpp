@@ -86,7 +86,7 @@ class limit_table {
   /// Takes `guard`, the table's lock, for a few at a time. If the table is resized meanwhile, some are missed
   /// or seen twice.
   void for_each(spin_lock& guard, std::invocable<const Limit&> auto visit) const {
-    constexpr std::size_t most_at_once = 1024, worth_a_nap = 32;
+    constexpr std::size_t most_at_once = 512, worth_a_nap = 128;
     for (std::size_t next = 0, end = 1; next < end;) {
       std::unique_lock lock(guard);
       end = limits_.bucket_count();

@@ -48,7 +48,7 @@ std::optional<waiting_work> backlog_watch::stalled_work(time_point now, time_poi
   all.count += handlers.count;
   all.oldest = older_of(std::move(all.oldest), std::move(handlers.oldest));
   const bool is_held = all.oldest && all.record && all.oldest->id == first_held;
-  if (!is_held) all.record = nullptr;
+  if (!is_held) all.record = {};
 
   // Not every queue can show its oldest task.
   backlog_since_ = all.count == 0 ? never : std::min(backlog_since_, now);

@@ -17,7 +17,7 @@ class backlog_watch {
   /// For any thread that has posted a handler to a queue, which is now of that size.
   [[nodiscard]] bool has_too_many_handlers(std::size_t queue_size) const noexcept;
 
-  /// Waiting tasks and handlers. Needs a `wait_tracer` on this thread.
+  /// Waiting tasks and handlers.
   [[nodiscard]] std::size_t size(time_point now) const;
   /// `last_start` is when any worker last started a job.
   void check(time_point now, time_point last_start, wait_tracer& tracer, std::vector<watchdog_report>& found);

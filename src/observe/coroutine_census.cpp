@@ -11,8 +11,6 @@
 namespace millrace::detail {
 namespace {
 
-constexpr std::size_t suspects_at_each_end = 5000;
-
 /// Higher is older. A pool that keeps no times still numbers each thread's tasks in order.
 auto seniority(const suspended_coroutine& coroutine) noexcept {
   return std::pair(-coroutine.since.time_since_epoch(), ~coroutine.record->ids.own);
@@ -48,23 +46,8 @@ std::vector<coroutine_groups::group> coroutine_groups::leaders(
   return all;
 }
 
-void deadlock_suspects::add(suspended_coroutine coroutine) {
-  all_.push_back(std::move(coroutine));
-  if (all_.size() == 16 * suspects_at_each_end) trim();
-}
-
-void deadlock_suspects::trim() {
-  keep_leaders(all_, suspects_at_each_end, seniority,
-               [](const suspended_coroutine& one) { return one.since; });
-}
-
-std::vector<suspended_coroutine> deadlock_suspects::leaders() && {
-  trim();
-  return std::move(all_);
-}
-
-void for_each_suspended(pool_core& pool, const std::function<void(const record_ptr&, suspension)>& visit) {
-  service_of<coroutine_tasks>(pool).for_each_started([&visit](const record_ptr& record) {
+void for_each_suspended(pool_core& pool, const std::function<void(const weak_record&, suspension)>& visit) {
+  service_of<coroutine_tasks>(pool).for_each_started([&visit](const weak_record& record) {
     if (const std::optional<suspension> state = known_hook<resumable_task>(*record).suspended())
       visit(record, *state);
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/task/weak_record.hpp"
 #include "wait/task_needs.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -13,7 +14,7 @@
 namespace millrace::detail {
 
 struct suspended_coroutine {
-  record_ptr record;
+  weak_record record;
   time_point since = never;
 };
 
@@ -36,19 +37,6 @@ class coroutine_groups {
   std::size_t total_ = 0;
 };
 
-/// The suspended coroutines from which to search for deadlocks: the 5,000 oldest and the 5,000 newest.
-class deadlock_suspects {
- public:
-  void add(suspended_coroutine coroutine);
-  [[nodiscard]] std::vector<suspended_coroutine> leaders() &&;
-
- private:
-  void trim();
-
-  std::vector<suspended_coroutine> all_;
-};
-
-/// Needs a `wait_registry::visit`.
-void for_each_suspended(pool_core& pool, const std::function<void(const record_ptr&, suspension)>& visit);
+void for_each_suspended(pool_core& pool, const std::function<void(const weak_record&, suspension)>& visit);
 
 }  // namespace millrace::detail

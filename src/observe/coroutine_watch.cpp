@@ -22,11 +22,9 @@ void coroutine_watch::check(time_point now, std::span<const thread_view> threads
   const std::size_t coroutines = service_of<coroutine_tasks>(pool_).size();
   if (coroutines > many_coroutines) timer_thread::expect_user_code();  // So that no deadline waits for this.
   coroutine_groups groups;
-  deadlock_suspects suspects;
-  for_each_suspended(pool_, [&](const record_ptr& record, suspension state) {
+  for_each_suspended(pool_, [&](const weak_record& record, suspension state) {
     if (options_.long_suspension) groups.add({record, state.since});
-    if (state.may_await_tasks && has_lasted(state.since, options_.deadlock, now))
-      suspects.add({record, state.since});
+    if (state.may_await_tasks && has_lasted(state.since, options_.deadlock, now)) tracer.suspect(record);
   });
 
   const auto is_newly_long = [&, before = std::exchange(last_look_, now)](time_point since) {
@@ -45,8 +43,7 @@ void coroutine_watch::check(time_point now, std::span<const thread_view> threads
     for (const thread_view& view : threads) {
       if (has_lasted(view.since, options_.deadlock, now)) tracer.chain_of(view.thread->status);
     }
-    for (suspended_coroutine& suspect : std::move(suspects).leaders())
-      tracer.suspect(std::move(suspect.record));
+    if (const weak_record first_held = held_back_tasks(pool_, now).record) tracer.chain_of(first_held);
     report_deadlocks(tracer, *options_.deadlock, found);
   }
   next_look_ = after(now, (static_cast<std::int64_t>(coroutines) * pause_for_a_coroutine) +
@@ -55,13 +52,12 @@ void coroutine_watch::check(time_point now, std::span<const thread_view> threads
 
 void coroutine_watch::report_deadlocks(wait_tracer& tracer, std::chrono::nanoseconds threshold,
                                        std::vector<watchdog_report>& found) {
-  for (deadlock_snapshot& deadlock : tracer.deadlocks()) {
-    std::uint64_t ids = 0;
-    for (const wait_link& link : deadlock.waits_for) ids += link.task ? link.task->id : 0;
-    if (deadlock.first.elapsed.value_or(threshold) < threshold ||
-        std::ranges::count(reported_deadlocks_, ids) != 0)
-      continue;
-    reported_deadlocks_.push_back(ids);
+  const auto is_news = [&](const deadlock_snapshot& deadlock) {
+    return deadlock.first.elapsed.value_or(threshold) >= threshold &&
+           std::ranges::count(reported_deadlocks_, fingerprint_of(deadlock)) == 0;
+  };
+  for (deadlock_snapshot& deadlock : tracer.deadlocks(is_news)) {
+    reported_deadlocks_.push_back(fingerprint_of(deadlock));
     found.push_back({.kind = trouble::deadlock,
                      .pool = pool_.name(),
                      .work = std::move(deadlock.first),

@@ -5,7 +5,7 @@
 
 #include <boost/circular_buffer.hpp>
 
-#include <cstdint>
+#include <cstddef>
 #include <span>
 #include <vector>
 
@@ -27,7 +27,7 @@ class coroutine_watch {
   pool_core& pool_;
   const watchdog_options& options_;
   time_point last_look_ = time_point::min(), next_look_ = time_point::min();
-  boost::circular_buffer<std::uint64_t> reported_deadlocks_{64};  // Each as the sum of its tasks' ids.
+  boost::circular_buffer<std::size_t> reported_deadlocks_{1024};
 };
 
 }  // namespace millrace::detail

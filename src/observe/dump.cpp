@@ -28,10 +28,9 @@ void add_keys(pool_dump& dump, pool_core& pool, wait_tracer& tracer) {
 
 void add_coroutines(pool_dump& dump, pool_core& pool, wait_tracer& tracer, time_point now) {
   coroutine_groups groups;
-  deadlock_suspects suspects;
-  for_each_suspended(pool, [&](const record_ptr& record, suspension state) {
+  for_each_suspended(pool, [&](const weak_record& record, suspension state) {
     groups.add({record, state.since});
-    if (state.may_await_tasks) suspects.add({record, state.since});
+    if (state.may_await_tasks) tracer.suspect(record);
   });
   dump.other_suspended = groups.total();
   for (const coroutine_groups::group& group :
@@ -41,8 +40,6 @@ void add_coroutines(pool_dump& dump, pool_core& pool, wait_tracer& tracer, time_
                               group.has_other_names});
     dump.other_suspended -= group.count;
   }
-  for (suspended_coroutine& suspect : std::move(suspects).leaders())
-    tracer.suspect(std::move(suspect.record));
 }
 
 void add_waits(pool_dump& dump, pool_core& pool, std::vector<thread_view>& threads, time_point now) {
@@ -54,7 +51,7 @@ void add_waits(pool_dump& dump, pool_core& pool, std::vector<thread_view>& threa
   dump.oldest_handler = waiting_handlers(pool, now).oldest;
   add_keys(dump, pool, tracer);
   add_coroutines(dump, pool, tracer, now);
-  dump.deadlocks = tracer.deadlocks();
+  dump.deadlocks = tracer.deadlocks([](const deadlock_snapshot& /*any*/) { return true; });
 }
 
 pool_dump dump_of(pool_core& pool, dump_options options) {

@@ -3,6 +3,7 @@
 #include "base/wording.hpp"
 #include "core/task/identity.hpp"
 #include "time/scheduled_tasks.hpp"
+#include "wait/registry.hpp"
 
 #include <mutex>
 #include <utility>
@@ -68,7 +69,7 @@ waiting_work held_back_tasks(pool_core& pool, time_point now) {
   waiting_work held;
   const std::lock_guard lock(pool.held());
   held.count = pool.held().size();
-  if (!pool.held().in_order().empty()) held.record = pool.held().in_order().front().record();
+  if (!pool.held().in_order().empty()) held.record = weak_record(pool.held().in_order().front().record());
   if (!held.record) return held;
   const time_point queued = pool.measured() ? held.record->extras_if_any()->queued : never;
   held.oldest = snapshot_of(identity_of(*held.record), elapsed(queued, now));
@@ -82,11 +83,12 @@ waiting_work waiting_tasks(pool_core& pool, time_point now) {
   all.count += queue.size() + due.count;
   all.oldest =
       older_of(older_of(oldest_in(pool, queue, false, now), std::move(all.oldest)), std::move(due.oldest));
-  if (all.record && all.oldest && all.oldest->id != all.record->ids.own) all.record = nullptr;
+  if (all.record && all.oldest && all.oldest->id != all.record->ids.own) all.record = {};
   return all;
 }
 
 waiting_work waiting_handlers(pool_core& pool, time_point now) {
+  const wait_registry::visit owns_steps;
   waiting_work all{pool.queues().handlers().size()};
   pool.queues().handlers().for_each_queue([&](fifo_queue& queue) {
     all.oldest = older_of(std::move(all.oldest), oldest_in(pool, queue, true, now));

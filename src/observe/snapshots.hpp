@@ -3,6 +3,7 @@
 // Single tasks and handlers, as a dump and a report show them.
 
 #include "core/pool/pool_core.hpp"
+#include "core/task/weak_record.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -26,10 +27,10 @@ std::optional<work_snapshot> older_of(std::optional<work_snapshot> first,
 struct waiting_work {
   std::size_t count = 0;
   std::optional<work_snapshot> oldest{};
-  record_ptr record{};  ///< Of `oldest`, if that is held back.
+  weak_record record{};  ///< Of `oldest`, if that is held back.
 };
 
-// These need a `wait_registry::visit`. They may call a user's queue, so the pool's lock must not be held.
+// These may call a user's queue, so the pool's lock must not be held.
 waiting_work held_back_tasks(pool_core& pool, time_point now);
 /// Those that are queued, held back, or scheduled and due. Counts up to 1,024 of the last.
 waiting_work waiting_tasks(pool_core& pool, time_point now);

@@ -3,9 +3,12 @@
 #include "base/escaping.hpp"
 #include "base/wording.hpp"
 #include "observe/snapshots.hpp"
+#include "wait/registry.hpp"
 #include "wait/wait_survey.hpp"
 
 #include <millrace/detail/limiter_waiter.hpp>
+
+#include <boost/container_hash/hash.hpp>
 
 #include <algorithm>
 #include <span>
@@ -17,7 +20,7 @@ namespace {
 using surveyed_task = wait_survey::task_node;
 
 constexpr std::size_t longest_chain = 8, longest_cycle_shown = 32, most_deadlocks = 10;
-constexpr std::size_t most_nodes_searched = 100'000;
+constexpr std::size_t most_suspects = 10'000, most_nodes_searched = 100'000;
 /// A task, and the limit or the wait that comes next.
 constexpr wait_survey::bounds one_link{.listed = 64, .followed = 2};
 constexpr wait_survey::bounds one_search{.listed = 256, .nodes = 2048};
@@ -79,76 +82,52 @@ wait_reason reason_of(const blocked_wait& wait) noexcept {
 /// How long every task of a cycle has waited, as far as that is known. Needs the registry's lock.
 std::optional<std::chrono::nanoseconds> age_of(const wait_survey& survey,
                                                std::span<const wait_survey::node> cycle) {
-  std::optional<std::chrono::nanoseconds> suspended, blocked;
-  const auto lower = [](auto& least, std::optional<std::chrono::nanoseconds> age) {
-    if (age) least = std::min(*age, least.value_or(*age));
-  };
+  std::optional<std::chrono::nanoseconds> least;
   for (const wait_survey::node at : cycle) {
-    if (survey[at].task != nullptr) lower(suspended, time_suspended(*survey[at].task));
-    if (survey[at].wait != nullptr) lower(blocked, elapsed(survey[at].wait->since, os::now()));
+    std::optional<std::chrono::nanoseconds> age;
+    if (survey[at].task != nullptr) age = time_suspended(*survey[at].task);
+    if (survey[at].wait != nullptr) age = elapsed(survey[at].wait->since, os::now());
+    if (age) least = std::min(*age, least.value_or(*age));
   }
-  return suspended ? suspended : blocked;
+  return least;
 }
 
-}  // namespace
-
-wait_chain wait_tracer::chain_of(const thread_status& thread) {
-  std::vector<record_ptr> awaited;
-  const std::optional<wait_reason> reason =
-      visit_.read([&](blocked_waits& /*all*/) -> std::optional<wait_reason> {
-        if (thread.wait == nullptr) return std::nullopt;
-        if (thread.wait->subject != nullptr) thread.wait->subject->list_tasks(awaited, 1);
-        return reason_of(*thread.wait);
-      });
-  if (!reason) return {};
-  if (reason != wait_reason::task || awaited.empty()) return {{*reason}};
-
-  wait_chain chain = chain_of(awaited.front());
-  const task_progress progress = awaited.front()->watch(false);
-  chain.insert(chain.begin(), link_to({.at = 0, .record = awaited.front(), .progress = progress}));
-  return chain;
-}
-
-wait_chain wait_tracer::chain_of(const record_ptr& task) {
-  suspect(task);
-  wait_chain chain;
-  std::vector<record_ptr> seen{task};
-  while (chain.size() < longest_chain) {
-    wait_survey survey;
-    std::optional<wait_reason> of_thread;
-    visit_.read([&](blocked_waits& all) {
-      survey.take(all, seen.back(), one_link);
-      if (const auto above = survey.wait_above(*seen.back())) of_thread = reason_of(*survey[*above].wait);
-    });
-    const surveyed_task& last = *survey[0].task;
-    const surveyed_task* next =
-        of_thread.value_or(wait_reason::task) == wait_reason::task ? next_task(survey) : nullptr;
-    if (next == nullptr && last.limit == nullptr) {
-      if (auto link = of_thread ? wait_link{*of_thread} : last_link(last)) chain.push_back(std::move(*link));
-      break;
-    }
-    chain.push_back(link_between(last, next));
-    if (next == nullptr || std::ranges::count(seen, next->record) != 0) break;
-    seen.push_back(next->record);
+/// Adds what `task` waits for to `chain`. Returns the task that the chain goes on with, if any.
+weak_record extend(wait_chain& chain, const weak_record& task) {
+  const wait_registry::visit visit;
+  const record_ptr owned = task.lock();
+  if (!owned) return {};
+  wait_survey survey;
+  std::optional<wait_reason> of_thread;
+  visit.read([&](blocked_waits& all) {
+    survey.take(all, owned, one_link);
+    if (const auto above = survey.wait_above(*owned)) of_thread = reason_of(*survey[*above].wait);
+  });
+  const surveyed_task& first = *survey[0].task;
+  const surveyed_task* next =
+      of_thread.value_or(wait_reason::task) == wait_reason::task ? next_task(survey) : nullptr;
+  if (next != nullptr || first.limit != nullptr) {
+    chain.push_back(link_between(first, next));
+  } else if (auto link = of_thread ? wait_link{*of_thread} : last_link(first)) {
+    chain.push_back(std::move(*link));
   }
-  return chain;
+  return weak_record(next != nullptr ? next->record.get() : nullptr);
 }
 
-struct wait_tracer::found_cycle {
-  std::vector<record_ptr> tasks;  ///< In order, from the one with the lowest id.
-  deadlock_snapshot shown;
-};
-
-std::optional<wait_tracer::found_cycle> wait_tracer::cycle_behind(const record_ptr& task) {
+/// Begins with the task that has the lowest id. Adds what it has looked at to `nodes`.
+std::optional<deadlock_snapshot> cycle_behind(const weak_record& task, std::size_t& nodes) {
+  const wait_registry::visit visit;
+  const record_ptr owned = task.lock();
+  if (!owned) return std::nullopt;
   wait_survey survey;
   std::vector<wait_survey::node> cycle;
-  const auto age = visit_.read([&](blocked_waits& all) {
-    survey.take(all, task, one_search);
+  const auto age = visit.read([&](blocked_waits& all) {
+    survey.take(all, owned, one_search);
     if (const std::vector<bool> stuck = survey.graph().stuck(dependency); stuck[0])
       cycle = survey.graph().cycle_behind(0, stuck, dependency);
     return age_of(survey, cycle);
   });
-  nodes_searched_ += survey.graph().size();
+  nodes += survey.graph().size();
 
   std::vector<const surveyed_task*> tasks;
   for (const wait_survey::node at : cycle) {
@@ -157,30 +136,83 @@ std::optional<wait_tracer::found_cycle> wait_tracer::cycle_behind(const record_p
   if (tasks.empty()) return std::nullopt;
   std::ranges::rotate(
       tasks, std::ranges::min_element(tasks, {}, [](const auto* one) { return one->record->ids.own; }));
-
-  found_cycle found{{}, {snapshot_of(*tasks.front()->record, age)}};
-  for (std::size_t index = 0; index < tasks.size(); ++index) {
-    found.tasks.push_back(tasks[index]->record);
-    if (index < longest_cycle_shown)
-      found.shown.waits_for.push_back(link_between(*tasks[index], tasks[(index + 1) % tasks.size()]));
-  }
+  deadlock_snapshot found{snapshot_of(*tasks.front()->record, age)};
+  for (std::size_t index = 0; index < std::min(tasks.size(), longest_cycle_shown); ++index)
+    found.waits_for.push_back(link_between(*tasks[index], tasks[(index + 1) % tasks.size()]));
   return found;
 }
 
-std::vector<deadlock_snapshot> wait_tracer::deadlocks() {
+}  // namespace
+
+wait_chain wait_tracer::chain_of(const thread_status& thread) {
+  weak_record first;
+  wait_link link;
+  {
+    const wait_registry::visit visit;
+    std::vector<record_ptr> awaited;
+    const bool is_blocked = visit.read([&](blocked_waits& /*all*/) {
+      if (thread.wait == nullptr) return false;
+      link.reason = reason_of(*thread.wait);
+      if (link.reason == wait_reason::task) thread.wait->subject->list_tasks(awaited, 1);
+      return true;
+    });
+    if (!is_blocked) return {};
+    if (awaited.empty()) return {link};
+    link = link_to({.at = 0, .record = awaited.front(), .progress = awaited.front()->watch(false)});
+    first = weak_record(awaited.front().get());
+  }
+  wait_chain chain = chain_of(first);
+  chain.insert(chain.begin(), std::move(link));
+  return chain;
+}
+
+wait_chain wait_tracer::chain_of(const weak_record& task) {
+  prime_suspects_.push_back(task);
+  wait_chain chain;
+  std::vector<std::uint64_t> seen;
+  for (weak_record next = task; next && chain.size() < longest_chain; next = extend(chain, next)) {
+    if (std::ranges::count(seen, next->ids.own) != 0) break;
+    seen.push_back(next->ids.own);
+  }
+  return chain;
+}
+
+void wait_tracer::suspect(const weak_record& task) {
+  const std::size_t place = std::uniform_int_distribution<std::size_t>(0, suspects_offered_++)(chance_);
+  if (suspects_.size() < most_suspects) {
+    suspects_.push_back(task);
+    std::swap(suspects_[place], suspects_.back());
+  } else if (place < most_suspects) {
+    suspects_[place] = task;
+  }
+}
+
+std::vector<deadlock_snapshot> wait_tracer::deadlocks(
+    const std::function<bool(const deadlock_snapshot&)>& is_wanted) {
   std::vector<deadlock_snapshot> all;
-  for (const record_ptr& task : suspects_) {
-    if (all.size() == most_deadlocks || nodes_searched_ >= most_nodes_searched) break;
-    const std::optional<found_cycle> found = cycle_behind(task);
-    const auto is_same = [&](const deadlock_snapshot& known) {
-      return known.first.id == found->shown.first.id;
-    };
-    if (!found || std::ranges::any_of(all, is_same)) continue;
-    // A survey reads one task after another. Waits that are still there in a second were all there at once.
-    std::optional<found_cycle> again = cycle_behind(task);
-    if (again && again->tasks == found->tasks) all.push_back(std::move(again->shown));
+  bool is_slow = false;
+  for (const auto* list : {&prime_suspects_, &suspects_}) {
+    for (const weak_record& task : *list) {
+      if (all.size() == most_deadlocks || nodes_searched_ >= most_nodes_searched) return all;
+      // So that no deadline waits for this search.
+      if (nodes_searched_ > one_search.nodes && !std::exchange(is_slow, true))
+        timer_thread::expect_user_code();
+      const std::optional<deadlock_snapshot> found = cycle_behind(task, nodes_searched_);
+      if (!found || !is_wanted(*found) ||
+          std::ranges::count(all, fingerprint_of(*found), fingerprint_of) != 0)
+        continue;
+      // A survey reads one task after another. Waits that are still there in a second were all there at once.
+      std::optional<deadlock_snapshot> again = cycle_behind(task, nodes_searched_);
+      if (again && fingerprint_of(*again) == fingerprint_of(*found)) all.push_back(std::move(*again));
+    }
   }
   return all;
+}
+
+std::size_t fingerprint_of(const deadlock_snapshot& deadlock) noexcept {
+  std::size_t hash = 0;
+  for (const wait_link& link : deadlock.waits_for) boost::hash_combine(hash, link.task ? link.task->id : 0);
+  return hash;
 }
 
 }  // namespace millrace::detail

@@ -53,20 +53,10 @@ void watchdog::expire(task_owner& /*pool*/) noexcept {
   // Another timer thread has taken over from a slow check.
   if (is_checking_.exchange(true)) return;
   const scope_exit done([this] { is_checking_.store(false); });
-  report_list found;
-  std::vector<const worker*> long_running;  // Those of the first reports.
-  const pool_reports& reports = pool_.reports();
-  reports.guard([&] { check(now, found, long_running); });
-  for (std::size_t index = 0; index < found.size(); ++index) {
-    watchdog_report& report = found[index];
-    if (index < long_running.size())
-      reports.guard([&] { report.stack = service_of<pool_stacks>(pool_).of(*long_running[index]); });
-    timer_thread::expect_user_code();
-    reports.guard([&] { options_.on_report ? options_.on_report(report) : log_line(to_string(report)); });
-  }
+  pool_.reports().guard([&] { check(now); });
 }
 
-void watchdog::check(time_point now, report_list& found, std::vector<const worker*>& long_running) {
+void watchdog::check(time_point now) {
   time_point last_start = time_point::min();
   std::vector<thread_view> threads = pool_.read([&](const scheduler& state) {
     for (std::size_t index = 0; index < state.workers().size(); ++index)
@@ -75,15 +65,22 @@ void watchdog::check(time_point now, report_list& found, std::vector<const worke
   });
 
   wait_tracer tracer;
+  std::vector<watchdog_report> found;
   for (thread_view& view : threads) {
     if (!is_newly_long(view, now)) continue;
     found.push_back({trouble::long_task, pool_.name(), std::move(view.shown.name), std::move(view.shown.work),
                      backlog_.size(now), tracer.chain_of(view.thread->status)});
-    long_running.push_back(view.thread);
+    pool_.reports().guard([&] { found.back().stack = service_of<pool_stacks>(pool_).of(*view.thread); });
   }
-  if (pool_.signalled(signal::stopping)) return;
-  backlog_.check(now, last_start, tracer, found);
-  coroutines_.check(now, threads, tracer, found);
+  if (!pool_.signalled(signal::stopping)) {
+    backlog_.check(now, last_start, tracer, found);
+    coroutines_.check(now, threads, tracer, found);
+  }
+  for (const watchdog_report& report : found) {
+    timer_thread::expect_user_code();
+    pool_.reports().guard(
+        [&] { options_.on_report ? options_.on_report(report) : log_line(to_string(report)); });
+  }
 }
 
 bool watchdog::is_newly_long(const thread_view& view, time_point now) {

@@ -7,7 +7,6 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <cstddef>
-#include <vector>
 
 namespace millrace::detail {
 
@@ -17,15 +16,13 @@ class watchdog final : pool_service, scheduler_hook, timer {
   watchdog(pool_core& pool, watchdog_options options);
 
  private:
-  using report_list = std::vector<watchdog_report>;
-
   void after_signals(scheduler& state) noexcept override;
   /// Brings the next check forward if the handler backlog has passed its threshold.
   void handler_posted(std::size_t queue_size) noexcept override;
   void expire(task_owner& pool) noexcept override;
 
   [[nodiscard]] bool has_started_work(const scheduler& state) const noexcept;
-  void check(time_point now, report_list& found, std::vector<const worker*>& long_running);
+  void check(time_point now);
   [[nodiscard]] bool is_newly_long(const thread_view& view, time_point now);
 
   pool_core& pool_;

@@ -21,7 +21,7 @@ class inside_wait {
         since_(self_.current.since.get()),
         was_inside_(std::exchange(this_thread().inside_wait, true)),
         strands_(std::exchange(strand_chain::own(), {})) {
-    self_.current.show({});
+    self_.current.hide_task();
     if (inheritable_scopes() != 0) no_values_.emplace(local_values{});
     const task_frame* frame = this_task_context().frame;
     permit_set* permits = frame != nullptr && frame->pool == &pool ? permits_in_use(*frame) : nullptr;

@@ -20,7 +20,8 @@ class wait_registry {
     list_hook link{};
   };
 
-  /// While it lives, this thread may take surveys and keep the records of tasks that are not its own.
+  /// While it lives, this thread may take surveys and own tasks that are not its own. Keep it short, since
+  /// the destructor of any pool waits for it.
   class visit {
    public:
     visit() noexcept;

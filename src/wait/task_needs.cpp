@@ -52,7 +52,7 @@ task_needs needs_at_gates(const scheduler& state, permit_set& permits, const kno
     if (!is_producer) return {};
     return {permits.find(std::not_fn(is_free)) != nullptr ? obstacle::unlisted_holders : obstacle::thread};
   }
-  held_tasks::mark_needed(permits);
+  if (most == unbounded) held_tasks::mark_needed(permits);
   task_needs needs{.lacks = obstacle::permit, .source = &lacking->source, .limit = lacking->at};
   if (is_known(needs.limit)) return needs;
   for (const permit& first : lacking->at->holders) {

@@ -30,7 +30,7 @@ struct awaited_work {
   record_ptr task{};
   std::shared_ptr<task_set> group{};
   bool only_admission = false;  ///< The operation ends when the task is admitted.
-  bool resumes = true;          ///< Its handler is a coroutine's, and not a callback that nobody waits for.
+  await_role role = await_role::callback;
 };
 
 /// A coroutine that is between two steps.
@@ -81,7 +81,8 @@ class resumable_task : public task_hook_of<resumable_task> {
 
 using known_limits = std::function<bool(const void* limit)>;
 
-/// For a task that `pool` holds or runs. Runs no user code. Each list is cut at about `most`.
+/// For a task that `pool` holds or runs. Runs no user code. A caller that only looks on gives a `most`, at
+/// about which each list is cut.
 task_needs needs_of(pool_core& pool, task_record& record, const known_limits& is_known, std::size_t most);
 
 /// Does nothing unless `lender` is still among the `lenders` of `borrower`.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace millrace::detail {
 namespace {
@@ -14,8 +15,8 @@ constexpr std::chrono::milliseconds transit_time{2};
 }  // namespace
 
 void wait_survey::take(blocked_waits& registered, pool_core* pool) {
+  unindexed_ = &registered;
   for (blocked_wait& wait : registered) {
-    waits_by_thread_[wait.thread] = &wait;
     if (pool == nullptr || wait.worker_of == pool) node_for_wait(&wait);
   }
   follow_all();
@@ -23,7 +24,7 @@ void wait_survey::take(blocked_waits& registered, pool_core* pool) {
 
 void wait_survey::take(blocked_waits& registered, const record_ptr& first, bounds most) {
   bounds_ = most;
-  for (blocked_wait& wait : registered) waits_by_thread_[wait.thread] = &wait;
+  unindexed_ = &registered;
   task_for(first, false);
   follow_all();
 }
@@ -69,6 +70,9 @@ wait_survey::task_node& wait_survey::task_for(const record_ptr& record, bool end
   }
   task_node& task = tasks_.emplace_back(task_node{graph_.size(), record, record->watch(end_matters)});
   add(&*record, {.task = &task});
+  if (task.progress.blocked_thread != 0 && unindexed_ != nullptr) {
+    for (blocked_wait& wait : *std::exchange(unindexed_, nullptr)) waits_by_thread_[wait.thread] = &wait;
+  }
   if (task.pool() == nullptr) return task;
   task.needs = needs_of(
       *task.pool(), *record, [this](const void* limit) { return limits_by_address_.contains(limit); },
@@ -194,8 +198,9 @@ void wait_survey::follow_awaited(task_node& coroutine) {
       const task_progress& progress = awaited.progress;
       if (!work.task || !gets_no_spare(awaited, coroutine.pool()))
         link_task(coroutine.at, coroutine, awaited, needs);
-      if (!bounds_ || !is_asleep || !work.resumes || progress.has_ended()) continue;
-      const bool ends_by_itself = progress.is_waiting() ? progress.expires : progress.has_timeout;
+      if (!bounds_ || !is_asleep || work.role == await_role::callback || progress.has_ended()) continue;
+      const bool ends_by_itself = work.role == await_role::optional || coroutine.progress.times_out ||
+                                  progress.times_out || (progress.is_waiting() && progress.expires);
       graph_.link(coroutine.at, awaited.at, ends_by_itself ? names : names | presumed_dependency);
     }
   }

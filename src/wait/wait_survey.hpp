@@ -117,6 +117,7 @@ class wait_survey {
   std::vector<meaning> meanings_;
   boost::unordered_flat_map<const void*, node> nodes_;
   boost::unordered_flat_map<std::uint32_t, blocked_wait*> waits_by_thread_;
+  blocked_waits* unindexed_ = nullptr;  // Until a task is found whose thread has blocked.
   /// Separate from `nodes_`, since a limit's address may be reused during the survey.
   boost::unordered_flat_map<const void*, const limit_node*> limits_by_address_;
   std::vector<node> waits_;

@@ -7,3 +7,4 @@ millrace_test_every_queue(millrace_observe_tests)
 target_include_directories(millrace_observe_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 millrace_test_program(asio_observe_tests identity_test.cpp stalls_test.cpp PRECOMPILED asio)
+target_include_directories(asio_observe_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)

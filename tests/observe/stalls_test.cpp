@@ -1,5 +1,7 @@
 // What a dump and the watchdog say of coroutines, keys and waits.
 
+#include "core/task/identity.hpp"
+#include "core/task/weak_record.hpp"
 #include "support/asio_harness.hpp"
 #include "support/mentions.hpp"
 #include "support/nothing.hpp"
@@ -7,7 +9,10 @@
 #include <algorithm>
 #include <atomic>
 #include <boost/asio/as_tuple.hpp>
+#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/detached.hpp>
+#include <functional>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -277,6 +282,83 @@ TEST_F(Stalls, WhatWillEndByItselfIsNoDeadlock) {
   pass(pool, 20s);
   EXPECT_EQ(reports.size(), 0U);
   pool.stop();
+}
+
+TEST_F(Stalls, AnOperationThatMayEndWithoutItsTaskIsNoDeadlock) {
+  thread_pool_executor pool(watched());
+  task_group detached_from(pool), timed(pool, {.timeout = 1h});
+  const auto behind = [&pool](const char* key) {
+    return [&pool, options = task_options{.key = key}]() -> asio::awaitable<int> {
+      co_await pool.submit(options, nothing, asio::as_tuple(asio::use_awaitable));
+      co_return 0;
+    };
+  };
+  const auto slow = []() -> asio::awaitable<int> {
+    co_await lost();
+    co_return 0;
+  };
+  using batch = std::vector<std::function<asio::awaitable<int>()>>;
+  const batch for_any{behind("any"), slow}, for_timed{behind("timed")}, for_all{behind("all")};
+  const auto token = asio::as_tuple(asio::use_awaitable);
+  pool.execute({.key = "any"},
+               [&]() -> asio::awaitable<void> { co_await pool.async_invoke_any(for_any, token); });
+  pool.execute({.key = "timed"},
+               [&]() -> asio::awaitable<void> { co_await pool.async_invoke_all(for_timed, 1h, token); });
+  pool.execute({.timeout = 1h, .key = "own"}, behind("own"));
+  timed.execute({.key = "group"}, behind("group"));
+  pool.execute({.key = "join"}, [&]() -> asio::awaitable<void> {
+    detached_from.execute({.key = "join"}, nothing);
+    detached_from.async_join(asio::detached);
+    co_await lost();
+  });
+  pool.execute({.key = "callback"}, [&]() -> asio::awaitable<void> {
+    const asio::any_io_executor own = co_await asio::this_coro::executor;
+    pool.submit({.key = "callback"}, nothing, asio::bind_executor(own, [](const std::exception_ptr&) {}));
+    co_await lost();
+  });
+  EXPECT_TRUE(settled(pool, 9).deadlocks.empty());
+
+  pool.execute({.name = "needs all", .key = "all"},
+               [&]() -> asio::awaitable<void> { co_await pool.async_invoke_all(for_all, token); });
+  const pool_dump dump = settled(pool, 11);
+  ASSERT_EQ(dump.deadlocks.size(), 1U);
+  EXPECT_EQ(words_of(dump.deadlocks[0].waits_for).size(), 3U);
+  detached_from.cancel();
+  timed.cancel();
+  pool.stop();
+  pool.join();
+}
+
+TEST_F(Stalls, EachOfManyDeadlocksIsReportedOnce) {
+  constexpr std::size_t count = 25;
+  thread_pool_executor pool(watched());
+  for (std::size_t own = 0; own < count; ++own)
+    transfer(pool, std::to_string(own), pool, {.key = std::to_string(own)});
+  start_transfers({&pool}, count);
+  EXPECT_EQ(pool.dump().deadlocks.size(), 10U);
+  for (int look = 0; look < 5; ++look) pass(pool, 20s);
+  std::set<std::string> names;
+  for (const watchdog_report& report : reports.entries()) names.insert(report.work.value().name);
+  EXPECT_EQ(names.size(), count);
+  EXPECT_EQ(reports.size(), count);
+  pool.stop();
+}
+
+TEST_F(Stalls, AWeakReferenceKeepsATasksNameAndNotItsResult) {
+  thread_pool_executor pool({.core_threads = 1});
+  capture_watch result;
+  detail::weak_record kept;
+  pool.submit({.name = "kept"},
+              [&] {
+                kept = detail::weak_record(detail::running_record());
+                return result.capture();
+              })
+      .wait();
+  pool.join();
+  EXPECT_TRUE(result.released());
+  EXPECT_EQ(kept.lock(), nullptr);
+  const detail::weak_record copy = std::exchange(kept, {});
+  EXPECT_EQ(detail::info_of(*detail::weak_record(copy)).name, "kept");
 }
 
 TEST_F(Stalls, ALongSuspensionIsReportedOnceForItsGroupAndOnlyOnRequest) {

@@ -127,8 +127,7 @@ std::stop_token enclosing_pool_stop_token() noexcept;
 void coroutine_started(task_record& record, const strand_ptr& strand);
 void coroutine_ended(task_record& record, std::exception_ptr error, bool on_worker);
 /// If this is inside a coroutine task, a wait that needs that one now needs `awaited`.
-/// `resumes` unless the operation's handler is a mere callback.
-void note_awaited(task_record& awaited, bool resumes) noexcept;
+void note_awaited(task_record& awaited, await_role role) noexcept;
 /// The same if it awaits only that the task is admitted, which matters to `max_coroutines`.
 void note_awaited_admission(const task& work) noexcept;
 std::exception_ptr aborted_error() noexcept;

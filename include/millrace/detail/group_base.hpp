@@ -35,7 +35,7 @@ class join_callback {
   [[nodiscard]] virtual bool takes_outcome() const noexcept { return true; }
 };
 
-void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined);
+void join_and_notify(const group_core& group, std::shared_ptr<join_callback> joined, await_role role);
 void cancel_members(const std::weak_ptr<group_state>& group) noexcept;
 /// Cancels a group whose scope `error` is leaving. Returns what that scope should throw: `error` or, if that
 /// only follows from the group's own failure, the failure. Any other failure goes to `on_uncaught`.

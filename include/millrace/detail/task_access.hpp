@@ -67,7 +67,7 @@ struct task_access {
 
   // A pool that measures waiting keeps the time of submission in the last bytes of the storage.
   static constexpr std::size_t stamp_offset = task::inline_size - sizeof(time_point);
-  // One that is instrumented keeps the ids of a task that has no record just before that.
+  // One that identifies its tasks keeps the ids of a task that has no record just before that.
   static constexpr std::size_t ids_offset = stamp_offset - sizeof(task_ids);
 
   static bool is_free_from(const task& work, std::size_t offset) noexcept {

@@ -53,6 +53,13 @@ enum class task_location : std::uint8_t {
 /// The name and sizes of a pool, for an error message that is only built if somebody asks for it.
 using pool_description = std::shared_ptr<const std::string>;
 
+/// What an operation that a coroutine has started means to that coroutine.
+enum class await_role : std::uint8_t {
+  callback,  ///< It does not wait for the operation.
+  optional,  ///< The operation may end without the task.
+  required
+};
+
 /// See `task_info`.
 struct task_ids {
   std::uint64_t own = 0, parent = 0;
@@ -76,7 +83,8 @@ struct task_progress {
   std::shared_ptr<task_owner> pool{};  ///< Null unless one holds or runs it.
   std::uint32_t blocked_thread = 0;    ///< See mark_blocked().
   bool has_timeout = false;
-  bool expires = false;  ///< It will not wait to start for ever.
+  bool expires = false;    ///< It will not wait to start for ever.
+  bool times_out = false;  ///< By a timeout of its own, its group's or its parent's.
 };
 
 /// Told once that a record has its outcome.
@@ -113,7 +121,12 @@ class task_record : public recycled {
   void retain() noexcept { references_.fetch_add(1, relaxed); }
   void release() noexcept {
     // Each holder's writes happen before the last one's delete. A sole holder has nobody to tell.
-    if (references_.load(acquire) == 1 || references_.fetch_sub(1, acq_rel) == 1) delete this;
+    const std::uint64_t before = references_.load(acquire) == 1 ? 1 : references_.fetch_sub(1, acq_rel);
+    if (before == 1) {
+      delete this;
+    } else if (before % was_shared_weakly == 1) [[unlikely]] {
+      leave_to_weak_holders();
+    }
   }
 
   // For the holder of the future.
@@ -241,7 +254,16 @@ class task_record : public recycled {
   [[nodiscard]] virtual bool function_has_destructor() const noexcept { return true; }
 
  private:
+  friend class weak_record;
   using phase = task_phase;
+
+  // `references_` has the owners' count, then a bit that the last owner clears, then the weak holders' count.
+  static constexpr std::uint64_t was_shared_weakly = std::uint64_t{1} << 32U,
+                                 weak_unit = 2 * was_shared_weakly;
+  void retain_weakly() noexcept;
+  void release_weakly() noexcept;
+  bool try_retain() noexcept;
+  void leave_to_weak_holders() noexcept;
 
   bool drop(drop_reason reason, pool_description pool, task_owner* timed_out_in) noexcept;
   void cut_short(task_owner& pool, pool_description description) noexcept;
@@ -251,7 +273,7 @@ class task_record : public recycled {
   record_listener* publish() noexcept;
   static void tell(record_listener* listeners, bool on_worker, const task_owner* pool = nullptr);
 
-  atomic<std::uint32_t> references_{1};
+  atomic<std::uint64_t> references_{1};
   std::unique_ptr<record_extras> extras_;  // Belongs to the holder of the task.
   atomic<bool> ready_{false};
 

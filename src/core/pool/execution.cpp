@@ -36,7 +36,7 @@ class watched_run {
   watched_run& operator=(const watched_run&) = delete;
 
   ~watched_run() {
-    self_.current.show({.origin = self_.current.shown().origin, .is_handler = is_handler_});
+    self_.current.hide_task();
     self_.current.since.set(never);
   }
 

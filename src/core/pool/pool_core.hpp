@@ -117,8 +117,10 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
   [[nodiscard]] bool terminates_on_throw() const noexcept final {
     return on_throw_ == after_throw::terminate;
   }
-  /// Whether the pool is measured, has observers, or terminates on a throw. Each task then has ids.
+  /// Whether the pool is measured, has observers, or terminates on a throw.
   [[nodiscard]] bool instrumented() const noexcept { return instrumented_; }
+  /// Whether even a task that has no record gets ids.
+  [[nodiscard]] bool identifies_tasks() const noexcept { return identifies_tasks_; }
   /// Whether some gate has `applies_to_plain_tasks`.
   [[nodiscard]] bool gates_every_task() const noexcept { return gates_every_task_; }
 
@@ -153,7 +155,7 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
   const std::shared_ptr<const os::inherited_attributes> attributes_;
   const float_environment floating_point_;
   const after_throw on_throw_;
-  const bool measured_, instrumented_;
+  const bool measured_, identifies_tasks_, instrumented_;
   bool gates_every_task_ = false;
   mutable process_guard process_;
   std::vector<pool_service*> services_, submission_services_;

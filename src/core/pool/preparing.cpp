@@ -99,7 +99,7 @@ bool prepare(pool_core& pool, task& work, std::optional<time_point> due) {
 
   task_record* record = task_access::record(work);
   if (record == nullptr) {
-    if (!pool.instrumented() || task_access::ids(work).own != 0) return true;
+    if (!pool.identifies_tasks() || task_access::ids(work).own != 0) return true;
     make_room(work, task_access::ids_offset);
     task_access::set_ids(work, new_task_ids());
     return true;

@@ -84,8 +84,8 @@ reservation reserve_before_making(pool_core& pool, const admission_request& requ
 
 inline bool needs_preparing(pool_core& pool, const task& work) noexcept {
   const task_record* record = task_access::record(work);
-  return pool.instrumented() || pool.decorator() || pool.gates_every_task() || inheritable_scopes() != 0 ||
-         (record != nullptr && record->extras_if_any() != nullptr);
+  return pool.identifies_tasks() || pool.decorator() || pool.gates_every_task() ||
+         inheritable_scopes() != 0 || (record != nullptr && record->extras_if_any() != nullptr);
 }
 
 /// Admits `work`, or says why not and leaves it. `policy`, if given, is set to the one then in force.

@@ -25,15 +25,12 @@ class activity {
   }
 
   /// The labels must last until the next call.
-  void show(const task_identity& job) noexcept {
+  [[gnu::always_inline]] void show(const task_identity& job) noexcept {
     show(job.origin, job.is_handler);
-    id_.set(job.ids.own);
-    parent_id_.set(job.ids.parent);
-    if (labels_.load(std::memory_order_relaxed) == nullptr)
-      return labels_.store(job.labels, std::memory_order_release);
-    const std::lock_guard lock(reading_);
-    labels_.store(job.labels, std::memory_order_release);
+    show_task(job.ids, job.labels);
   }
+  /// Leaves the origin, until the next job.
+  [[gnu::always_inline]] void hide_task() noexcept { show_task({}, nullptr); }
 
   /// Only the worker's own thread may use the labels.
   [[nodiscard]] task_identity shown() const noexcept {
@@ -55,6 +52,18 @@ class activity {
   reported<time_point> last_start{time_point::min()};
 
  private:
+  [[gnu::always_inline]] void show_task(task_ids ids, const task_options* labels) noexcept {
+    id_.set(ids.own);
+    parent_id_.set(ids.parent);
+    if (labels_.load(std::memory_order_relaxed) != nullptr) return replace_labels(labels);
+    labels_.store(labels, std::memory_order_release);
+  }
+
+  [[gnu::noinline]] void replace_labels(const task_options* labels) noexcept {
+    const std::lock_guard lock(reading_);
+    labels_.store(labels, std::memory_order_release);
+  }
+
   reported<std::source_location> origin_;
   reported<bool> is_handler_;
   reported<std::uint64_t> id_, parent_id_;

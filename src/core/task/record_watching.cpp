@@ -1,4 +1,4 @@
-// The parts of `task_record` that blocked waits use to describe a task and to follow its progress.
+// The parts of `task_record` that blocked waits and dumps use to describe a task and to follow its progress.
 
 #include "base/review_alarm.hpp"
 #include "base/wording.hpp"
@@ -16,6 +16,33 @@ bool has_timeout(const record_extras* extras) noexcept {
 }
 
 }  // namespace
+
+void task_record::retain_weakly() noexcept {
+  // With no owner left, the caller has a weak reference, and the bit has been cleared or is about to be.
+  const auto with_one_more = [](std::uint64_t seen) {
+    return (seen + weak_unit) | (seen % was_shared_weakly != 0 ? was_shared_weakly : 0);
+  };
+  for (std::uint64_t seen = references_.load(relaxed);
+       !references_.compare_exchange_weak(seen, with_one_more(seen), relaxed, relaxed);) {
+  }
+}
+
+void task_record::release_weakly() noexcept {
+  if (references_.fetch_sub(weak_unit, acq_rel) == weak_unit) delete this;
+}
+
+bool task_record::try_retain() noexcept {
+  for (std::uint64_t seen = references_.load(relaxed); seen % was_shared_weakly != 0;) {
+    if (references_.compare_exchange_weak(seen, seen + 1, relaxed, relaxed)) return true;
+  }
+  return false;
+}
+
+void task_record::leave_to_weak_holders() noexcept {
+  destroy_value();
+  error_ = nullptr;
+  if (references_.fetch_sub(was_shared_weakly, acq_rel) == was_shared_weakly) delete this;
+}
 
 task_place task_record::place_in(const task_owner& pool) noexcept {
   const std::lock_guard lock(guard_);
@@ -36,6 +63,9 @@ task_progress task_record::watch(bool end_matters) noexcept {
   const task_hook* supervisor = supervisor_of(*this);
   progress.expires = progress.has_timeout || (extras_ && extras_->options.max_wait) ||
                      (supervisor != nullptr && supervisor->deadline() != never);
+  progress.times_out = progress.has_timeout || find_hook(*this, [](const task_hook& hook) {
+                                                 return hook.deadline() != never;
+                                               }) != nullptr;
   return progress;
 }
 

@@ -6,17 +6,30 @@
 
 namespace millrace::detail {
 
+namespace {
+
+[[gnu::always_inline]] inline std::exception_ptr run_observed(task_record& record,
+                                                              observed_run* observed) noexcept {
+  if (observed != nullptr) [[unlikely]]
+    observed->begin();
+  std::exception_ptr error = record.run_body();
+  if (error) [[unlikely]]
+    error = unless_plain_cancellation(record, std::move(error));
+  if (observed != nullptr && !record.is_resumable) [[unlikely]]
+    observed->end(error);
+  return error;
+}
+
+}  // namespace
+
 std::exception_ptr run_in_frame(task_record& record, task_owner* pool, observed_run* observed) noexcept {
   const task_frame frame(&record, pool, frame_role::runs_body);
   std::exception_ptr error;
-  auto run = [&] {
-    if (observed != nullptr) observed->begin();
-    error = record.run_body();
-    if (error) error = unless_plain_cancellation(record, std::move(error));
-    if (observed != nullptr && !record.is_resumable) observed->end(error);
-  };
+  auto run = [&] { error = run_observed(record, observed); };
   const auto wraps = [&run](task_hook& hook) { return hook.call_in_scope({std::in_place, run}, true); };
-  if (find_hook(record, wraps) == nullptr) record.handed_back() ? call_without_inheritance(run) : run();
+  if (find_hook(record, wraps) != nullptr) return error;
+  if (!record.handed_back()) return run_observed(record, observed);
+  call_without_inheritance(run);
   return error;
 }
 

@@ -79,9 +79,9 @@ class handler_waiter final : public limiter_waiter {
     forward_cancellation(handler, [weak] {
       if (const auto live = weak.lock()) live->cancel();
     });
+    if (role_of(handler) != await_role::callback) note_awaited(weak);
     self->handler_.emplace(std::move(handler), nullptr);
     if (max_wait != std::chrono::nanoseconds::max()) self->expire_after(max_wait, weak);
-    if constexpr (may_resume_coroutine<Handler>) note_awaited(weak);
     start(self, std::move(home));
   }
 

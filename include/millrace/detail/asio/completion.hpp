@@ -255,16 +255,20 @@ void forward_cancellation(const Handler& handler, Cancel cancel) {
   });
 }
 
-/// The handler of a `co_await` has its coroutine's executor.
+/// The handler of a `co_await` in a task has that task's executor, and its cancellation slot.
 template <class Handler>
-concept may_resume_coroutine = std::same_as<asio::associated_executor_t<Handler>, asio::any_io_executor>;
+await_role role_of(const Handler& handler) noexcept {
+  const bool resumes = std::same_as<asio::associated_executor_t<Handler>, asio::any_io_executor> &&
+                       asio::get_associated_cancellation_slot(handler).is_connected();
+  return resumes ? await_role::required : await_role::callback;
+}
 
 /// `home` is for a task that never enters a pool's care.
 template <class T, class Handler>
 void complete_when_ready(result_ptr<T> record, Handler handler, pool_core* home = nullptr) {
   forward_cancellation(handler, [record] { record->cancel(); });
   task_record& state = *record;
-  note_awaited(state, may_resume_coroutine<Handler>);
+  note_awaited(state, role_of(handler));
   auto* listener = new result_listener<T, Handler>(std::move(record), std::move(handler), home);
   if (!state.listen(*listener)) listener->on_ready(false);
 }
