@@ -43,7 +43,7 @@ class Millrace(ConanFile):
 
     def generate(self) -> None:
         toolchain = CMakeToolchain(self)
-        for part in ("TESTS", "EXAMPLES", "PROMETHEUS", "ADMIN", "CRON", "STACKTRACE"):
+        for part in ("TESTS", "EXAMPLES", "PROMETHEUS", "ADMIN", "CRON", "STACKTRACE", "OPENTELEMETRY"):
             toolchain.cache_variables[f"MILLRACE_BUILD_{part}"] = False
         toolchain.generate()
         CMakeDeps(self).generate()

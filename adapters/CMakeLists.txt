@@ -47,6 +47,9 @@ if((PROJECT_IS_TOP_LEVEL OR MILLRACE_BUILD_STACKTRACE) AND CMAKE_SYSTEM_NAME STR
     find_package(libbacktrace MODULE QUIET)
   endif()
 endif()
+if(PROJECT_IS_TOP_LEVEL OR MILLRACE_BUILD_OPENTELEMETRY)
+  find_package(opentelemetry-cpp CONFIG QUIET COMPONENTS api)
+endif()
 
 set(millrace_adapters "")
 millrace_adapter(lockfree)
@@ -57,4 +60,5 @@ millrace_adapter(admin TARGETS millrace::prometheus Boost::json
 millrace_adapter(cron TARGETS cctz::cctz NEEDS "cctz (Debian: libcctz-dev)")
 millrace_adapter(stacktrace TARGETS libbacktrace::libbacktrace
                  NEEDS "the Linux OS layer, glibc 2.35 and libbacktrace (Debian: part of g++)")
+millrace_adapter(opentelemetry TARGETS opentelemetry-cpp::api NEEDS "opentelemetry-cpp")
 set(millrace_adapters ${millrace_adapters} PARENT_SCOPE)

@@ -29,14 +29,16 @@ These test the library with Boost 1.81, on an x86-64 machine:
 
 And these test how it fits with other software:
 
-  boost183   the suites that use Asio, with Boost 1.83
-  ecosystem  Cobalt, Boost.Redis and the rest of docs/ecosystem.md: Clang 19, Boost 1.91, and a Redis server
-  conan      the Conan recipe, against the system's Boost
+  boost183       the suites that use Asio, with Boost 1.83
+  ecosystem      Cobalt, Boost.Redis and the rest of docs/ecosystem.md: Clang 19, Boost 1.91, and a Redis server
+  opentelemetry  that component, with OpenTelemetry's SDK, and as an installed package
+  conan          the Conan recipe, against the system's Boost
 
-GCC 14, Boost 1.83 and 1.91, zig, CMake 4 and Conan come from conda-forge, through micromamba, and are
-kept in ~/.cache/millrace. To use environments of your own, set MILLRACE_GCC14_PREFIX (gxx_linux-64),
+GCC 14, Boost 1.83 and 1.91, zig, CMake 4, OpenTelemetry and Conan come from conda-forge, through micromamba,
+and are kept in ~/.cache/millrace. To use environments of your own, set MILLRACE_GCC14_PREFIX (gxx_linux-64),
 MILLRACE_BOOST183_PREFIX (libboost-headers), MILLRACE_BOOST191_PREFIX (libboost-devel),
-MILLRACE_ZIG_PREFIX, MILLRACE_CMAKE_PREFIX and MILLRACE_CONAN_PREFIX.
+MILLRACE_ZIG_PREFIX, MILLRACE_CMAKE_PREFIX, MILLRACE_OPENTELEMETRY_PREFIX (libopentelemetry-cpp) and
+MILLRACE_CONAN_PREFIX.
 END
 }
 
@@ -163,6 +165,18 @@ matrix_ecosystem() {
   build_and_test build-matrix/ecosystem
 }
 
+matrix_opentelemetry() {
+  need_packages "${library_packages[@]}" "${gtest_packages[@]}" python3
+  need_conda opentelemetry libopentelemetry-cpp=1.27
+  # The SDK's libraries need the libstdc++ beside them.
+  configure_tests build-matrix/opentelemetry -DCMAKE_PREFIX_PATH="$prefix" \
+    -DCMAKE_EXE_LINKER_FLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib" \
+    -DMILLRACE_BUILD_{EXAMPLES,LOCKFREE,BEAST,PROMETHEUS,ADMIN,CRON,STACKTRACE}=OFF \
+    -DMILLRACE_BUILD_OPENTELEMETRY=ON -DMILLRACE_TEST_SUITES='opentelemetry;package'
+  build_and_test build-matrix/opentelemetry
+  run_tests build-matrix/opentelemetry --tests-regex '^package.opentelemetry$'
+}
+
 # A Conan home of its own, with no remote.
 matrix_conan() {
   need_packages "${library_packages[@]}"
@@ -177,6 +191,7 @@ matrix_conan() {
 
 case ${1:-} in
   -h | --help) usage ;;
-  '') run_stages matrix_ gcc12 gcc14 clang16 clang19 arm64 x86 windows musl macos libcxx boost183 ecosystem conan ;;
+  '') run_stages matrix_ gcc12 gcc14 clang16 clang19 arm64 x86 windows musl macos libcxx boost183 ecosystem \
+    opentelemetry conan ;;
   *) run_stages matrix_ "$@" ;;
 esac

@@ -33,7 +33,7 @@ configure_port() {
   # With no precompiled header, a missing #include shows.
   configure_tests "$dir" "${options[@]}" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
     -DGTest_DIR="$dir/deps/lib/cmake/GTest" -DBoost_INCLUDE_DIR="$dir/deps/include" \
-    -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON,STACKTRACE}=OFF \
+    -DMILLRACE_BUILD_{EXAMPLES,PROMETHEUS,ADMIN,CRON,STACKTRACE,OPENTELEMETRY}=OFF \
     -DMILLRACE_TEST_SUITES='core;wait;limits;groups;time;io;observe;process' "${@:2}"
 }
 

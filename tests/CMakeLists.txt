@@ -1,7 +1,8 @@
 # One more suite, ecosystem, needs a newer Boost and a Redis server, and is built only when it is named.
 # base and api have too few tests for programs of their own, so core builds them.
 set(suites core locals wait limits groups time io sizing asio_support observe process
-    layers servers adapters beast stacktrace interleavings contention stress compatibility docs package)
+    layers servers adapters beast stacktrace opentelemetry
+    interleavings contention stress compatibility docs package)
 set(MILLRACE_TEST_SUITES "" CACHE STRING "The directories of tests/ to build, as a list; empty for all")
 if(MILLRACE_TEST_SUITES)
   set(suites ${MILLRACE_TEST_SUITES})

@@ -19,6 +19,10 @@ class AdapterOptions(unittest.TestCase):
         output = Project(SOURCE_DIR).configure(*LIBRARY_ONLY, "-DCMAKE_DISABLE_FIND_PACKAGE_cctz=ON")
         self.assertIn("Skipping millrace::cron, which needs cctz", output)
 
+    def test_stacktrace_is_skipped_with_the_portable_layer(self) -> None:
+        output = Project(SOURCE_DIR).configure(*LIBRARY_ONLY, "-DMILLRACE_PORTABLE_OS=ON")
+        self.assertIn("Skipping millrace::stacktrace, which needs the Linux OS layer", output)
+
     def test_one_that_was_asked_for_is_an_error(self) -> None:
         output = Project(SOURCE_DIR).configure(*LIBRARY_ONLY, NO_PROMETHEUS, "-DMILLRACE_BUILD_ADMIN=ON", succeeds=False)
         self.assertIn("prometheus-cpp", output)

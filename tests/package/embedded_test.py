@@ -27,7 +27,8 @@ class Embedded(unittest.TestCase):
         self.assertEqual(project.build_and_run("consumer"), CONSUMER_OUTPUT)
 
         cache = (project.build_dir / "CMakeCache.txt").read_text()
-        for part in ("TESTS", "EXAMPLES", "BENCHMARKS", "LOCKFREE", "BEAST", "PROMETHEUS", "ADMIN", "CRON"):
+        adapters = ("LOCKFREE", "BEAST", "PROMETHEUS", "ADMIN", "CRON", "STACKTRACE", "OPENTELEMETRY")
+        for part in ("TESTS", "EXAMPLES", "BENCHMARKS", *adapters):
             self.assertIn(f"MILLRACE_BUILD_{part}:BOOL=OFF", cache)
 
         prefix = scratch_dir()

@@ -55,6 +55,8 @@ class Installed(unittest.TestCase):
         project = consumer()
         headers = sorted((self.prefix / "include" / "millrace").glob("*.hpp"))
         self.assertIn("millrace.hpp", [header.name for header in headers])
+        # Its dependency is not on the default path. opentelemetry_test.py covers it.
+        headers = [header for header in headers if header.name != "opentelemetry.hpp"]
         flags = self.pkg_config("--cflags")
         for header in headers:
             with self.subTest(header.name):
@@ -83,6 +85,13 @@ class Installed(unittest.TestCase):
             "-DCOMPONENTS=cron", "-DCMAKE_DISABLE_FIND_PACKAGE_cctz=ON", prefix=self.prefix, succeeds=False
         )
         self.assertIn("needs cctz", output)
+
+    @unittest.skipUnless("stacktrace" in ADAPTERS, "the stacktrace adapter was not built")
+    def test_stacktrace_names_what_it_needs(self) -> None:
+        output = consumer("plugin").configure(
+            "-DCOMPONENTS=stacktrace", "-DCMAKE_DISABLE_FIND_PACKAGE_libbacktrace=ON", prefix=self.prefix, succeeds=False
+        )
+        self.assertIn("needs libbacktrace", output)
 
     def test_a_component_that_is_not_installed_is_named(self) -> None:
         core = install_and_move("--component", "core")

@@ -15,6 +15,14 @@
 #ifdef WITH_CRON
 #include <millrace/cron.hpp>
 #endif
+#ifdef WITH_STACKTRACE
+#include <unistd.h>
+#include <millrace/stacktrace.hpp>
+#endif
+#ifdef WITH_OPENTELEMETRY
+#include <opentelemetry/trace/provider.h>
+#include <millrace/opentelemetry.hpp>
+#endif
 
 std::string use_adapters() {
   std::string worked;
@@ -33,6 +41,14 @@ std::string use_adapters() {
 #endif
 #ifdef WITH_CRON
   if (millrace::cron("@daily", "Asia/Tokyo")({})) worked += "cron;";
+#endif
+#ifdef WITH_STACKTRACE
+  if (!millrace::read_stacks()(gettid()).empty()) worked += "stacktrace;";
+#endif
+#ifdef WITH_OPENTELEMETRY
+  millrace::use_task_local_context();
+  const auto tracer = opentelemetry::trace::Provider::GetTracerProvider()->GetTracer("plugin");
+  if (millrace::trace_tasks(tracer)) worked += "opentelemetry;";
 #endif
   return worked;
 }
