@@ -2,7 +2,10 @@
 
 #include "stacktrace/stacks.hpp"
 #include "support/gate.hpp"
+#include "support/mentions.hpp"
 #include "support/test_pool.hpp"
+
+#include <millrace/clock.hpp>
 
 #include <atomic>
 #include <mutex>
@@ -12,6 +15,7 @@ namespace {
 
 using millrace::test::eventually;
 using millrace::test::gate;
+using millrace::test::mentions;
 using millrace::test::test_pool;
 
 constexpr std::size_t line_of_lock = __LINE__ + 3;
@@ -73,6 +77,40 @@ TEST_F(StuckTask, AnswersSeveralReadersAtOnce) {
   }
   readers.clear();
   EXPECT_EQ(right, 200);
+}
+
+TEST_F(StuckTask, IsInADumpThatAsksForStacks) {
+  EXPECT_TRUE(pool.dump().workers.at(0).stack.empty());
+  EXPECT_TRUE(
+      mentions(to_string(pool.dump({.stacks = true})), "frames_test.cpp:" + std::to_string(line_of_lock)));
+}
+
+// Quoted in docs/tracing.md.
+millrace::pool_options options_with_stacks() {
+  return {.watchdog = millrace::watchdog_options{}, .stacks = millrace::read_stacks()};
+}
+
+TEST(StackFrames, AreInTheReportOfALongTask) {
+  std::mutex account;
+  std::atomic<int> thread = 0;
+  std::promise<frames> reported;
+  std::future<frames> report = reported.get_future();
+  const auto clock = std::make_shared<millrace::manual_clock>();
+  millrace::pool_options options = options_with_stacks();
+  options.clock = clock;
+  options.stacks = patient_reader();
+  options.watchdog->on_report = [&](const millrace::watchdog_report& made) {
+    reported.set_value(made.stack);
+  };
+  test_pool pool(options);
+  const std::lock_guard held(account);
+  pool.execute([&] { update_account(account, thread); });
+  ASSERT_TRUE(eventually([&] { return thread != 0 && is_asleep(thread); }));
+
+  clock->advance(*options.watchdog->long_task * 2);
+  ASSERT_EQ(report.wait_for(millrace::test::patience), std::future_status::ready);
+  const frames stack = report.get();
+  EXPECT_NE(find_frame(stack, "update_account"), nullptr) << text_of(stack);
 }
 
 TEST(StackFrames, OnlyTheInnermostOfADeepStackAreKept) {

@@ -99,6 +99,15 @@ TEST(StackSignal, WorkersAnswerInAProgramThatHadBlockedIt) {
   EXPECT_FALSE(read(worker).empty());
 }
 
+/// Fills its frames with bytes that are no address, so that a wrong step of the unwinder crashes.
+[[gnu::noinline]] void throw_from_below(int levels) {
+  std::array<char, 200> filler{};
+  filler.fill(0x55);
+  if (levels == 0) throw std::runtime_error("thrown");
+  if (levels > 0) throw_from_below(levels - 1);
+  asm volatile("" : : "r"(filler.data()) : "memory");
+}
+
 TEST(StackSignal, AThreadThatThrowsAndAllocatesIsUnharmed) {
   const auto read = patient_reader(1);
   std::atomic<bool> done = false;
@@ -106,16 +115,16 @@ TEST(StackSignal, AThreadThatThrowsAndAllocatesIsUnharmed) {
     while (!done) {
       try {
         const std::string cleaned_up(100, 'x');
-        throw std::runtime_error(cleaned_up);
+        throw_from_below(2);
       } catch (const std::runtime_error&) {
         // Ignored: only the unwinding matters.
       }
     }
   });
   int answers = 0;
-  for (int round = 0; round < 1000; ++round) answers += static_cast<int>(read(busy.number()).size());
+  for (int round = 0; round < 2000; ++round) answers += static_cast<int>(read(busy.number()).size());
   done = true;
-  EXPECT_EQ(answers, 1000);
+  EXPECT_EQ(answers, 2000);
 }
 
 TEST(StackSignal, ErrnoIsKept) {

@@ -3,8 +3,10 @@
 #include "short_name.hpp"
 
 #include <backtrace.h>
+#include <pthread.h>
 
 #include <boost/core/demangle.hpp>
+#include <mutex>
 #include <string_view>
 
 namespace millrace::detail {
@@ -13,10 +15,16 @@ namespace {
 /// Missing debug information is one of these, and only leaves a frame's fields empty.
 void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
 
+// Guards the next. Without it, readers would each load, and leak, a copy of what they need at the same time.
+constinit std::mutex symbols_mutex;
+
 /// One for the process, since libbacktrace cannot free it.
 backtrace_state* debug_information() {
-  static backtrace_state* const state =
-      backtrace_create_state(nullptr, /*threaded=*/1, ignore_error, nullptr);
+  static backtrace_state* const state = [] {
+    const auto unlock = [] { symbols_mutex.unlock(); };
+    pthread_atfork([] { symbols_mutex.lock(); }, unlock, unlock);
+    return backtrace_create_state(nullptr, /*threaded=*/0, ignore_error, nullptr);
+  }();
   return state;
 }
 
@@ -51,6 +59,7 @@ std::vector<stack_frame> source_lines_at(std::uintptr_t address) {
 
 void resolve_address(std::uintptr_t address, std::vector<resolved_frame>& frames) {
   if (debug_information() == nullptr) return;
+  const std::lock_guard lock(symbols_mutex);
   const std::string symbol = symbol_at(address);
   std::vector<stack_frame> lines = source_lines_at(address);
   if (lines.empty()) lines.emplace_back();
