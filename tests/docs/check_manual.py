@@ -74,6 +74,8 @@ def code(compile_commands: str) -> Verdicts:
     for unit in [source for source in built if source.parent.name == "Unity"]:
         built |= set(map(Path, re.findall(r'^#include "(.+)"$', read(unit), re.MULTILINE)))
     built |= set(ROOT.glob("tests/ecosystem/*.cpp"))  # The matrix builds these, with a newer Boost.
+    built |= set(ROOT.glob("tests/opentelemetry/*.cpp"))  # And these, with OpenTelemetry.
+    built |= set(ROOT.glob("tests/stacktrace/*.cpp"))  # And these, which not every system can.
     sources = [unindented(read(source)) for source in built if source.exists()]
     for page in pages():
         for language, block in FENCE.findall(read(page)):

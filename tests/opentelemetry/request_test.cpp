@@ -41,6 +41,8 @@ TEST_F(TracedRequest, AcrossTwoPoolsAndACoAwaitIsOneTrace) {
   thread_pool_executor front(traced({.core_threads = 2}));
   thread_pool_executor back(traced({.core_threads = 2}));
   start_request("r", front, back, [] {}).get();
+  front.join();
+  back.join();
   EXPECT_EQ(ended_paths(), paths_of_request("r"));
 }
 
@@ -57,6 +59,8 @@ TEST_F(TracedRequest, NeverSharesATraceWithAConcurrentOne) {
   ASSERT_TRUE(eventually([&] { return back.stats().accepted == requests.size(); }));
   database.open();
   for (future<void>& request : requests) request.get();
+  front.join();
+  back.join();
   EXPECT_EQ(ended_paths(), expected);
 
   std::set<std::string> traces;

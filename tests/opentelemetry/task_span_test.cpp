@@ -111,9 +111,11 @@ millrace::pool_options traced_options(const tracer_ptr& tracer) {
 }
 
 asio::awaitable<void> serve(tracer_ptr tracer, millrace::thread_pool_executor& images) {
-  const trace::Scope scope(tracer->StartSpan("GET /thumbnail"));
+  const auto span = tracer->StartSpan("GET /thumbnail");
+  const trace::Scope scope(span);
   co_await images.submit({.name = "decode"}, [] {});
   co_await images.submit({.name = "resize"}, [] {});
+  span->End();
 }
 
 TEST_F(TaskSpan, IsAsTheManualShows) {
