@@ -114,7 +114,7 @@ TEST(StackSignal, AThreadThatThrowsAndAllocatesIsUnharmed) {
   numbered_thread busy([&] {
     while (!done) {
       try {
-        const std::string cleaned_up(100, 'x');
+        [[maybe_unused]] const std::string cleaned_up(100, 'x');
         throw_from_below(2);
       } catch (const std::runtime_error&) {
         // Ignored: only the unwinding matters.

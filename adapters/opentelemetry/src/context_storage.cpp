@@ -77,7 +77,7 @@ class task_local_storage final : public otel::context::RuntimeContextStorage {
   Context GetCurrent() noexcept override { return stored_here().current; }
 
   otel::nostd::unique_ptr<Token> Attach(const Context& context) noexcept override {
-    return otel::nostd::unique_ptr<Token>(new scoped_token(context));
+    return std::unique_ptr<Token>(std::make_unique<scoped_token>(context));
   }
 
   /// `~Token` calls this too, when the token is no longer a `scoped_token` and its scope has ended.
