@@ -13,6 +13,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <memory>
 #include <stdexcept>
 
 namespace stack_tests {
@@ -111,7 +112,8 @@ TEST(StackSignal, WorkersAnswerInAProgramThatHadBlockedIt) {
 TEST(StackSignal, AThreadThatThrowsAndAllocatesIsUnharmed) {
   const auto read = patient_reader(1);
   std::atomic<bool> done = false;
-  numbered_thread busy([&] {
+  gate finished;
+  numbered_thread busy([&, linger = finished.waiter()] {
     while (!done) {
       try {
         [[maybe_unused]] const std::string cleaned_up(100, 'x');
@@ -120,11 +122,32 @@ TEST(StackSignal, AThreadThatThrowsAndAllocatesIsUnharmed) {
         // Ignored: only the unwinding matters.
       }
     }
+    linger();
   });
-  int answers = 0;
-  for (int round = 0; round < 2000; ++round) answers += static_cast<int>(read(busy.number()).size());
+  for (int round = 0; round < 2000; ++round) read(busy.number());
   done = true;
-  EXPECT_EQ(answers, 2000);
+  EXPECT_TRUE(finished.await_arrivals());
+  EXPECT_EQ(read(busy.number()).size(), 1U);
+  finished.open();
+}
+
+TEST(StackSignal, AThreadHasNoFramesUntilItsExceptionIsCaught) {
+  gate unwinding;
+  gate caught;
+  numbered_thread thrower([first = unwinding.waiter(), second = caught.waiter()] {
+    try {
+      const std::shared_ptr<void> cleanup(nullptr, [&](void*) { first(); });
+      throw_from_below(0);
+    } catch (const std::runtime_error&) {
+      second();
+    }
+  });
+  EXPECT_TRUE(unwinding.await_arrivals());
+  EXPECT_TRUE(patient_reader()(thrower.number()).empty());
+  unwinding.open();
+  EXPECT_TRUE(caught.await_arrivals());
+  EXPECT_FALSE(patient_reader()(thrower.number()).empty());
+  caught.open();
 }
 
 TEST(StackSignal, ErrnoIsKept) {

@@ -12,6 +12,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <exception>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -33,16 +34,6 @@ struct stack_slot {
 
 constinit std::array<stack_slot, 64> slots;
 
-/// These overwrite their saved registers just before they jump to a catch block or a destructor. Unwinding
-/// through one at that moment would follow wild pointers.
-bool delivers_exception(std::uintptr_t function) noexcept {
-  const auto is = [function](auto* candidate) {
-    return function == reinterpret_cast<std::uintptr_t>(candidate);
-  };
-  return is(_Unwind_RaiseException) || is(_Unwind_Resume) || is(_Unwind_Resume_or_Rethrow) ||
-         is(_Unwind_ForcedUnwind);
-}
-
 _Unwind_Reason_Code record_frame(_Unwind_Context* frame, void* destination) {
   stack_slot& slot = *static_cast<stack_slot*>(destination);
   int was_interrupted = 0;
@@ -54,15 +45,15 @@ _Unwind_Reason_Code record_frame(_Unwind_Context* frame, void* destination) {
   }
   // A return address may belong to the line after the call.
   slot.addresses[slot.depth++] = was_interrupted != 0 ? address : address - 1;
-  const bool is_last = slot.depth == capture_depth || delivers_exception(_Unwind_GetRegionStart(frame));
-  return is_last ? _URC_END_OF_STACK : _URC_NO_REASON;
+  return slot.depth == capture_depth ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-/// With glibc 2.35 and GCC 12's runtime, the unwinder neither locks nor allocates.
 void fill(stack_slot& slot) noexcept {
   slot.depth = 0;
   slot.passed_handler = false;
-  _Unwind_Backtrace(record_frame, &slot);
+  // A thread that throws is inside the unwinder already. It may hold the unwinder's lock, where that has one,
+  // or have overwritten its saved registers in order to jump to a catch block.
+  if (std::uncaught_exceptions() == 0) _Unwind_Backtrace(record_frame, &slot);
 }
 
 /// Answers every reader, since signals that are pending together arrive as one.

@@ -15,7 +15,7 @@ inline constexpr std::size_t capture_depth = 256;
 /// has another handler.
 void claim_signal(int signal);
 
-/// An address inside each of the thread's calls, innermost first. Empty if it does not answer in time.
+/// An address inside each of the thread's calls, innermost first. Empty if it is throwing, or is late.
 std::vector<std::uintptr_t> capture_stack(int thread, int signal, std::chrono::milliseconds timeout);
 
 }  // namespace millrace::detail
