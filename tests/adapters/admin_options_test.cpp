@@ -9,6 +9,7 @@
 #include <iostream>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 namespace {
 
@@ -39,6 +40,12 @@ TEST(AdminOptions, ServesOnLoopbackByDefault) {
   EXPECT_THROW(admin.add(pool), std::invalid_argument);
   EXPECT_TRUE(admin.remove(pool.name()));
   EXPECT_FALSE(admin.remove(pool.name()));
+}
+
+TEST(AdminOptions, EmptyBracesAreTheDefaults) {
+  static_assert(!std::is_copy_constructible_v<admin_server> && !std::is_move_constructible_v<admin_server>);
+  const admin_server admin({});
+  EXPECT_THAT(admin.url(), HasSubstr("//127.0.0.1:"));
 }
 
 // The port is taken on loopback, so no attempt here can end up listening on every interface.

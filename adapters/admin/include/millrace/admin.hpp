@@ -51,7 +51,8 @@ class admin_server {
   /// Listens before it returns. A bad option throws `std::invalid_argument` naming it; a failure to listen
   /// throws `boost::system::system_error` naming the address.
   explicit admin_server(admin_options options = {});
-  admin_server(const admin_server&) = delete;
+  // Volatile, so that `{}` cannot bind to it and `admin_server admin({})` has one meaning.
+  admin_server(const volatile admin_server&) = delete;
   admin_server& operator=(const admin_server&) = delete;
 
   /// Closes every connection and joins the thread. Not to be called from `on_change`.
