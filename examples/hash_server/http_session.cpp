@@ -61,7 +61,9 @@ asio::awaitable<std::optional<answer>> hash_for(connection& client, service& sha
   if (first.index() != 0) co_return std::nullopt;
   auto& [failure, hex] = std::get<0>(first);
   if (failure) co_return explain_unhashed(failure, shared);
-  co_return answer{status::ok, std::move(hex)};
+  if (!hex)
+    co_return serving::shutting_down();  // The client is still there, so it was the pool that stopped.
+  co_return answer{status::ok, std::move(*hex)};
 }
 
 // Empty if the client has gone.

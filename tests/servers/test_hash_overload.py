@@ -42,7 +42,7 @@ class ClientsThatLeave(HashTest):
     def test_a_running_hash_stops(self) -> None:
         server, blocker = self.start_stuck()
         blocker.close()
-        server.wait_for(active=0, failed=1)
+        server.wait_for(active=0, completed=1, failed=0)
         self.assert_serving(server)
 
     def test_a_waiting_hash_gives_up_its_place(self) -> None:

@@ -20,6 +20,7 @@
 #include <exception>
 #include <functional>
 #include <iostream>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -77,7 +78,7 @@ struct phase {
 
 // One connection for the whole phase, since a refusal must leave it open.
 void run_client(std::uint16_t port, const phase& load, const std::string& body, observations& seen) {
-  const std::string expected = hashing::sha256_hex({&body, 1}, load.rounds);
+  const std::optional<std::string> expected = hashing::sha256_hex({&body, 1}, load.rounds);
   http::request<http::string_body> request(http::verb::post, "/hash?rounds=" + std::to_string(load.rounds),
                                            11, body);
   request.set(http::field::host, "127.0.0.1");
