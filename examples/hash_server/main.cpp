@@ -9,17 +9,15 @@
 #include <serving/settings.hpp>
 #include <serving/tcp_server.hpp>
 
-#ifdef HASH_SERVER_HAS_ADMIN
-#include <millrace/admin.hpp>
+#ifdef SERVING_HAS_ADMIN
 #include <millrace/settings.hpp>
+#include <serving/admin_port.hpp>
 #endif
 
 #include <boost/asio/io_context.hpp>
 #include <chrono>
-#include <cstdint>
 #include <exception>
 #include <iostream>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +27,6 @@ struct settings {
   serving::settings common{
       .port = 8080, .pool = {.name = "hash", .queue_capacity = 64}, .max_connections = 4096};
   hashing::limits limit;
-  std::optional<std::uint16_t> admin_port;
   std::string config_file;
 };
 
@@ -53,16 +50,12 @@ std::vector<serving::number_flag> own_flags(settings& chosen) {
                     chosen.limit.max_rounds),
       serving::flag("--upload-memory-mib", "Memory for all bodies together", hashing::max_body_mib, 1'000'000,
                     chosen.limit.upload_memory_mib),
-#ifdef HASH_SERVER_HAS_ADMIN
-      serving::optional_flag<std::uint16_t>(
-          "--admin-port", "Serve metrics and a live page; 0 picks a free port", 0, 65'535, chosen.admin_port),
-#endif
   };
 }
 
 std::vector<serving::text_flag> file_flags([[maybe_unused]] settings& chosen) {
   return {
-#ifdef HASH_SERVER_HAS_ADMIN
+#ifdef SERVING_HAS_ADMIN
       serving::file_flag("--config",
                          "The pool's settings, in the admin server's JSON; they override the flags",
                          chosen.config_file),
@@ -70,15 +63,10 @@ std::vector<serving::text_flag> file_flags([[maybe_unused]] settings& chosen) {
   };
 }
 
-void serve(settings chosen) {
-  if (chosen.admin_port) {
-    chosen.common.pool.timing = true;
-    chosen.common.pool.watchdog.emplace();
-  }
-
+void serve(const settings& chosen) {
   boost::asio::io_context io(1);  // Before the pool, which completes into it.
   millrace::thread_pool_executor pool(chosen.common.pool);
-#ifdef HASH_SERVER_HAS_ADMIN
+#ifdef SERVING_HAS_ADMIN
   if (!chosen.config_file.empty()) millrace::load_settings(pool, chosen.config_file);
 #endif
   hashing::service shared{pool, chosen.limit};
@@ -89,15 +77,13 @@ void serve(settings chosen) {
        .on_full = serving::when_full::close_quietest});
 
   std::string admin_line;
-#ifdef HASH_SERVER_HAS_ADMIN
-  std::optional<millrace::admin_server> admin;
-  if (chosen.admin_port) {
-    const auto audit = [](const millrace::admin_change& change) { std::cerr << to_string(change) + '\n'; };
-    admin.emplace(millrace::admin_options{.port = *chosen.admin_port, .on_change = audit});
+#ifdef SERVING_HAS_ADMIN
+  const auto admin = serving::open_admin_port(chosen.common.admin);
+  if (admin) {
     admin->add(pool);
     admin->add(shared.upload_memory);
     admin->add(server.connections());
-    admin_line = "admin page at " + admin->url() + '\n';
+    admin_line = serving::announcement(*admin, pool);
   }
 #endif
   std::cout << "listening on http://" << server.address() << '\n' << admin_line << std::flush;
@@ -110,6 +96,9 @@ void serve(settings chosen) {
 
 int main(int argc, char** argv) try {
   settings chosen;
+#ifdef SERVING_HAS_ADMIN
+  chosen.common.admin.offered = true;
+#endif
   if (const auto status = serving::parse_settings(argc, argv, description(), chosen.common, own_flags(chosen),
                                                   file_flags(chosen))) {
     return *status;

@@ -9,3 +9,6 @@ endif()
 
 millrace_program(ledger_server books.cpp http_session.cpp main.cpp orders.cpp requests.cpp sqlite.cpp
                  PRECOMPILED asio LIBRARIES serving Boost::json SQLite::SQLite3)
+if(TARGET millrace::admin)
+  target_link_libraries(ledger_server PRIVATE serving_admin)
+endif()

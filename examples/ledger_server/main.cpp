@@ -11,6 +11,10 @@
 #include <serving/settings.hpp>
 #include <serving/tcp_server.hpp>
 
+#ifdef SERVING_HAS_ADMIN
+#include <serving/admin_port.hpp>
+#endif
+
 #include <boost/asio/io_context.hpp>
 #include <chrono>
 #include <cstdint>
@@ -64,7 +68,18 @@ void serve(const settings& chosen) {
                              {.serve = serve_client,
                               .input_limit = 2 * std::size_t{serving::max_header_bytes},
                               .on_full = serving::when_full::close_quietest});
-  std::cout << "listening on http://" << server.address() << '\n' << std::flush;
+
+  std::string admin_line;
+#ifdef SERVING_HAS_ADMIN
+  const auto admin = serving::open_admin_port(chosen.common.admin);
+  if (admin) {
+    admin->add(pool);
+    admin->add(server.clients_pool());
+    admin->add(server.connections());
+    admin_line = serving::announcement(*admin, pool);
+  }
+#endif
+  std::cout << "listening on http://" << server.address() << '\n' << admin_line << std::flush;
 
   const serving::live_figures figures(pool, chosen.common.stats_period);
   server.run();
@@ -74,6 +89,9 @@ void serve(const settings& chosen) {
 
 int main(int argc, char** argv) try {
   settings chosen;
+#ifdef SERVING_HAS_ADMIN
+  chosen.common.admin.offered = true;
+#endif
   if (const auto status = serving::parse_settings(
           argc, argv, description, chosen.common, number_flags(chosen),
           {serving::file_flag("--database", "The SQLite file, created if need be", chosen.database)})) {

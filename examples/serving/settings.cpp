@@ -44,13 +44,28 @@ std::optional<int> parse_settings(int argc, const char* const* argv, const std::
   };
   numbers.insert(numbers.end(), own.begin(), own.end());
   files.push_back(growth_flag(pool.grow));
+  admin_settings& admin = common.admin;
+  if (admin.offered) {
+    numbers.push_back(optional_flag<std::uint16_t>(
+        "--admin-port", "Serve metrics and a live page; 0 picks a free port", 0, 65'535, admin.port));
+    files.push_back(
+        file_flag("--admin-token-file", "Holds the token that the admin port asks for", admin.token_file));
+  }
   if (const auto status = parse_flags(argc, argv, description, numbers, files)) return status;
 
   if (pool.core_threads && pool.max_threads && *pool.core_threads > *pool.max_threads) {
     std::cerr << "--core must not exceed --max\n";
     return 2;
   }
+  if (!admin.token_file.empty() && !admin.port) {
+    std::cerr << "--admin-token-file needs --admin-port\n";
+    return 2;
+  }
   pool.keep_alive = keep_alive;
+  if (admin.port) {
+    pool.timing = true;
+    pool.watchdog.emplace();
+  }
   return std::nullopt;
 }
 

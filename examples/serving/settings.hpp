@@ -12,6 +12,12 @@
 
 namespace serving {
 
+struct admin_settings {
+  bool offered = false;  ///< Whether the server has the flags --admin-port and --admin-token-file.
+  std::optional<std::uint16_t> port{};
+  std::string token_file{};
+};
+
 /// What every server's flags decide.
 struct settings {
   std::uint16_t port = 0;
@@ -20,6 +26,7 @@ struct settings {
   std::chrono::milliseconds idle_timeout = std::chrono::seconds(30);
   std::chrono::milliseconds grace = std::chrono::seconds(20);
   std::chrono::milliseconds stats_period{0};  ///< Zero for no live figures.
+  admin_settings admin{};
 };
 
 /// parse_flags() for the flags of `common`, and the server's `own`.

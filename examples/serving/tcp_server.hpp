@@ -38,6 +38,7 @@ class tcp_server {
 
   [[nodiscard]] asio::ip::tcp::endpoint address() const { return acceptor_.local_endpoint(); }
   [[nodiscard]] const millrace::limiter& connections() const noexcept { return connections_; }
+  [[nodiscard]] const millrace::pool_control& clients_pool() const noexcept { return clients_pool_; }
 
   /// Runs `io` on this thread. Returns when the last connection has ended and the pool has terminated.
   void run();
