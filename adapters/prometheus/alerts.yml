@@ -60,3 +60,46 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: More than 1% of the tasks of pool {{ $labels.pool }} wait over a second.
+
+      # The next four are one alert, with a cause each. None of them fires only because a task runs seldom.
+      - alert: MillracePeriodicTaskNotSucceeding
+        expr: millrace_periodic_ended_by_error > 0
+        for: 1m
+        labels: {severity: critical, cause: ended}
+        annotations:
+          summary: An error ended periodic task {{ $labels.task }} of pool {{ $labels.pool }}.
+
+      - alert: MillracePeriodicTaskNotSucceeding
+        expr: >
+          millrace_periodic_failures_in_a_row > 0
+          and changes(millrace_periodic_last_success_timestamp_seconds[5m]) == 0
+        for: 10m
+        labels: {severity: warning, cause: failing}
+        annotations:
+          summary: Periodic task {{ $labels.task }} of pool {{ $labels.pool }} threw, and has not succeeded since.
+
+      - alert: MillracePeriodicTaskNotSucceeding
+        expr: >
+          millrace_periodic_overdue_seconds > 600
+          and changes(millrace_periodic_runs_total[10m]) == 0
+        for: 1m
+        labels: {severity: warning, cause: overdue}
+        annotations:
+          summary: Periodic task {{ $labels.task }} of pool {{ $labels.pool }} is due, and does not start.
+
+      # A long run is healthy until it has cost a task two periods. A trigger has no period, so there the run
+      # must have lasted 6 hours, unless the task used to run more often than every 15 minutes.
+      - alert: MillracePeriodicTaskNotSucceeding
+        expr: >
+          millrace_periodic_running > 0
+          and changes(millrace_periodic_last_success_timestamp_seconds[5m]) == 0
+          and (
+            time() - millrace_periodic_last_success_timestamp_seconds > 2 * (millrace_periodic_period_seconds > 0)
+              and time() - millrace_periodic_scheduled_timestamp_seconds > 2 * millrace_periodic_period_seconds
+            or millrace_periodic_period_seconds == 0 and (
+              max_over_time(increase(millrace_periodic_runs_total[1h])[7h:15m]) > 4
+              or min_over_time(millrace_periodic_running[6h]) > 0 and millrace_periodic_running offset 6h > 0))
+        for: 15m
+        labels: {severity: warning, cause: hung}
+        annotations:
+          summary: A run of periodic task {{ $labels.task }} of pool {{ $labels.pool }} does not end.

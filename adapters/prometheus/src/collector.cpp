@@ -1,15 +1,13 @@
 #include <millrace/prometheus.hpp>
 
+#include "periodic_metrics.hpp"
+#include "sample_writer.hpp"
+
 #include <millrace/detail/stats_fields.hpp>
 #include <millrace/detail/utf8.hpp>
 
 #include <prometheus/client_metric.h>
-#include <prometheus/metric_type.h>
 #include <prometheus/text_serializer.h>
-#include <algorithm>
-#include <chrono>
-#include <cstddef>
-#include <limits>
 #include <string_view>
 
 namespace millrace {
@@ -17,53 +15,9 @@ namespace {
 
 using prometheus::ClientMetric;
 using prometheus::MetricFamily;
-using prometheus::MetricType;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
-double seconds(std::chrono::nanoseconds length) {
-  return length == std::chrono::nanoseconds::max() ? infinity : std::chrono::duration<double>(length).count();
-}
-
-/// Adds the samples of one pool or limiter to the families that all of them share.
-class sample_writer {
- public:
-  sample_writer(std::vector<MetricFamily>& families, const char* kind, const std::string& name)
-      : families_(families), source_{kind, detail::valid_utf8(name)} {}
-
-  ClientMetric& gauge(const char* name, const char* help, double value) {
-    ClientMetric& sample = add(name, help, MetricType::Gauge);
-    sample.gauge.value = value;
-    return sample;
-  }
-
-  ClientMetric& counter(const char* name, const char* help, double value) {
-    ClientMetric& sample = add(name, help, MetricType::Counter);
-    sample.counter.value = value;
-    return sample;
-  }
-
-  void durations(const char* name, const char* help, const histogram& source) {
-    auto& target = add(name, help, MetricType::Histogram).histogram;
-    target.sample_sum = source.sum.count();
-    for (std::size_t bucket = 0; bucket < histogram::bucket_count; ++bucket) {
-      target.sample_count += source.buckets[bucket];
-      target.bucket.push_back({target.sample_count, seconds(histogram::upper_bound(bucket))});
-    }
-  }
-
- private:
-  ClientMetric& add(const char* name, const char* help, MetricType type) {
-    auto family = std::ranges::find(families_, std::string_view(name), &MetricFamily::name);
-    if (family == families_.end()) family = families_.insert(family, {name, help, type, {}});
-    ClientMetric& sample = family->metric.emplace_back();
-    sample.label.push_back(source_);
-    return sample;
-  }
-
-  std::vector<MetricFamily>& families_;
-  ClientMetric::Label source_;
-};
+using prometheus_detail::infinity;
+using prometheus_detail::sample_writer;
+using prometheus_detail::seconds;
 
 void write_config(sample_writer& out, const pool_config& config) {
   out.gauge("millrace_core_threads", "Workers that the pool keeps when idle.",
@@ -138,6 +92,7 @@ std::vector<MetricFamily> prometheus_collector::Collect() const {
     write_config(out, config);
     write_stats(out, pool.stats());
     for (const tenant_stats& tenant : pool.tenants()) write_tenant(out, tenant);
+    write_periodic_tasks(out, pool.periodic_tasks());
     if (config.timing) write_timing(out, pool.timing());
   }
   for (const limiter_stats& stats : limiters()) {

@@ -32,6 +32,10 @@ inline constexpr auto gauge_fields = std::to_array<published_field<std::size_t p
      "Producers blocked or suspended until the queue has room."},
     {&pool_stats::held_back, "held_back", "millrace_held_back_tasks",
      "Tasks in the queue that wait for their turn under a key, a group or a tenant."},
+    {&pool_stats::coroutines, "coroutines", "millrace_coroutines",
+     "Coroutine tasks that have started and not ended."},
+    {&pool_stats::outstanding_work, "outstanding_work", "millrace_outstanding_work",
+     "Pending operations, coroutines and work guards, which keep a pool from terminating."},
 });
 
 inline constexpr auto counter_fields = std::to_array<published_field<std::uint64_t pool_stats::*>>({
