@@ -13,6 +13,7 @@ configure_file(src/page.cpp.in page.cpp @ONLY)
 add_library(millrace_admin
             src/access.cpp
             src/admin_server.cpp
+            src/dump_to_json.cpp
             src/http_server.cpp
             src/instances.cpp
             src/json_input.cpp
@@ -20,6 +21,7 @@ add_library(millrace_admin
             src/patch.cpp
             src/routes.cpp
             src/settings.cpp
+            src/to_json.cpp
             ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)
 add_library(millrace::admin ALIAS millrace_admin)
 target_include_directories(millrace_admin PRIVATE src)

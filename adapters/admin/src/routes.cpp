@@ -79,15 +79,13 @@ response patch(pool_control pool, const request& asked, instances& known, const 
   return json_response(pool, known);
 }
 
-bool wants_json(const request& asked) {
+response dump(const pool_control& pool, const request& asked) {
   std::vector<std::string> parameters;
   boost::algorithm::split(parameters, asked.query, [](char letter) { return letter == '&'; });
-  return std::ranges::count(parameters, "format=json") > 0 || asked.accept.starts_with("application/json");
-}
-
-response dump(const pool_control& pool, const request& asked) {
-  if (wants_json(asked)) return json_response(pool.dump());
-  return {.content_type = "text/plain; charset=utf-8", .body = detail::valid_utf8(to_string(pool.dump()))};
+  const auto has = [&](std::string_view wanted) { return std::ranges::count(parameters, wanted) > 0; };
+  const pool_dump taken = pool.dump({.stacks = has("stacks=1")});
+  if (has("format=json") || asked.accept.starts_with("application/json")) return json_response(taken);
+  return {.content_type = "text/plain; charset=utf-8", .body = detail::valid_utf8(to_string(taken))};
 }
 
 }  // namespace
