@@ -1,7 +1,8 @@
 # The page is compiled in, so that a program needs no files beside it.
 set(page_entries "")
-foreach(file index.html admin.css admin.js api.js chart.js dom.js draft.js entry.js figures.js format.js history.js
-             settings.js table.js tabs.js tenants.js workers.js)
+foreach(file index.html admin.css admin.js api.js chart.js dom.js draft.js dumps.js entry.js figures.js format.js
+             history.js limiters.js periodic.js settings.js stacks.js table.js tabs.js tenants.js trouble.js waits.js
+             wording.js workers.js)
   file(READ page/${file} content)
   string(REGEX REPLACE ".*[.]" "" type ${file})
   string(REPLACE index.html "" path /${file})

@@ -2,15 +2,23 @@
 
 import { call, currentToken, setToken } from "./api.js";
 import { byId, say, setText } from "./dom.js";
+import { dumpOf, fetchDumps } from "./dumps.js";
 import { charts } from "./figures.js";
 import { age } from "./format.js";
 import { FRESH_SECONDS, clock, histories, interrupt, previous, record } from "./history.js";
+import { fetchLimiters, showLimiters } from "./limiters.js";
+import { showPeriodic } from "./periodic.js";
 import { isEdited, observeSettings, onFormChange, showSettings } from "./settings.js";
+import { showStacks } from "./stacks.js";
+import { clearTables } from "./table.js";
 import { showTabs } from "./tabs.js";
-import { clearTenants, showTenants } from "./tenants.js";
-import { clearWorkers, fetchWorkers, showWorkersAge } from "./workers.js";
+import { showTenants } from "./tenants.js";
+import { troublesOf } from "./trouble.js";
+import { showWaits } from "./waits.js";
+import { showWorkers } from "./workers.js";
 
 const POLL_MS = 1000;
+const WRONG_TOKEN = "The token is wrong";
 const NO_ANSWER = "No answer from the server; trying again";
 
 let chosen = null;
@@ -25,7 +33,34 @@ function showStatus() {
   else if (failure) say("status", failure.text, failure.text !== "Connecting");
   else if (measured !== null) say("status", "Waiting for the server", true);
   setText(byId("age"), isLive() || measured === null || failure?.needsToken ? "" : `Figures are ${age(clock() - measured)}`);
-  byId("pool").classList.toggle("stale", !isLive());
+  document.body.classList.toggle("stale", !isLive());
+}
+
+function showSignIn(locked) {
+  const form = byId("sign-in");
+  const appears = locked && form.hidden;
+  const wrong = failure?.text === WRONG_TOKEN;
+  form.hidden = !locked;
+  say("token-problem", wrong ? WRONG_TOKEN : "", true);
+  form.elements.token.ariaInvalid = wrong;
+  if (appears) form.elements.token.focus();
+}
+
+function showWhy() {
+  const [worst, ...others] = isLive() ? troublesOf(chosen) : [];
+  const also = others.length > 0 ? ` Also: ${others.map(({ label }) => label).join(", ")}.` : "";
+  say("why", worst ? worst.why + also : isLive() ? "No sign of trouble." : "These figures are not live.", Boolean(worst));
+}
+
+function showTables() {
+  const samples = histories.get(chosen);
+  if (!samples) return;
+  const taken = dumpOf(chosen);
+  showWorkers(taken);
+  showWaits(taken);
+  showPeriodic(taken);
+  showTenants(samples.at(-1), previous(samples), taken);
+  showStacks(samples.at(-1));
 }
 
 function showControls() {
@@ -37,18 +72,19 @@ function show() {
   const locked = Boolean(failure?.needsToken);
   const samples = histories.get(chosen);
   const missing = !locked && !samples && measured !== null;
-  byId("sign-in").hidden = !locked;
+  showSignIn(locked);
   byId("pools").hidden = locked;
   byId("pool").hidden = locked || !samples;
   byId("empty").hidden = !missing || histories.size > 0;
   byId("gone").hidden = !missing || chosen === null;
   setText(byId("gone-name"), chosen ?? "");
+  showLimiters(locked);
   showStatus();
   showControls();
   if (!samples) return;
   for (const chart of charts) chart.draw(samples, isLive() ? samples.at(-1).time : clock());
-  showTenants(samples.at(-1), previous(samples));
-  showWorkersAge();
+  showWhy();
+  showTables();
 }
 
 // The page never moves to another pool by itself, since the operator may be about to change this one.
@@ -59,11 +95,9 @@ function followUrl() {
   if (name !== chosen) {
     chosen = name;
     document.title = `${name ?? "Pools"} · Millrace`;
-    clearWorkers();
-    clearTenants();
+    clearTables();
   }
-  if (histories.has(chosen)) fetchWorkers(chosen);
-  else clearWorkers();
+  fetchDumps(chosen, show);
   show();
 }
 
@@ -77,14 +111,15 @@ async function poll() {
   const token = currentToken();
   try {
     const pools = await call("pools");
-    if (pools.find((pool) => pool.name === chosen)?.instance !== histories.get(chosen)?.at(-1).instance) clearWorkers();
+    if (pools.find((pool) => pool.name === chosen)?.instance !== histories.get(chosen)?.at(-1).instance) clearTables();
     record(pools, asked);
     observeSettings([...histories.values()].map((samples) => samples.at(-1)));
     [measured, failure] = [asked, null];
+    fetchLimiters();
   } catch (error) {
     interrupt();
     if (error.status !== 401) failure = { text: error.status ? error.message : NO_ANSWER };
-    else if (token === currentToken()) failure = { text: token ? "The token is wrong" : "Not connected", needsToken: true };
+    else if (token === currentToken()) failure = { text: token ? WRONG_TOKEN : "Not connected", needsToken: true };
   }
   setTimeout(poll, POLL_MS);
   if (failure) show();
@@ -99,6 +134,7 @@ byId("sign-in").addEventListener("submit", (event) => {
   show();
 });
 
+byId("to-tables").addEventListener("click", () => byId("tables").scrollIntoView());
 addEventListener("hashchange", followUrl);
 onFormChange(showControls);
 // A server that has frozen gives no answer to redraw for.

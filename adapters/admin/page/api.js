@@ -12,9 +12,9 @@ export function setToken(text) {
 export const currentToken = () => token;
 export const pathOf = (name) => `pools/${encodeURIComponent(name)}`;
 
-// A capacity that a double would round keeps its digits, as text.
+// A whole number that a double would round keeps its digits, as text.
 const exact = (key, value, context) =>
-  key === "queue_capacity" && value > Number.MAX_SAFE_INTEGER ? (context?.source ?? value) : value;
+  ["queue_capacity", "id", "parent_id"].includes(key) && value > Number.MAX_SAFE_INTEGER ? (context?.source ?? value) : value;
 
 export async function call(path, options = {}) {
   const headers = { Accept: "application/json", ...(token && { Authorization: `Bearer ${token}` }) };

@@ -8,7 +8,7 @@ const LOST = { text: "The pool has restarted, and the change is lost", bad: true
 
 export class Draft {
   texts = {}; // What each field holds.
-  #bases = {}; // What it held before the operator typed.
+  #bases = {}; // For each field with an edit, what the server had when the edit began.
   #pool = null; // The server's latest word.
   #answered = -Infinity; // When the last change was answered.
   #sending = null; // The change on its way: its texts, its values and the pool before it.
@@ -23,29 +23,27 @@ export class Draft {
     if (this.#unanswered && this.#differences(this.#unanswered).length === 0) this.#confirm(Object.keys(this.#unanswered));
   }
 
-  // Puts the server's values in the fields, but for those that are edited, being sent or `focused`.
+  // Puts the server's values in the fields that have no edit, but for the one that is `focused`.
   refresh(focused) {
-    for (const name of NAMES) {
-      if (name === focused || this.#sending?.texts[name] !== undefined || this.isEdited(name)) continue;
-      this.texts[name] = this.#bases[name] = String(this.#pool[name]);
-    }
+    this.#endEdits();
+    for (const name of NAMES) if (name !== focused && !(name in this.#bases)) this.texts[name] = String(this.#pool[name]);
   }
 
+  // Typing begins an edit even if the text stays the same, since a focused field may be out of date.
   type(name, text) {
-    if (text === this.texts[name]) return;
+    this.#bases[name] ??= String(this.#pool[name]);
     this.texts[name] = text;
     this.#notice = null;
   }
 
   revert() {
     if (this.#sending) return;
-    this.texts = { ...this.#bases };
+    this.#bases = {};
     this.#notice = null;
   }
 
-  // A field that was typed in and restored is not edited, so sending the form cannot undo another's change.
   isEdited(name) {
-    return name in this.texts && !this.#means(name, this.#bases[name]) && !this.#means(name, String(this.#pool[name]));
+    return name in this.#bases && !this.#means(name, this.#bases[name]) && !this.#means(name, String(this.#pool[name]));
   }
 
   get edited() {
@@ -64,9 +62,10 @@ export class Draft {
   submit() {
     if (this.#sending) return undefined;
     const entries = this.edited.map((name) => ({ name, ...readEntry(name, this.texts[name]) }));
-    const mistakes = entries.flatMap(({ mistake }) => mistake ?? []);
-    if (entries.length === 0 || mistakes.length > 0) {
-      this.#notice = mistakes.length > 0 ? { text: mistakes.join(". "), bad: true } : { text: "Nothing to change" };
+    const wrong = entries.filter(({ mistake }) => mistake);
+    if (entries.length === 0 || wrong.length > 0) {
+      const text = wrong.map(({ mistake }) => mistake).join(". ");
+      this.#notice = text ? { text, bad: true, blames: wrong.map(({ name }) => name) } : { text: "Nothing to change" };
       return undefined;
     }
     const values = Object.fromEntries(entries.map(({ name, value }) => [name, value]));
@@ -93,9 +92,11 @@ export class Draft {
   fail({ status, message }) {
     this.#unanswered = status ? null : this.#sending.values;
     this.#sending = null;
-    this.#notice = { text: status ? message : "No answer; the change may or may not have been made", bad: true };
+    const text = status ? message : "No answer; the change may or may not have been made";
+    this.#notice = { text, bad: true, blames: NAMES.filter((name) => text.includes(name)) };
   }
 
+  // Its `blames`, if any, are the fields that are at fault.
   get outcome() {
     if (this.#sending) return { text: "Applying…" };
     if (this.edited.length > 0 && !this.#notice?.bad) return { text: "Not applied yet" };
@@ -114,6 +115,12 @@ export class Draft {
     return notes;
   }
 
+  // An edit ends for good once it matches the server, or what it began from, so that sending the form cannot
+  // undo another's change.
+  #endEdits() {
+    for (const name of NAMES) if (this.#sending?.texts[name] === undefined && !this.isEdited(name)) delete this.#bases[name];
+  }
+
   #means(name, text) {
     const { value } = readEntry(name, this.texts[name]);
     return this.texts[name].trim() === text || (value !== undefined && value === readEntry(name, text).value);
@@ -126,6 +133,7 @@ export class Draft {
   #follow(pool) {
     const restarted = pool.instance !== this.#pool?.instance;
     this.#pool = pool;
+    this.#endEdits();
     const undone = this.#differences(this.#made);
     if (undone.length > 0) this.#notice = restarted ? LOST : { text: "Changed since, from elsewhere" };
     for (const name of undone) delete this.#made[name];

@@ -9,12 +9,15 @@ export function count(value) {
   return value < 10000 ? plain(value) : compact.format(value);
 }
 
+// From how many seconds each unit is used, and its length.
+const UNITS = [[172800, 86400, "d"], [7200, 3600, "h"], [120, 60, "min"], [1, 1, "s"], [1e-3, 1e-3, "ms"], [0, 1e-6, "µs"]];
+
 export function duration(seconds) {
   if (typeof seconds !== "number") return seconds ?? "–";
   if (seconds === 0) return "0";
   const size = Math.abs(seconds);
-  const [scale, unit] = size >= 1 ? [1, "s"] : size >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
-  return `${plain(seconds * scale)} ${unit}`;
+  const [, length, unit] = UNITS.find(([from]) => size >= from);
+  return `${plain(seconds / length)} ${unit}`;
 }
 
 export function moment(seconds) {
@@ -26,7 +29,4 @@ export function place(origin) {
   return origin ? `${origin.file.split("/").slice(-2).join("/")}:${origin.line}` : "";
 }
 
-export function age(seconds) {
-  const [scale, unit] = seconds >= 7200 ? [3600, "h"] : seconds >= 120 ? [60, "min"] : [1, "s"];
-  return `${Math.floor(seconds / scale)} ${unit} old`;
-}
+export const age = (seconds) => `${seconds < 1 ? "0 s" : duration(Math.floor(seconds))} old`;

@@ -31,6 +31,7 @@ function draw(focused) {
   for (const field of fields) {
     if (field.value !== draft.texts[field.name]) field.value = draft.texts[field.name];
     field.classList.toggle("edited", draft.isEdited(field.name));
+    field.ariaInvalid = draft.outcome.blames?.includes(field.name) ?? false;
   }
   byId("apply").setAttribute("aria-disabled", draft.isSending);
   byId("revert").disabled = draft.isSending || draft.edited.length === 0;
@@ -44,14 +45,20 @@ export function showSettings(name) {
   // Back can change the pool in the middle of a number, whose other digits must not go to this one.
   if (name !== shown) focusedField()?.blur();
   shown = name;
-  draw(focusedField()?.name);
+  // Only text is left alone. Choosing the option that a list already shows would fire no event.
+  draw(focusedField()?.localName === "input" ? focusedField().name : undefined);
 }
 
-for (const kind of ["input", "change"]) {
-  form.addEventListener(kind, ({ target }) => {
-    drafts.get(shown)?.type(target.name, target.value);
+// A text field's "change" comes when it loses the focus, and is not typing.
+for (const field of fields) {
+  field.addEventListener(field.localName === "input" ? "input" : "change", () => {
+    drafts.get(shown)?.type(field.name, field.value);
     onChange();
   });
+}
+
+function revealAnswer(draft) {
+  if (draft === drafts.get(shown) && form.contains(document.activeElement)) byId("answer").scrollIntoView({ block: "nearest" });
 }
 
 byId("revert").addEventListener("click", () => {
@@ -64,12 +71,14 @@ form.addEventListener("submit", async (event) => {
   const draft = drafts.get(shown);
   const values = draft.submit();
   draw(); // The operator has finished typing, so the focused field is refreshed too.
+  revealAnswer(draft);
   if (!values) return;
   await call(pathOf(shown), { method: "PATCH", body: JSON.stringify(values) }).then(
     (pool) => draft.succeed(pool, clock()),
     (error) => draft.fail(error),
   );
   onChange();
+  revealAnswer(draft);
 });
 
 addEventListener("beforeunload", (event) => {

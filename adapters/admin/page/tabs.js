@@ -1,30 +1,8 @@
 // A button for each pool, which says whether that pool is in trouble.
 
 import { add, byId } from "./dom.js";
-import { histories, previous, turnedAway } from "./history.js";
-
-const RECENT_SAMPLES = 5;
-
-const backlog = (pool) => pool.queue_size + pool.pending_handlers + pool.waiting_producers;
-const finished = (pool) => pool.completed + pool.handlers_completed;
-
-// The worst that the last few seconds show, or nothing.
-function troubleOf(samples) {
-  let first = samples.length - 1;
-  while (samples.length - first <= RECENT_SAMPLES && previous(samples, first)) first -= 1;
-  const recent = samples.slice(first);
-  const now = samples.at(-1);
-  const rose = (counter) => counter(now) > counter(recent[0]);
-
-  if (now.state !== "running") return "shut down";
-  if (rose((pool) => turnedAway(pool) + pool.evicted + pool.expired)) return "refusing";
-  if (recent.length > RECENT_SAMPLES && recent.every(backlog) && !rose(finished)) return "stalled";
-  if (rose((pool) => pool.timed_out)) return "timing out";
-  const isFull = now.queue_size > 0 && now.queue_size >= now.queue_capacity;
-  if (isFull || now.waiting_producers > 0 || rose((pool) => pool.ran_in_caller)) return "full";
-  if (rose((pool) => pool.failed)) return "failing";
-  return undefined;
-}
+import { histories } from "./history.js";
+import { troublesOf } from "./trouble.js";
 
 export function showTabs({ chosen, live, isEdited, onChoose }) {
   const nav = byId("pools");
@@ -39,7 +17,7 @@ export function showTabs({ chosen, live, isEdited, onChoose }) {
       created.addEventListener("click", () => onChoose(name));
     }
     const tab = nav.children[at];
-    const trouble = live && troubleOf(histories.get(name));
+    const trouble = live && troublesOf(name)[0]?.label;
     tab.setAttribute("aria-pressed", name === chosen);
     tab.classList.toggle("trouble", Boolean(trouble));
     tab.dataset.note = `${live ? (trouble ?? "ok") : "unknown"}${isEdited(name) ? ", edited" : ""}`;

@@ -1,27 +1,36 @@
-// The table of tenants.
+// The table of tenants: those with a weight, all others together, and the busiest of the others by name.
 
-import { byId, say } from "./dom.js";
 import { count } from "./format.js";
-import { MOST_ROWS, holdsSelection, showRows } from "./table.js";
+import { MOST_ROWS, showCard } from "./table.js";
 
-export const clearTenants = () => showRows(byId("tenants"), []);
+// What a tenant's counter has gained each second. Nothing if it is new, or was forgotten and began again.
+function rateOf(tenant, before, seconds) {
+  const continues = before && ["run_time", "completed", "rejected"].every((field) => tenant[field] >= before[field]);
+  return (field) => (continues ? (tenant[field] - before[field]) / seconds : undefined);
+}
 
-// A pool's tenants never change, so two samples have them in the same order.
-export function showTenants(now, before) {
-  byId("tenants-card").hidden = now.tenants.length === 0;
-  if (holdsSelection(byId("tenants"))) return say("tenants-note", "paused while text is selected", true);
-  say("tenants-note", "rates are of the last second");
-  const gain = (at, field) => (before ? now.tenants[at][field] - before.tenants[at][field] : 0);
-  const perSecond = (at, field) => count(before && gain(at, field) / (now.time - before.time));
-  const allTime = now.tenants.reduce((sum, _, at) => sum + gain(at, "run_time"), 0);
+function withRates(tenants, earlier = [], seconds = 0) {
+  const before = new Map(earlier.map((tenant) => [tenant.name, tenant]));
+  return tenants.map((tenant) => ({ ...tenant, rate: rateOf(tenant, before.get(tenant.name), seconds) }));
+}
+
+export function showTenants(now, before, taken) {
+  const named = withRates(now.tenants, before?.tenants, now.time - before?.time);
+  const busiest = withRates(taken?.dump.busiest_tenants ?? [], taken?.before?.dump.busiest_tenants, taken?.asked - taken?.before?.asked);
+  const time = ({ rate }) => rate("run_time") ?? 0;
+  const allTime = named.reduce((sum, tenant) => sum + time(tenant), 0);
   // When not all fit, the busiest matter most.
-  const order = [...now.tenants.keys()];
-  if (order.length > MOST_ROWS) order.sort((left, right) => gain(right, "run_time") - gain(left, "run_time"));
-  const rows = order.slice(0, MOST_ROWS).map((at) => {
-    const { name, weight, queued, running } = now.tenants[at];
-    const share = allTime > 0 ? `${Math.round((100 * gain(at, "run_time")) / allTime)}%` : "–";
-    const cells = [name || "all others", count(weight), share, count(queued), count(running), perSecond(at, "completed"), perSecond(at, "rejected")];
-    return { style: name ? "" : "others", cells };
-  });
-  showRows(byId("tenants"), rows);
+  if (named.length > MOST_ROWS) named.sort((left, right) => time(right) - time(left));
+
+  const rowOf = ({ name, weight, queued, running, rate }, style) => {
+    // A dump is not of the same second as a poll, so a share could come out above the whole.
+    const share = Math.min(1, rate("run_time") / allTime);
+    const percent = allTime > 0 && share >= 0 ? `${Math.round(100 * share)}%` : "–";
+    return { style, cells: [name, count(weight), percent, count(queued), count(running), count(rate("completed")), count(rate("rejected"))] };
+  };
+  const rows = [
+    ...named.slice(0, MOST_ROWS).map((tenant) => (tenant.name ? rowOf(tenant) : rowOf({ ...tenant, name: "all others" }, "others"))),
+    ...busiest.map((tenant) => rowOf(tenant.name ? tenant : { ...tenant, name: "no tenant" }, tenant.name ? "unweighted" : "unweighted others")),
+  ];
+  showCard("tenants", rows, { text: `rates are of the last second${busiest.length > 0 ? "; the busiest of the others are indented" : ""}` });
 }

@@ -1,20 +1,15 @@
 // The table of workers and waiting work, from the chosen pool's dump.
 
-import { call, pathOf } from "./api.js";
 import { byId, say, setText } from "./dom.js";
-import { age, duration, moment, place } from "./format.js";
-import { FRESH_SECONDS, clock } from "./history.js";
-import { MOST_ROWS, holdsSelection, showRows } from "./table.js";
+import { noteOn } from "./dumps.js";
+import { moment, place } from "./format.js";
+import { MOST_ROWS, PAUSED, holdsSelection, showRows } from "./table.js";
+import { chainRows, nameOf, workCells } from "./wording.js";
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 const bodies = [byId("workers"), byId("backlog")];
-let request = null; // The only one whose answer is wanted.
-let shown = null; // When the dump on show was asked for, and its summary.
 
-function rowOf(who, state, work, time = work && duration(work.elapsed)) {
-  const what = work && (work.name || (work.is_handler ? "a handler" : "a task"));
-  return { style: state, cells: [who, state, what ?? "", time ?? "", place(work?.origin)], title: work?.origin?.function };
-}
+const rowOf = (who, state, work) => ({ style: state, cells: [who, state, ...workCells(work)], title: work?.origin?.function });
 
 function showSizing(decision) {
   byId("sizing").hidden = !decision;
@@ -24,48 +19,30 @@ function showSizing(decision) {
   setText(byId("sizing"), `Adaptive growth ${step}: ${reason.replaceAll("_", " ")}`);
 }
 
-function showDump(dump, asked) {
-  showSizing(dump.sizing);
-  dump.workers.sort((left, right) => byName(left.name, right.name));
+export function listed(workers) {
+  const order = [...workers].sort((left, right) => byName(left.name, right.name));
   // When not all fit, those that have run longest matter most.
-  const cut = dump.workers.length > MOST_ROWS;
-  if (cut) dump.workers.sort((left, right) => (right.work?.elapsed ?? -1) - (left.work?.elapsed ?? -1));
-  showRows(byId("workers"), dump.workers.slice(0, MOST_ROWS).map((worker) => rowOf(worker.name, worker.state, worker.work)));
-
-  const backlog = [];
-  if (dump.oldest_task) backlog.push(rowOf("oldest task", "waiting", dump.oldest_task));
-  if (dump.oldest_handler) backlog.push(rowOf("oldest handler", "waiting", dump.oldest_handler));
-  for (const series of dump.periodic_tasks.slice(0, MOST_ROWS)) {
-    const due = series.due_in === null ? "running" : `due in ${duration(series.due_in)}`;
-    const when = series.by_trigger ? moment(series.next_time) : `every ${duration(series.period)}`;
-    backlog.push(rowOf(when, "periodic", series, due));
-  }
-  for (const once of dump.wall_tasks.slice(0, MOST_ROWS)) backlog.push(rowOf(moment(once.next_time), "scheduled", once, ""));
-  showRows(byId("backlog"), backlog);
-  shown = { asked, summary: `pool state: ${dump.state}${cut ? `; the ${MOST_ROWS} busiest shown` : ""}` };
+  if (order.length > MOST_ROWS) order.sort((left, right) => (right.work?.elapsed ?? -1) - (left.work?.elapsed ?? -1));
+  return order.slice(0, MOST_ROWS);
 }
 
-export function showWorkersAge() {
-  if (!shown) return say("summary", "no answer yet");
-  const seconds = clock() - shown.asked;
-  if (bodies.some(holdsSelection)) return say("summary", `paused while text is selected; ${age(seconds)}`, true);
-  if (seconds > FRESH_SECONDS) return say("summary", age(seconds), true);
-  say("summary", shown.summary);
+const workerRows = (dump) =>
+  listed(dump.workers).flatMap(({ name, state, work, waits_for }) => [rowOf(name, state, work), ...chainRows(waits_for, dump.name)]);
+
+function backlogRows(dump) {
+  const rows = [];
+  if (dump.oldest_task) rows.push(rowOf("oldest task", "waiting", dump.oldest_task));
+  if (dump.oldest_handler) rows.push(rowOf("oldest handler", "waiting", dump.oldest_handler));
+  for (const once of dump.wall_tasks) rows.push({ cells: [moment(once.next_time), "scheduled", nameOf(once), "", "", place(once.origin)] });
+  return rows;
 }
 
-export function clearWorkers() {
-  request = shown = null;
-  showSizing(null);
-  for (const body of bodies) showRows(body, []);
-}
-
-export async function fetchWorkers(name) {
-  if (request) return;
-  const own = (request = { asked: clock() });
-  const dump = await call(`${pathOf(name)}/dump`).catch(() => null); // The table's age shows a failure.
-  if (own !== request) return;
-  request = null;
-  // A browser drops "." from a path, which then names another pool.
-  if (dump?.name === name && dump.workers && !bodies.some(holdsSelection)) showDump(dump, own.asked);
-  showWorkersAge();
+export function showWorkers(taken) {
+  if (bodies.some(holdsSelection)) return say("summary", PAUSED, true);
+  const dump = taken?.dump;
+  showSizing(dump?.sizing);
+  showRows(byId("workers"), dump ? workerRows(dump) : []);
+  showRows(byId("backlog"), dump ? backlogRows(dump) : []);
+  const { text, bad } = noteOn(taken, `pool state: ${dump?.state}${dump?.workers.length > MOST_ROWS ? `; the ${MOST_ROWS} busiest shown` : ""}`);
+  say("summary", text, bad);
 }
