@@ -34,6 +34,8 @@ TEST(Collector, PublishesSettingsAndCounters) {
            "millrace_tasks_completed_total{pool=\"io\"} 2\n",
            "millrace_tasks_failed_total{pool=\"io\"} 1\n",
            "millrace_largest_pool_size{pool=\"io\"} 1\n",
+           "millrace_coroutines{pool=\"io\"} 0\n",
+           "millrace_outstanding_work{pool=\"io\"} 0\n",
            "millrace_max_threads{pool=\"io\"} 3\n",
            "millrace_queue_capacity{pool=\"io\"} +Inf\n",
            "millrace_state{pool=\"io\",state=\"running\"} 0\n",

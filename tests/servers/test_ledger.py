@@ -41,6 +41,57 @@ class LedgerTest(ServerTest):
         self.assertIn(cause, json.loads(response.body)["error"])
 
 
+@unittest.skipUnless(os.environ.get("HAS_ADMIN") == "1", "built without millrace::admin")
+class AdminPort(LedgerTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.file = self.database.with_name("token")
+
+    def ask_admin(self, server: Server, path: str, token: str) -> Response:
+        port = server.announced_port("admin page at")
+        with closing(Client(port)) as admin:
+            fields = f"Host: 127.0.0.1:{port}\r\nAuthorization: Bearer {token}\r\n"
+            return admin.ask(f"GET {path} HTTP/1.1\r\n{fields}\r\n".encode())
+
+    def refused(self, *flags: str) -> subprocess.CompletedProcess:
+        return subprocess.run([os.environ["LEDGER_SERVER"], "--port=0", f"--database={self.database}", *flags],
+                              capture_output=True, text=True, timeout=PATIENCE, check=False)
+
+    def test_it_serves_the_pools_and_the_limiter(self) -> None:
+        server = self.start_ledger("--admin-port=0")
+        pools, limiters = (json.loads(self.ask_admin(server, path, "").body) for path in ("/pools", "/limiters"))
+        self.assertEqual([each["name"] for each in pools + limiters], ["clients", "ledger", "connections"])
+        self.assertTrue(pools[1]["timing"])
+
+    def test_the_token_is_read_as_editors_write_it(self) -> None:
+        for contents in (b"s3cret", b"s3cret\n", b"\xef\xbb\xbfs3cret\r\n\r\n"):
+            self.file.write_bytes(contents)
+            server = self.start_ledger("--admin-port=0", f"--admin-token-file={self.file}")
+            statuses = [self.ask_admin(server, "/pools", token).status for token in ("s3cret", "s3cre", "")]
+            self.assertEqual(statuses, [200, 401, 401], contents)
+
+    def test_a_bad_token_file_is_named_and_not_quoted(self) -> None:
+        one_line = "one line of printable ASCII"
+        mistakes = {None: "No such file", b"": "is empty", b" \r\n": "is empty", b"s3cret\nmore": one_line,
+                    "s3cret".encode("utf-16"): one_line, b"s3cret" * 1000: "longer than 4 KiB"}
+        for contents, cause in mistakes.items():
+            if contents is not None:
+                self.file.write_bytes(contents)
+            result = self.refused("--admin-port=0", f"--admin-token-file={self.file}")
+            self.assertEqual((result.returncode, result.stdout), (1, ""))
+            self.assertIn(f"--admin-token-file {self.file}: ", result.stderr)
+            self.assertIn(cause, result.stderr)
+            self.assertNotIn("s3cret", result.stderr)
+        self.assertIn("Is a directory", self.refused("--admin-port=0", f"--admin-token-file={self.file.parent}").stderr)
+
+    def test_a_token_file_needs_a_name_and_an_admin_port(self) -> None:
+        for flags, cause in (([f"--admin-token-file={self.file}"], "needs --admin-port"),
+                             (["--admin-port=0", "--admin-token-file", ""], "must name a file")):
+            result = self.refused(*flags)
+            self.assertEqual(result.returncode, 2)
+            self.assertIn(cause, result.stderr)
+
+
 class Requests(LedgerTest):
     def test_a_transfer_shows_in_its_tenants_statement_and_survives_a_restart(self) -> None:
         server = self.start_ledger()

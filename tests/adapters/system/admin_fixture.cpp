@@ -6,6 +6,7 @@
 #include <millrace/admin.hpp>
 #include <millrace/detail/limiter_base.hpp>
 #include <millrace/detail/pool_base.hpp>
+#include <millrace/detail/scheduling.hpp>
 #include <millrace/errors.hpp>
 #include <millrace/this_task.hpp>
 
@@ -15,6 +16,7 @@
 #include <exception>
 #include <future>
 #include <iostream>
+#include <latch>
 #include <map>
 #include <memory>
 #include <optional>
@@ -22,11 +24,12 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace {
 
 using namespace std::chrono_literals;
-using millrace::detail::task_pool;
+using task_pool = millrace::detail::scheduling<millrace::detail::task_pool>;
 
 class fixture {
  public:
@@ -51,8 +54,27 @@ class fixture {
       create({.name = name, .queue_capacity = millrace::unbounded - 1});
     } else if (command == "create-fair") {
       create({.name = name, .queue = millrace::queues::fair({.weights = {{task, 7}}})});
+    } else if (command == "create-with-stacks") {
+      create({.name = name, .stacks = [task](int /*thread*/) {
+                return std::vector<millrace::stack_frame>{{task, "/src/app/main.cpp", 42}, {}};
+              }});
+    } else if (command == "create-backlogged") {
+      create({.name = name, .core_threads = 1, .queue_capacity = 10'000});
+      for (int count = 0; count < 3000; ++count)
+        pools_.at(name)->execute([] { millrace::this_task::sleep_for(20ms); });
     } else if (command == "create-limiter") {
       server_->add(limiter_.emplace(millrace::limiter_options{.name = name, .capacity = 8}));
+      permit_ = limiter_->try_acquire(3);
+    } else if (command == "fail") {
+      pools_.at(name)->submit([] { throw std::runtime_error("failed"); }).wait();
+    } else if (command == "daily") {
+      pools_.at(name)->schedule_at_fixed_rate(0s, 24h, [] {}, {.name = task});
+    } else if (command == "daily-failing" || command == "daily-ending") {
+      pools_.at(name)->schedule_at_fixed_rate(
+          0s, 24h, [task] { throw std::runtime_error(task); },
+          {.name = task, .continue_after_error = command == "daily-failing"});
+    } else if (command == "deadlock") {
+      deadlock(*pools_.at(name), task);
     } else if (command == "block-for-tenant") {
       pools_.at(name)->execute({.key = "key", .tenant = task}, [] { millrace::this_task::sleep_for(1h); });
     } else if (command == "destroy") {
@@ -73,6 +95,7 @@ class fixture {
 
  private:
   void create(millrace::pool_options options) {
+    options.on_uncaught = [](const std::exception_ptr& /*expected*/) {};
     auto pool = std::make_unique<task_pool>(std::move(options));
     server_->add(*pool);
     const std::string name = pool->name();
@@ -99,8 +122,22 @@ class fixture {
     started.wait();
   }
 
+  /// Each of two tasks holds a key, and waits for a task that needs the other's.
+  static void deadlock(task_pool& pool, const std::string& text) {
+    const auto both_started = std::make_shared<std::latch>(2);
+    const auto cross = [&](const std::string& own, const std::string& other) {
+      pool.execute({.name = text, .key = own, .tenant = text}, [&pool, both_started, other] {
+        both_started->arrive_and_wait();
+        pool.submit({.name = "inner", .key = other}, [] {}).wait();
+      });
+    };
+    cross(text, "second");
+    cross("second", text);
+  }
+
   std::map<std::string, std::unique_ptr<task_pool>> pools_;
   std::optional<millrace::detail::limiter_base> limiter_;
+  millrace::detail::limiter_base::permit permit_;
   std::optional<millrace::admin_server> server_;
 };
 

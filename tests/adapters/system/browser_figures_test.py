@@ -5,19 +5,7 @@ import signal
 import unittest
 
 from harness import AWKWARD_NAME, eventually
-from page import PageTest
-
-# Each figure or name that a box around it, or the window, cuts short.
-CUT_SHORT = """
-  return [...document.querySelectorAll("td, dd, dt, h2, label, output, svg text")].filter((element) => {
-    const text = document.createRange();
-    text.selectNodeContents(element);
-    const { left, right, width } = text.getBoundingClientRect();
-    const box = element.closest("svg, .scroll, .card").getBoundingClientRect();
-    const overflows = element.localName === "td" && element.scrollWidth > element.clientWidth;
-    return width > 0 && (overflows || left < box.left - 1 || right > Math.min(box.right, arguments[0]) + 1);
-  }).map((element) => element.textContent);
-"""
+from page import CUT_SHORT, PageTest
 
 
 class Figures(PageTest):
@@ -94,6 +82,27 @@ class Figures(PageTest):
         eventually(lambda: self.tab_note("staller") == "stalled", "a stall")
         self.assertEqual(self.browser.read("nav button:not(.trouble)"), ["work"])
         self.assertEqual(self.browser.read("nav button", "element.offsetLeft"), places)
+
+    def test_a_long_queue_that_moves_is_not_ok(self) -> None:
+        self.tell("create-backlogged", "slow")
+        eventually(lambda: self.tab_note("slow") == "backlogged", "a backlog")
+        self.choose("slow")
+        self.assertRegex(self.text("#why.bad"), r"Waiting: [\d,]+, more than has finished")
+
+    def test_one_failure_is_not_trouble_but_more_are(self) -> None:
+        self.await_poll()
+        self.tell("fail", "work")
+        self.see_part("#charts", "1 tasks in all")
+        self.assertEqual(self.tab_note("work"), "ok")
+        eventually(lambda: self.tell("fail", "work") and self.tab_note("work") == "failing", "failures")
+
+    def test_long_times_are_in_larger_units(self) -> None:
+        self.tell("daily", "work", "backup")
+        self.see("td", "every 24 h")
+        self.see("td", "in 24 h")
+        script = "return import('./format.js').then(({duration}) => arguments[0].map(duration))"
+        self.assertEqual(self.browser.run(script, [2e-6, 0.0655, 90, 150, 5400, 604800]),
+                         ["2 µs", "65.5 ms", "90 s", "2.5 min", "90 min", "7 d"])
 
     def test_a_selection_in_a_table_lasts(self) -> None:
         self.tell("create-fair", "shared", "tenant")

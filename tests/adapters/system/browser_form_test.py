@@ -29,6 +29,47 @@ class Form(PageTest):
         self.see("#outcome", "Applied")
         self.assertEqual(self.get("/pools/work").json["max_threads"], 12)
 
+    def test_retyping_what_the_focused_field_still_shows_is_sent(self) -> None:
+        self.enter(max_threads="5" + ENTER)
+        self.see("#outcome", "Applied")
+        for undo in (self.restart_fixture, lambda: self.patch({"max_threads": 2})):
+            undo()
+            self.see("#notes", "Max threads is now 2 on the server.")
+            self.assertEqual(self.field("max_threads"), "5")
+            self.enter(max_threads="5" + ENTER)
+            self.see("#outcome", "Applied")
+            self.assertEqual(self.get("/pools/work").json["max_threads"], 5)
+
+    def test_a_focused_list_follows_the_server(self) -> None:
+        self.browser.run("document.querySelector('[name=grow]').focus()")
+        self.patch({"grow": "eager", "max_threads": 3})
+        self.see("#max_threads", "3")
+        self.assertEqual(self.field("grow"), "eager")
+
+    def test_an_edit_that_another_change_matched_does_not_come_back(self) -> None:
+        self.tell("create", "other")
+        for leave in (False, True):
+            self.enter(max_threads="16")
+            if leave:
+                self.choose("other")
+            for value in (16, 8):
+                self.patch({"max_threads": value})
+                self.await_poll()
+            if leave:
+                self.choose("work")
+            self.resize(keep_alive=str(7 + leave))
+            self.see("#outcome", "Applied")
+            self.assertEqual(self.patches()[-1], ("pools/work", {"keep_alive": 7 + leave}))
+
+    def test_the_fields_at_fault_are_marked(self) -> None:
+        self.enter(max_threads="4", keep_alive="soon" + ENTER)
+        self.assertEqual(self.invalid_fields(), ["keep_alive"])
+        self.enter(keep_alive="5", core_threads="9")
+        self.assertEqual(self.invalid_fields(), [])
+        self.browser.press(ENTER)
+        self.see("#outcome", "core_threads (9) is above max_threads (4)")
+        self.assertEqual(self.invalid_fields(), ["core_threads", "max_threads"])
+
     def test_each_pool_keeps_its_own_edits(self) -> None:
         self.tell("create", "other")
         self.enter(max_threads="7")

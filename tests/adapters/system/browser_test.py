@@ -137,6 +137,8 @@ class PageWithAToken(PageTest):
         self.see("#status", "Not connected")
         self.sign_in("a-guess")
         self.see("#status", "The token is wrong")
+        self.assertEqual(self.browser.read("#sign-in output"), ["The token is wrong"])
+        self.assertEqual(self.invalid_fields(), ["token"])
         self.assertEqual(self.browser.read("#pool"), [])
         self.sign_in(self.token)
         self.see("#max_threads", "2")

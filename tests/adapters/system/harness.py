@@ -87,7 +87,8 @@ class SystemTest(unittest.TestCase):
         config = self.scratch / "prometheus.yml"
         job.update(job_name="millrace", static_configs=[{"targets": [f"127.0.0.1:{target_port}"]}])
         config.write_text(json.dumps(
-            {"global": {"scrape_interval": "1s"}, "rule_files": [str(RULES)], "scrape_configs": [job]}))
+            {"global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+             "rule_files": [str(RULES)], "scrape_configs": [job]}))
         port = int(self.start_server(
             [program("prometheus"), f"--config.file={config}", f"--storage.tsdb.path={self.scratch / 'data'}",
              "--web.listen-address=127.0.0.1:0"], r'msg="Listening on" address=127\.0\.0\.1:(\d+)\s')[1])

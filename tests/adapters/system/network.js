@@ -1,7 +1,7 @@
 // Runs before the page's own scripts. Every request still goes to the real server, but a test can see it, and
-// can delay or lose its answer. A request's key is like "GET pools".
+// can delay, change or lose its answer. A request's key is like "GET pools".
 
-window.network = { sent: [], holding: new Set(), held: [] };
+window.network = { sent: [], holding: new Set(), held: [], edit: (key, text) => text };
 
 const [realFetch, realSetTimeout] = [window.fetch, window.setTimeout];
 
@@ -14,7 +14,7 @@ window.fetch = async (path, options) => {
   network.sent.push(request);
   try {
     const response = await realFetch(path, options);
-    const text = await response.text();
+    const text = network.edit(request.key, await response.text());
     if (isHeld) await new Promise((deliver, lose) => network.held.push({ request, deliver, lose }));
     return { ok: response.ok, status: response.status, text: async () => text };
   } finally {

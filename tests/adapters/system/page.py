@@ -9,6 +9,18 @@ from webdriver import Browser, start_browser
 
 ENTER = "\ue007"
 
+# Each figure or name that a box around it, or the window, cuts short.
+CUT_SHORT = """
+  return [...document.querySelectorAll("td, dd, dt, h2, label, output, svg text")].filter((element) => {
+    const text = document.createRange();
+    text.selectNodeContents(element);
+    const { left, right, width } = text.getBoundingClientRect();
+    const box = element.closest("svg, .scroll, .card").getBoundingClientRect();
+    const overflows = element.localName === "td" && element.scrollWidth > element.clientWidth;
+    return width > 0 && (overflows || left < box.left - 1 || right > Math.min(box.right, arguments[0]) + 1);
+  }).map((element) => element.textContent);
+"""
+
 
 class PageTest(AdminTest):
     browser: Browser
@@ -49,6 +61,14 @@ class PageTest(AdminTest):
     def tab_note(self, name: str) -> str:
         """The line under the pool's name, as it is drawn."""
         return "".join(self.browser.read(f"nav [value={name}]", "getComputedStyle(element, '::after').content"))[1:-1]
+
+    def resize_window(self, width: int, height: int) -> None:
+        self.addCleanup(self.browser.devtools, "Emulation.clearDeviceMetricsOverride")
+        self.browser.devtools("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1,
+                              mobile=False)
+
+    def invalid_fields(self) -> list[str]:
+        return self.browser.read("[aria-invalid=true]", "element.name")
 
     def field(self, name: str) -> str:
         return "".join(self.browser.read(f"[name={name}]", "element.value"))
