@@ -98,15 +98,15 @@ TEST_F(PeriodicMetrics, ATaskWithNoNameIsLabelledByItsOrigin) {
 }
 
 TEST_F(PeriodicMetrics, AnEndedTaskShowsUntilItIsScheduledAgain) {
-  pool.schedule_at_fixed_rate(1min, 1min, throw_error, {.name = "sync"});
+  const auto here = std::source_location::current();
+  pool.schedule_at_fixed_rate(1min, 1min, throw_error, {.name = "sync"}, here);
   advance(1min);
   EXPECT_EQ(read("ended_by_error"), (by_task{{"sync", 1}}));
   EXPECT_EQ(read("running"), (by_task{{"sync", 0}}));
 
-  pool.schedule_at_fixed_rate(1min, 1min, [] {}, {.name = "sync"});
+  pool.schedule_at_fixed_rate(1min, 1min, [] {}, {.name = "sync"}, here);
   advance(1min);
   EXPECT_EQ(read("ended_by_error"), (by_task{{"sync", 0}}));
-  EXPECT_EQ(read("failures_total"), (by_task{{"sync", 1}}));
   EXPECT_DOUBLE_EQ(read("last_success_timestamp_seconds").at("sync"), wall_seconds());
 }
 

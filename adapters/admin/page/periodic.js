@@ -12,9 +12,9 @@ function next({ ended_by_error, due_in }) {
   return due_in < 0 ? `${duration(-due_in)} late` : `in ${duration(due_in)}`;
 }
 
-function rowsOf(series, failing) {
+function rowsOf(series) {
   const { by_trigger, next_time, period, runs, failures, failures_in_a_row, last_success, origin } = series;
-  const style = failing ? "bad" : "";
+  const style = isFailing(series) ? "bad" : "";
   const when = by_trigger ? moment(next_time) : `every ${duration(period)}`;
   const cells = [nameOf(series), when, next(series), count(runs), count(failures), moment(last_success ?? "never"), place(origin)];
   const row = { style, cells, title: origin?.function };
@@ -25,8 +25,6 @@ function rowsOf(series, failing) {
 
 export function showPeriodic(taken) {
   const { periodic_tasks: all = [], other_periodic_tasks: others } = taken?.dump ?? {};
-  const failingFirst = [true, false].flatMap((failing) =>
-    all.filter((series) => isFailing(series, all) === failing).flatMap((series) => rowsOf(series, failing)),
-  );
-  showCard("periodic", failingFirst, noteOn(taken, others > 0 ? `and ${count(others)} more` : ""));
+  const failingFirst = [...all].sort((left, right) => isFailing(right) - isFailing(left));
+  showCard("periodic", failingFirst.flatMap(rowsOf), noteOn(taken, others > 0 ? `and ${count(others)} more` : ""));
 }

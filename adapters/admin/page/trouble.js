@@ -13,14 +13,7 @@ const finished = (pool) => pool.completed + pool.handlers_completed;
 const refused = (pool) => turnedAway(pool) + pool.evicted + pool.expired;
 const dequeued = (pool) => pool.completed + pool.evicted + pool.expired + pool.cancelled;
 
-// A task that an error ended stays listed, but is no longer a problem once it has been scheduled again.
-// The metrics have the same rule.
-export function isFailing(series, all) {
-  if (!series.ended_by_error) return series.failures_in_a_row > 0;
-  const label = ({ name, origin }) => name || `${origin?.file}:${origin?.line}`;
-  const since = series.last_success ?? series.scheduled_at;
-  return !all.some((other) => !other.ended_by_error && label(other) === label(series) && other.scheduled_at >= since);
-}
+export const isFailing = (series) => series.ended_by_error || series.failures_in_a_row > 0;
 
 // The last few samples that follow one another.
 function recentOf(samples) {
@@ -42,7 +35,7 @@ export function troublesOf(name) {
   const stalled = always(backlog) && gain(finished) <= 0;
   const failures = gain((pool) => pool.failed);
   const isOnlyFailure = now.failed - samples.find(({ instance }) => instance === now.instance).failed <= 1;
-  const failingSeries = dump?.periodic_tasks.filter((series) => isFailing(series, dump.periodic_tasks)) ?? [];
+  const failingSeries = dump?.periodic_tasks.filter(isFailing) ?? [];
   // This needs no timing: a queue that holds more than has left it lately is at least that far behind.
   const outlasts = (gauge, counter) => always(gauge) && gauge(now) > gain(counter);
   const isLong = outlasts((pool) => pool.queue_size, dequeued) || outlasts((pool) => pool.pending_handlers, (pool) => pool.handlers_completed);

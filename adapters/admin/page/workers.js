@@ -2,7 +2,7 @@
 
 import { byId, say, setText } from "./dom.js";
 import { noteOn } from "./dumps.js";
-import { moment, place } from "./format.js";
+import { count, moment, place } from "./format.js";
 import { MOST_ROWS, PAUSED, holdsSelection, showRows } from "./table.js";
 import { chainRows, nameOf, workCells } from "./wording.js";
 
@@ -37,12 +37,22 @@ function backlogRows(dump) {
   return rows;
 }
 
+function summaryOf({ state, coroutines, outstanding_work, workers }) {
+  const parts = [
+    `pool state: ${state}`,
+    coroutines > 0 && `coroutines: ${count(coroutines)}`,
+    outstanding_work > 0 && `outstanding work: ${count(outstanding_work)}`,
+    workers.length > MOST_ROWS && `the ${MOST_ROWS} busiest shown`,
+  ];
+  return parts.filter(Boolean).join("; ");
+}
+
 export function showWorkers(taken) {
   if (bodies.some(holdsSelection)) return say("summary", PAUSED, true);
   const dump = taken?.dump;
   showSizing(dump?.sizing);
   showRows(byId("workers"), dump ? workerRows(dump) : []);
   showRows(byId("backlog"), dump ? backlogRows(dump) : []);
-  const { text, bad } = noteOn(taken, `pool state: ${dump?.state}${dump?.workers.length > MOST_ROWS ? `; the ${MOST_ROWS} busiest shown` : ""}`);
+  const { text, bad } = noteOn(taken, dump && summaryOf(dump));
   say("summary", text, bad);
 }

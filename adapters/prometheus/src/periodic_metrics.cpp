@@ -12,8 +12,6 @@
 namespace millrace::prometheus_detail {
 namespace {
 
-using namesakes = std::vector<const periodic_snapshot*>;
-
 /// An origin loses its folders, which differ from one build to the next.
 std::string label_of(const periodic_snapshot& series) {
   if (!series.name.empty()) return detail::valid_utf8(series.name);
@@ -22,41 +20,29 @@ std::string label_of(const periodic_snapshot& series) {
          std::to_string(series.origin.line());
 }
 
-/// A task that an error ended stays listed. It must not keep an alert firing once it is scheduled again.
-bool is_replaced(const periodic_snapshot& series, const namesakes& all) {
-  return series.ended_by_error && std::ranges::any_of(all, [&](const periodic_snapshot* other) {
-           return !other->ended_by_error &&
-                  other->scheduled_at >= series.last_success.value_or(series.scheduled_at);
-         });
-}
-
+/// Of all the tasks that have one label.
 struct periodic_figures {
   std::uint64_t runs = 0, failures = 0, failures_in_a_row = 0, ended = 0, running = 0;
   wall_time last_success = wall_time::max(), scheduled_at = wall_time::max();
   std::chrono::nanoseconds overdue{}, period{};
 };
 
-periodic_figures figures_of(const namesakes& all) {
-  periodic_figures total;
-  for (const periodic_snapshot* series : all) {
-    total.runs += series->runs;
-    total.failures += series->failures;
-    if (is_replaced(*series, all)) continue;
-    total.last_success = std::min(total.last_success, series->last_success.value_or(wall_time()));
-    total.scheduled_at = std::min(total.scheduled_at, series->scheduled_at);
-    if (!series->by_trigger) total.period = std::max(total.period, series->period);
-    if (series->ended_by_error) {
-      ++total.ended;
-      continue;
-    }
-    total.failures_in_a_row = std::max(total.failures_in_a_row, series->failures_in_a_row);
-    if (series->due_in) {
-      total.overdue = std::max(total.overdue, -*series->due_in);
-    } else {
-      ++total.running;
-    }
+void merge(periodic_figures& total, const periodic_snapshot& series) {
+  total.runs += series.runs;
+  total.failures += series.failures;
+  total.last_success = std::min(total.last_success, series.last_success.value_or(wall_time()));
+  total.scheduled_at = std::min(total.scheduled_at, series.scheduled_at);
+  if (!series.by_trigger) total.period = std::max(total.period, series.period);
+  if (series.ended_by_error) {
+    ++total.ended;
+    return;
   }
-  return total;
+  total.failures_in_a_row = std::max(total.failures_in_a_row, series.failures_in_a_row);
+  if (series.due_in) {
+    total.overdue = std::max(total.overdue, -*series.due_in);
+  } else {
+    ++total.running;
+  }
 }
 
 void write_figures(sample_writer& out, const ClientMetric::Label& label, const periodic_figures& figures) {
@@ -88,9 +74,9 @@ void write_figures(sample_writer& out, const ClientMetric::Label& label, const p
 }  // namespace
 
 void write_periodic_tasks(sample_writer& out, const std::vector<periodic_snapshot>& tasks) {
-  std::map<std::string, namesakes> by_label;
-  for (const periodic_snapshot& series : tasks) by_label[label_of(series)].push_back(&series);
-  for (const auto& [label, all] : by_label) write_figures(out, {"task", label}, figures_of(all));
+  std::map<std::string, periodic_figures> by_label;
+  for (const periodic_snapshot& series : tasks) merge(by_label[label_of(series)], series);
+  for (const auto& [label, figures] : by_label) write_figures(out, {"task", label}, figures);
 }
 
 }  // namespace millrace::prometheus_detail

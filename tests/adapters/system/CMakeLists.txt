@@ -1,7 +1,7 @@
 # These need prometheus, promtool, chromium and chromedriver on the PATH.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-millrace_program(admin_fixture admin_fixture.cpp PRECOMPILED standard LIBRARIES millrace::admin)
+millrace_program(admin_fixture admin_fixture.cpp PRECOMPILED asio LIBRARIES millrace::admin)
 
 function(add_system_test name environment)
   add_test(NAME system.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)

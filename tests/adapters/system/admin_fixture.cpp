@@ -5,12 +5,13 @@
 
 #include <millrace/admin.hpp>
 #include <millrace/detail/limiter_base.hpp>
-#include <millrace/detail/pool_base.hpp>
-#include <millrace/detail/scheduling.hpp>
 #include <millrace/errors.hpp>
+#include <millrace/scheduled_thread_pool_executor.hpp>
 #include <millrace/this_task.hpp>
 
 #include <boost/algorithm/hex.hpp>
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <chrono>
 #include <cstdint>
 #include <exception>
@@ -29,7 +30,7 @@
 namespace {
 
 using namespace std::chrono_literals;
-using task_pool = millrace::detail::scheduling<millrace::detail::task_pool>;
+using task_pool = millrace::scheduled_thread_pool_executor;
 
 class fixture {
  public:
@@ -67,12 +68,15 @@ class fixture {
       permit_ = limiter_->try_acquire(3);
     } else if (command == "fail") {
       pools_.at(name)->submit([] { throw std::runtime_error("failed"); }).wait();
-    } else if (command == "daily") {
-      pools_.at(name)->schedule_at_fixed_rate(0s, 24h, [] {}, {.name = task});
-    } else if (command == "daily-failing" || command == "daily-ending") {
+    } else if (command.starts_with("daily")) {
+      const auto run = [task, throws = command != "daily"] {
+        if (throws) throw std::runtime_error(task);
+      };
       pools_.at(name)->schedule_at_fixed_rate(
-          0s, 24h, [task] { throw std::runtime_error(task); },
-          {.name = task, .continue_after_error = command == "daily-failing"});
+          0s, 24h, run, {.name = task, .continue_after_error = command == "daily-failing"});
+    } else if (command == "wait-for-key") {
+      task_pool& pool = *pools_.at(name);
+      pool.execute({.name = task}, [&pool] { pool.submit({.name = "inner", .key = "key"}, [] {}).wait(); });
     } else if (command == "deadlock") {
       deadlock(*pools_.at(name), task);
     } else if (command == "block-for-tenant") {
@@ -122,14 +126,17 @@ class fixture {
     started.wait();
   }
 
-  /// Each of two tasks holds a key, and waits for a task that needs the other's.
+  /// Each of two coroutines holds a key, and awaits a task that needs the other's. A blocking wait would
+  /// throw.
   static void deadlock(task_pool& pool, const std::string& text) {
     const auto both_started = std::make_shared<std::latch>(2);
     const auto cross = [&](const std::string& own, const std::string& other) {
-      pool.execute({.name = text, .key = own, .tenant = text}, [&pool, both_started, other] {
-        both_started->arrive_and_wait();
-        pool.submit({.name = "inner", .key = other}, [] {}).wait();
-      });
+      pool.execute({.name = text, .key = own, .tenant = text},
+                   [&pool, both_started, other]() -> boost::asio::awaitable<void> {
+                     both_started->arrive_and_wait();
+                     millrace::task_options inner{.name = "inner", .key = other};
+                     co_await pool.submit(std::move(inner), [] {}, boost::asio::use_awaitable);
+                   });
     };
     cross(text, "second");
     cross("second", text);

@@ -43,9 +43,18 @@ class Stalls(PageTest):
 
         self.assertIn(SHOWN, self.text("#keys td:first-child"))
         self.assertEqual(self.browser.read("#keys td:nth-child(2)"), ["1", "1"])
-        self.assertIn(f"tenant {QUOTED}", self.text("#workers td:nth-child(5)"))
-        self.assertIn('waits for "inner"', self.text("#workers .detail"))
+        self.assertIn(f"tenant {QUOTED}", self.text("#keys td:nth-child(5)"))
+        self.assertEqual(self.browser.read("#suspended tr:not(.detail) td:first-child"), ["2"])
+        self.assertIn('waits for "inner"', self.text("#suspended .detail"))
+        self.assertIn("coroutines: 2", self.text("#summary"))
         self.assert_all_is_text_and_fits()
+
+    def test_a_blocked_worker_says_what_it_waits_for(self) -> None:
+        self.tell("block-for-tenant", "work", "acme")
+        self.see_part("#workers", 'key "key", tenant "acme"')
+        self.tell("wait-for-key", "work", "outer")
+        self.see_part("#workers .detail", 'waits for "inner"')
+        self.assertRegex(self.text("#workers .detail"), r'which waits for its turn under key "key", held by a task .*acme')
 
     def test_periodic_tasks_that_fail_or_have_ended_are_trouble(self) -> None:
         self.tell("daily", "work", "healthy")
