@@ -5,6 +5,11 @@ import { count, place } from "./format.js";
 import { showCard } from "./table.js";
 import { chainRows, identity, nameOf, workCells } from "./wording.js";
 
+function groupCells(group) {
+  const [name, ...rest] = workCells(group.oldest);
+  return [count(group.count), group.has_other_names ? `${name}, and other names` : name, ...rest];
+}
+
 export function showWaits(taken) {
   const { name, deadlocks = [], busiest_keys = [], suspended = [], other_suspended } = taken?.dump ?? {};
   const rows = (style, cells, work, chain) => [{ style, cells, title: work?.origin?.function }, ...chainRows(chain, name)];
@@ -20,7 +25,7 @@ export function showWaits(taken) {
   );
   showCard(
     "suspended",
-    suspended.flatMap((group) => rows("", [count(group.count), ...workCells(group.oldest)], group.oldest, group.waits_for)),
+    suspended.flatMap((group) => rows("", groupCells(group), group.oldest, group.waits_for)),
     noteOn(taken, other_suspended > 0 ? `and ${count(other_suspended)} in other groups` : ""),
   );
 }

@@ -4,7 +4,8 @@ import { duration, place } from "./format.js";
 import { detail } from "./table.js";
 
 // Within a sentence, a client's text must not pass for the page's own, nor turn the writing around.
-export const quote = (text) => JSON.stringify(text).replace(/\p{Bidi_Control}/gu, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
+const oneWay = (text) => text.replace(/\p{Bidi_Control}/gu, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
+export const quote = (text) => oneWay(JSON.stringify(text));
 
 export const nameOf = (work) => work.name || (work.is_handler ? "a handler" : "a task");
 
@@ -34,7 +35,7 @@ function target(link, ownPool) {
     pool: link.pool ? `pool ${quote(link.pool)}` : "a pool",
     outside: "something outside the pool, such as a socket, a timer or a channel",
   };
-  return words[link.reason];
+  return oneWay(words[link.reason]);
 }
 
 export const chainRows = (chain, ownPool) => chain.map((link, at) => detail(`${at > 0 ? "which " : ""}waits for ${target(link, ownPool)}`));

@@ -32,8 +32,10 @@ json::value to_json(const deadlock_snapshot& deadlock) {
 }
 
 json::value to_json(const coroutine_group& group) {
-  return json::object{
-      {"count", group.count}, {"oldest", to_json(group.oldest)}, {"waits_for", to_json(group.waits_for)}};
+  return json::object{{"count", group.count},
+                      {"oldest", to_json(group.oldest)},
+                      {"waits_for", to_json(group.waits_for)},
+                      {"has_other_names", group.has_other_names}};
 }
 
 json::value to_json(const key_snapshot& key) {

@@ -11,6 +11,8 @@
 
 #include <boost/algorithm/hex.hpp>
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <chrono>
 #include <cstdint>
@@ -77,6 +79,9 @@ class fixture {
     } else if (command == "wait-for-key") {
       task_pool& pool = *pools_.at(name);
       pool.execute({.name = task}, [&pool] { pool.submit({.name = "inner", .key = "key"}, [] {}).wait(); });
+    } else if (command == "suspend") {
+      pools_.at(name)->execute({.name = task}, sleep_on_a_timer);
+      pools_.at(name)->wait_quiescent(60s);
     } else if (command == "deadlock") {
       deadlock(*pools_.at(name), task);
     } else if (command == "block-for-tenant") {
@@ -124,6 +129,12 @@ class fixture {
       millrace::this_task::sleep_for(1h);
     });
     started.wait();
+  }
+
+  static boost::asio::awaitable<void> sleep_on_a_timer() {
+    const auto executor = co_await boost::asio::this_coro::executor;
+    boost::asio::steady_timer timer(executor, 1h);
+    co_await timer.async_wait(boost::asio::use_awaitable);
   }
 
   /// Each of two coroutines holds a key, and awaits a task that needs the other's. A blocking wait would

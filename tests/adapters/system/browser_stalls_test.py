@@ -36,6 +36,7 @@ class Stalls(PageTest):
         self.see_part("#why.bad", "in a cycle")
         cycle = self.browser.read("#deadlocks .detail")
         self.assertEqual(len(cycle), 4)
+        self.assertNotIn("\u202e", "".join(cycle))
         self.assertRegex("\n".join(cycle), r'waits for "inner" \(#\d+, parent #\d+, key "second".* from \S+fixture.cpp')
         self.assertIn(f'its turn under key "second", held by {QUOTED}', "\n".join(cycle))
         first = self.text("#deadlocks td:nth-child(2)").partition(",")[0]
@@ -55,6 +56,13 @@ class Stalls(PageTest):
         self.tell("wait-for-key", "work", "outer")
         self.see_part("#workers .detail", 'waits for "inner"')
         self.assertRegex(self.text("#workers .detail"), r'which waits for its turn under key "key", held by a task .*acme')
+
+    def test_a_group_of_coroutines_with_many_names_says_so(self) -> None:
+        for number in range(40):
+            self.tell("suspend", "work", f"request {number}")
+        self.see_part("#suspended td:nth-child(2)", ", and other names")
+        self.assertRegex(self.text("#suspended-note"), r"and \d+ in other groups")
+        self.see_part("#suspended .detail", "waits for something outside the pool")
 
     def test_periodic_tasks_that_fail_or_have_ended_are_trouble(self) -> None:
         self.tell("daily", "work", "healthy")
