@@ -20,7 +20,7 @@ export function showWaits(taken) {
   );
   showCard(
     "keys",
-    busiest_keys.flatMap(({ key, held_back, holder, waits_for }) => rows("", [key, count(held_back), ...workCells(holder)], holder, waits_for)),
+    busiest_keys.flatMap(({ key, held_back, holder, waits_for }) => rows("", [key, count(held_back), ...workCells(holder && { ...holder, key: "" })], holder, waits_for)),
     noteOn(taken),
   );
   showCard(
