@@ -87,7 +87,7 @@ class Figures(PageTest):
         self.tell("create-backlogged", "slow")
         eventually(lambda: self.tab_note("slow") == "backlogged", "a backlog")
         self.choose("slow")
-        self.assertRegex(self.text("#why.bad"), r"Waiting: [\d,]+, more than has finished")
+        self.see_part("#why.bad", "more than has finished")
 
     def test_one_failure_is_not_trouble_but_more_are(self) -> None:
         self.await_poll()

@@ -23,8 +23,11 @@ class Layout(PageTest):
             self.see_part("#workers", "a long name")
             self.browser.run("document.querySelector('#settings').scrollIntoView(); scrollBy(0, -50)")
             top = self.form_top()
+            self.hold("GET pools")  # So that no poll finds the pool gone.
+            self.await_held()
             self.tell("destroy", "shared")
             self.tell("create-fair", "shared", "gold")
+            self.release("GET pools")
             eventually(lambda: self.browser.read("#workers tr, #gone") == [], "an empty pool")
             self.assertEqual(self.form_top(), top, width)
 
