@@ -41,6 +41,7 @@
 #include <string>
 #include <string_view>
 #include <thread>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -194,7 +195,9 @@ TEST(FirstRelease, PoolOptions) {
                          true,
                          watchdog_options{7s, 8s, 9, [](const watchdog_report&) {}},
                          shedding_options{1s, 2s}};
-  const auto& [long_task, stalled_backlog, handler_backlog, on_report] = *old.watchdog;
+  const auto [long_task, stalled_backlog, handler_backlog, on_report] =
+      std::tie(old.watchdog->long_task, old.watchdog->stalled_backlog, old.watchdog->handler_backlog,
+               old.watchdog->on_report);
   const auto [target, interval] = *old.shedding;
   EXPECT_TRUE(old.watchdog->long_task == 7s && old.watchdog->stalled_backlog == 8s &&
               old.shedding->target == 1s);
@@ -517,8 +520,7 @@ class own_clock final : public clock_source {
 
 struct own_observer final : observer {
   void before_execute(const task_info& work) override {
-    const auto& [name, origin, is_handler] = work;
-    const task_info copy{name, origin, is_handler};
+    const task_info copy{work.name, work.origin, work.is_handler};
     if (copy.name == "busy" && copy.origin.line() != 0 && !copy.is_handler) ++named;
   }
   void after_execute(const task_info& /*work*/, std::exception_ptr error) override {
@@ -555,17 +557,18 @@ TEST(FirstRelease, ExtensionPointsAndReports) {
   future<int> failure = pool.submit({.name = "next"}, fail);
   auto report = reported.get_future();
   while (report.wait_for(10ms) != std::future_status::ready) clock->tick();
-  const auto [kind, pool_name, worker_name, work, backlog] = report.get();
-  const watchdog_report copy{kind, pool_name, worker_name, work, backlog};
+  const watchdog_report given = report.get();
+  const watchdog_report copy{given.kind, given.pool, given.worker, given.work, given.backlog};
   EXPECT_TRUE(copy.kind == trouble::long_task && copy.pool == "old" && copy.worker == "old-1" &&
               copy.work->name == "busy" && copy.backlog <= 1);
 
   const pool_dump dump = pool.dump();
   EXPECT_TRUE(dump.name == "old" && dump.stats.queue_size == 1 && dump.oldest_task->name == "next" &&
               !dump.oldest_handler);
-  const auto& [thread, state, running] = dump.workers.at(0);
-  const auto& [name, origin, is_handler, elapsed] = *running;
-  const worker_snapshot worker{thread, state, work_snapshot{name, origin, is_handler, elapsed}};
+  const worker_snapshot& first = dump.workers.at(0);
+  const work_snapshot& work = *first.work;
+  const worker_snapshot worker{first.name, first.state,
+                               work_snapshot{work.name, work.origin, work.is_handler, work.elapsed}};
   EXPECT_TRUE(worker.name == "old-1" && worker.state == worker_state::running &&
               worker.work->name == "busy" && worker.work->origin.line() != 0 && !worker.work->is_handler &&
               worker.work->elapsed >= 1s);
