@@ -69,9 +69,9 @@ struct coroutine_group {
 /// A key behind which tasks are held back.
 struct key_snapshot {
   std::string key{};
-  std::size_t held_back = 0;  ///< Includes the tasks of producers that wait for room.
-  std::optional<work_snapshot> holder{};
-  wait_chain waits_for{};  ///< Of `holder`.
+  std::size_t held_back = 0;              ///< Includes the tasks of producers that wait for room.
+  std::optional<work_snapshot> holder{};  ///< Its `elapsed` is how long it has run, or been suspended.
+  wait_chain waits_for{};                 ///< Of `holder`.
 };
 
 struct stack_frame {

@@ -26,6 +26,9 @@ class scheduled_thread_pool_executor : public detail::scheduling<thread_pool_exe
   scheduled_thread_pool_executor(std::integral auto threads, const detail::service_maker auto& services)
       : scheduled_thread_pool_executor(sized(threads), {}, services) {}
 
+  // Volatile, as in the base.
+  scheduled_thread_pool_executor(const volatile scheduled_thread_pool_executor&) = delete;
+
   using scheduling::schedule;
 
   /// Completes as `submit(function, token)` does, a refusal included.

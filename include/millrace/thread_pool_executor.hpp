@@ -46,6 +46,8 @@ class thread_pool_executor : public boost::asio::io_context,
 
   /// Starts no thread. A bad option throws `std::invalid_argument` naming the field.
   explicit thread_pool_executor(pool_options options = {}) : thread_pool_executor(std::move(options), {}) {}
+  // Volatile, so that `{}` cannot bind to it and `thread_pool_executor pool({})` has one meaning.
+  thread_pool_executor(const volatile thread_pool_executor&) = delete;
 
   /// That many core and max threads.
   explicit thread_pool_executor(std::integral auto threads) : thread_pool_executor(sized(threads)) {}

@@ -30,11 +30,15 @@ namespace millrace::detail {
 
 namespace {
 
+bookkeeping bookkeeping_for(const pool_options& options) noexcept {
+  if (options.watchdog) return bookkeeping::ids;
+  return options.timing || options.shedding ? bookkeeping::times : bookkeeping::none;
+}
+
 class whole_pool final : public bounded_pool {
  public:
   whole_pool(pool_config config, pool_options& options, schedule_options scheduling, pool_host lent)
-      : bounded_pool(std::move(config), options, options.timing || options.watchdog || options.shedding,
-                     lent),
+      : bounded_pool(std::move(config), options, bookkeeping_for(options), lent),
         keys_(*this, options.max_per_key),
         scheduled_(*this, scheduling),
         io_(*this, options.timing, options.busy_poll),

@@ -9,6 +9,8 @@
 #include "observe/wait_tracer.hpp"
 #include "sizing/sizer.hpp"
 
+#include <chrono>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -16,12 +18,24 @@ namespace millrace {
 namespace detail {
 namespace {
 
-void add_keys(pool_dump& dump, pool_core& pool, wait_tracer& tracer) {
+/// How long a task has run, or has been suspended.
+std::optional<std::chrono::nanoseconds> time_in_its_state(const task_record& task,
+                                                          const std::vector<thread_view>& threads,
+                                                          time_point now) {
+  for (const thread_view& view : threads) {
+    if (view.shown.work && view.shown.work->id == task.ids.own) return view.shown.work->elapsed;
+  }
+  const auto state = task.is_resumable ? known_hook<resumable_task>(task).suspended() : std::nullopt;
+  return state ? elapsed(state->since, now) : std::nullopt;
+}
+
+void add_keys(pool_dump& dump, pool_core& pool, const std::vector<thread_view>& threads, wait_tracer& tracer,
+              time_point now) {
   if (dump.stats.held_back + dump.stats.waiting_producers == 0) return;
   for (const busy_key& key : service_of<key_gate>(pool).busiest(10)) {
     key_snapshot& shown = dump.busiest_keys.emplace_back(key_snapshot{shown_part(key.name), key.held_back});
     if (!key.holder) continue;
-    shown.holder = snapshot_of(*key.holder);
+    shown.holder = snapshot_of(*key.holder, time_in_its_state(*key.holder, threads, now));
     shown.waits_for = tracer.chain_of(key.holder);
   }
 }
@@ -49,7 +63,7 @@ void add_waits(pool_dump& dump, pool_core& pool, std::vector<thread_view>& threa
   }
   dump.oldest_task = waiting_tasks(pool, now).oldest;
   dump.oldest_handler = waiting_handlers(pool, now).oldest;
-  add_keys(dump, pool, tracer);
+  add_keys(dump, pool, threads, tracer, now);
   add_coroutines(dump, pool, tracer, now);
   dump.deadlocks = tracer.deadlocks([](const deadlock_snapshot& /*any*/) { return true; });
 }

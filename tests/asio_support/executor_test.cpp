@@ -61,6 +61,13 @@ TEST(Executor, AnswersAsiosQueries) {
   EXPECT_TRUE(asio::query(changed, execution::outstanding_work) == execution::outstanding_work.tracked);
 }
 
+TEST(Executor, EmptyBracesMakeADefaultPool) {
+  static_assert(!std::is_copy_constructible_v<thread_pool_executor>);
+  thread_pool_executor pool({});
+  scheduled_thread_pool_executor scheduled({});
+  EXPECT_EQ(pool.submit(answer).get(), scheduled.submit(answer).get());
+}
+
 TEST(Executor, KnowsItsOwnPoolAndWorkers) {
   thread_pool_executor pool(1);
   thread_pool_executor other(1);

@@ -1,5 +1,6 @@
 // Coroutine tasks, against the workers that wait for them and the pool that closes.
 
+#include "core/task/weak_record.hpp"
 #include "interleavings/rig.hpp"
 #include "support/errors.hpp"
 #include "support/test_group.hpp"
@@ -222,12 +223,46 @@ void destructor_against_resumption() {
   coroutine.destroy_operation();
 }
 
+void dump_against_ending() {
+  simulated_coroutine first, second;
+  rig pool(fixed_pool(between(1, 2), 4));
+  pool->execute({.name = "first", .key = "k"}, first.make_task());
+  pool->execute({.name = "second"}, second.make_task());
+  future<void> held = pool->submit({.key = "k"}, [] {});
+  pool.race({[&] { first.complete_operation(); }, [&] { second.complete_operation(); },
+             [&] {
+               const pool_dump dump = pool->dump();
+               check(dump.deadlocks.empty(), "a dump sees no deadlock where there is none");
+               for (const coroutine_group& group : dump.suspended)
+                 check(group.count == 1 && !group.oldest.name.empty(), "a dump sees each coroutine once");
+             }});
+  check(!test::error_of(held), "a dump holds nothing up");
+  pool->join();
+}
+
+void weak_reference_against_the_last_owner() {
+  task work = detail::make_recorded_task<std::shared_ptr<int>>([] { return std::make_shared<int>(); }, {});
+  detail::record_ptr owner = detail::task_access::record(work);
+  work();
+  detail::weak_record weak(owner.get());
+  race({[&] { owner = nullptr; },
+        [&] {
+          const detail::weak_record copy = weak;
+          weak = {};
+          if (const detail::record_ptr locked = copy.lock())
+            check(locked->succeeded(), "an owner finds the result");
+        }});
+}
+
 const scenario_group coroutines("Coroutines", resizing::left_out,
                                 {{"WaitAgainstResumption", wait_against_resumption},
                                  {"WaitAgainstAHandlerThatItNeeds", wait_against_a_handler_that_it_needs},
                                  {"WaitBehindACoroutine", wait_behind_a_coroutine},
                                  {"StopAgainstAWait", stop_against_a_wait},
-                                 {"DestructorAgainstResumption", destructor_against_resumption}});
+                                 {"DestructorAgainstResumption", destructor_against_resumption},
+                                 {"DumpAgainstEnding", dump_against_ending},
+                                 {"WeakReferenceAgainstTheLastOwner",
+                                  weak_reference_against_the_last_owner}});
 
 }  // namespace
 }  // namespace millrace::interleavings

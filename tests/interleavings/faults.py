@@ -86,6 +86,11 @@ FAULTS = [
     Fault("copies-inside-not-counted", "src/asio_support/strand_state.cpp",
           "strand_.references_.fetch_add(made, relaxed);", "", "Strand.CopiesAgainstEachOther"),
 
+    # Dumps.
+    Fault("weak-reference-not-counted", "src/core/task/record_watching.cpp",
+          "return (seen + weak_unit) | (seen % was_shared_weakly != 0 ? was_shared_weakly : 0);",
+          "return (seen + weak_unit) | was_shared_weakly;", "Coroutines.WeakReferenceAgainstTheLastOwner"),
+
     # Waits.
     Fault("blocking-asks-for-no-review", "src/wait/registry.cpp",
           "if (wait.is_blocked()) review_or_request(wait.worker_of, &wait, lock);", "", "Waits.TwoKeys"),

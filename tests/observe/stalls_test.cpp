@@ -161,8 +161,11 @@ TEST_F(Stalls, TheBusiestKeyShowsItsHolderAndWhatThatWaitsFor) {
   pool.execute({.key = "bob"}, lost);
   for (const char* key : {"bob", "alice", "alice", "carol"}) pool.execute({.key = key}, nothing);
 
-  const pool_dump dump = settled(pool, 3);
+  settled(pool, 3);
+  clock->advance(2s);
+  const pool_dump dump = pool.dump();
   ASSERT_EQ(dump.busiest_keys.size(), 2U);
+  EXPECT_EQ(dump.busiest_keys[0].holder.value().elapsed, 2s);
   EXPECT_EQ(dump.busiest_keys[0].key, "alice");
   EXPECT_EQ(dump.busiest_keys[0].held_back, 2U);
   EXPECT_EQ(dump.busiest_keys[0].holder.value().name, "holder");

@@ -17,8 +17,8 @@ namespace {
 class watched_run {
  public:
   /// The times matter only if the pool is `measured`. `queued` is `never` if unknown.
-  watched_run(pool_core& pool, worker& self, const task_identity& job, time_point queued,
-              time_point now) noexcept
+  [[gnu::always_inline]] watched_run(pool_core& pool, worker& self, const task_identity& job,
+                                     time_point queued, time_point now) noexcept
       : pool_(pool), self_(self), is_handler_(job.is_handler), started_(now) {
     self.current.show(job);
     if (!pool.instrumented()) return;

@@ -7,7 +7,7 @@
 
 namespace millrace::detail {
 
-pool_core::pool_core(pool_config config, pool_options& options, bool measured, pool_host host)
+pool_core::pool_core(pool_config config, pool_options& options, bookkeeping notes, pool_host host)
     : name_(config.name),
       host_(host),
       reports_(name_, std::move(options.observers), std::move(options.on_uncaught)),
@@ -15,9 +15,9 @@ pool_core::pool_core(pool_config config, pool_options& options, bool measured, p
       decorator_(std::move(options.decorate)),
       attributes_(os::capture_attributes()),
       on_throw_(options.on_throw),
-      measured_(measured),
-      identifies_tasks_(measured_ || reports_.observed()),
-      instrumented_(identifies_tasks_ || on_throw_ == after_throw::terminate),
+      measured_(notes >= bookkeeping::times),
+      identifies_tasks_(notes == bookkeeping::ids || reports_.observed()),
+      instrumented_(measured_ || identifies_tasks_ || on_throw_ == after_throw::terminate),
       queues_(queue_maker::make(options.queue, config.max_threads, reports_)),
       held_(queues_.tasks(), config.queue_capacity),
       timers_(*this, name_ + "-time", config.max_threads, attributes_.get()),

@@ -11,6 +11,7 @@
 
 #include <chrono>
 #include <concepts>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -23,6 +24,9 @@
 #include <vector>
 
 namespace millrace::detail {
+
+/// What a pool notes of each job. Each includes those before it.
+enum class bookkeeping : std::uint8_t { none, times, ids };
 
 /// The parts of one pool, each of which guards its own state. The rest of this directory is functions over
 /// them.
@@ -138,7 +142,7 @@ class pool_core : public task_owner, protected effect_runner, public std::enable
 
  protected:
   /// Moves from those `options` that the core uses and that are not in `config`.
-  pool_core(pool_config config, pool_options& options, bool measured, pool_host host);
+  pool_core(pool_config config, pool_options& options, bookkeeping notes, pool_host host);
   ~pool_core();
 
  private:

@@ -99,9 +99,7 @@ bool prepare(pool_core& pool, task& work, std::optional<time_point> due) {
 
   task_record* record = task_access::record(work);
   if (record == nullptr) {
-    if (!pool.identifies_tasks() || task_access::ids(work).own != 0) return true;
-    make_room(work, task_access::ids_offset);
-    task_access::set_ids(work, new_task_ids());
+    prepare_plain(pool, work);
     return true;
   }
   if (needs_permits || (pool.measured() && !record->is_exposed)) record->extras();
@@ -122,6 +120,16 @@ bool prepare(pool_core& pool, task& work, std::optional<time_point> due) {
   }
   for_each_hook(*record, [&](task_hook& hook) { hook.submitted(*record, pool, due); });
   return true;
+}
+
+void prepare_plain(const pool_core& pool, task& work) {
+  // One that was handed back keeps its ids.
+  if (pool.identifies_tasks() && task_access::ids(work).own == 0) {
+    make_room(work, task_access::ids_offset);
+    task_access::set_ids(work, new_task_ids());
+  } else if (pool.measured()) {
+    make_room(work, task_access::stamp_offset);
+  }
 }
 
 void make_room(task& work, std::size_t offset) {

@@ -24,6 +24,8 @@ inline bool outlasts_shutdown(const pool_core& pool, const task_record* record) 
 
 /// Frees the storage of `work` from `offset` on.
 void make_room(task& work, std::size_t offset);
+/// The last part of prepare(), for a task that has no record.
+void prepare_plain(const pool_core& pool, task& work);
 /// Notes the time in `work`, if the pool is `measured`.
 void stamp(const pool_core& pool, task& work) noexcept;
 

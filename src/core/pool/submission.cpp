@@ -82,10 +82,14 @@ reservation reserve_before_making(pool_core& pool, const admission_request& requ
   return reserve(pool, request);
 }
 
-inline bool needs_preparing(pool_core& pool, const task& work) noexcept {
-  const task_record* record = task_access::record(work);
-  return pool.identifies_tasks() || pool.decorator() || pool.gates_every_task() ||
-         inheritable_scopes() != 0 || (record != nullptr && record->extras_if_any() != nullptr);
+/// As prepare(), which most tasks need little or nothing of.
+[[gnu::always_inline]] inline bool prepare_quickly(pool_core& pool, task& work) {
+  if (pool.decorator() || pool.gates_every_task() || inheritable_scopes() != 0) return prepare(pool, work);
+  if (const task_record* record = task_access::record(work))
+    return (!pool.measured() && record->extras_if_any() == nullptr) || prepare(pool, work);
+  if (pool.instrumented()) [[unlikely]]
+    prepare_plain(pool, work);
+  return true;
 }
 
 /// Admits `work`, or says why not and leaves it. `policy`, if given, is set to the one then in force.
@@ -100,7 +104,7 @@ drop_reason admit_slowly(pool_core& pool, task& work, rejection_policy* policy, 
 
 /// For a submitter that handles a refusal itself, and so applies no policy.
 drop_reason prepare_and_admit(pool_core& pool, task& work, if_saturated then) {
-  if (needs_preparing(pool, work) && !prepare(pool, work)) return drop_reason::no_thread;
+  if (!prepare_quickly(pool, work)) return drop_reason::no_thread;
   if (queue_quickly(pool, work, submit_mode::blocking)) return drop_reason::none;
   return admit_slowly(pool, work, nullptr, then);
 }
@@ -133,7 +137,7 @@ void submit_slowly(pool_core& pool, task& work, submit_mode mode, time_point can
                                           std::predicate auto take_quickly) {
   pool.process().check();
   try {
-    if (needs_preparing(pool, work) && !prepare(pool, work)) [[unlikely]] {
+    if (!prepare_quickly(pool, work)) [[unlikely]] {
       // Its deadline needs the timer thread, which could not be started.
       return abort_submission(pool, std::move(work), drop_reason::no_thread, mode);
     }
