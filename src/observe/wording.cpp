@@ -9,7 +9,6 @@
 #include <array>
 #include <chrono>
 #include <cstdio>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -95,17 +94,6 @@ std::string lines_for(const std::vector<stack_frame>& stack) {
       text += " at " + escaped(frame.file) + (frame.line != 0 ? ":" + to_string(frame.line) : "");
   }
   return text;
-}
-
-/// Writes the first 20, and counts the rest together with `others`.
-template <class Snapshot>
-std::string first_lines(const std::vector<Snapshot>& all, std::size_t others, std::string_view kind,
-                        std::string (*line)(const Snapshot&)) {
-  const std::size_t shown = std::min<std::size_t>(all.size(), 20);
-  std::string text;
-  for (const Snapshot& next : std::span(all).first(shown)) text += line(next);
-  others += all.size() - shown;
-  return others == 0 ? text : text.append("  and " + to_string(others) + " more ").append(kind).append("\n");
 }
 
 std::string phrase_for_timing(const periodic_snapshot& repeating) {
@@ -233,8 +221,10 @@ std::string to_string(const pool_dump& dump) {
   text += lines_for_deadlocks(dump);
   if (dump.sizing) text += line_for(*dump.sizing);
   text += lines_for_workers(dump) + lines_for_backlog(dump) + lines_for_coroutines(dump);
-  text += first_lines(dump.periodic_tasks, dump.other_periodic_tasks, "periodic tasks", line_for);
-  text += first_lines(dump.wall_tasks, 0, "among the earliest scheduled tasks", line_for);
+  for (const periodic_snapshot& repeating : dump.periodic_tasks) text += line_for(repeating);
+  if (dump.other_periodic_tasks != 0)
+    text += "  and " + to_string(dump.other_periodic_tasks) + " more periodic tasks\n";
+  for (const wall_task_snapshot& once : dump.wall_tasks) text += line_for(once);
   return text + lines_for_tenants(dump);
 }
 

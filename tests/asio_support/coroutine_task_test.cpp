@@ -178,7 +178,9 @@ TEST_F(CoroutineTask, FreesTheWorkerWhileSuspendedAndEndsAtCoReturn) {
   ASSERT_TRUE(suspended.await_arrivals());
   EXPECT_EQ(pool.submit(answer).get(), 42);
   const auto ends = [&] {
-    return std::ranges::count(hooks->calls(hook::after_execute), "sleeper", &hook_call::name);
+    return std::ranges::count_if(hooks->calls(hook::after_execute), [](const hook_call& call) {
+      return call.name == "sleeper" && !call.is_handler;
+    });
   };
   EXPECT_TRUE(reaches(pool, &pool_stats::completed, 1));
   EXPECT_FALSE(result.ready());

@@ -236,7 +236,7 @@ void dump_against_ending() {
                for (const coroutine_group& group : dump.suspended)
                  check(group.count == 1 && !group.oldest.name.empty(), "a dump sees each coroutine once");
              }});
-  check(!test::error_of(held), "a dump holds nothing up");
+  check(!test::error_thrown_by([&] { held.get(); }), "a dump holds nothing up");
   pool->join();
 }
 

@@ -87,7 +87,7 @@ TEST_F(History, AFailingSeriesIsShownAmongThousands) {
   ASSERT_EQ(dump.periodic_tasks.size(), 100U);
   EXPECT_EQ(dump.periodic_tasks[0].name, "sick");
   EXPECT_EQ(dump.other_periodic_tasks, 2901U);
-  EXPECT_TRUE(mentions(to_string(dump), "and 2981 more periodic tasks\n"));
+  EXPECT_TRUE(mentions(to_string(dump), "and 2901 more periodic tasks\n"));
 }
 
 TEST_F(History, ANoisyTenantWithNoWeightIsNamedAmongThousandsThoughItHasNoTaskNow) {

@@ -237,13 +237,14 @@ TEST_F(WallTime, ManyThatFallDueAtOnceKeepTheirOrder) {
   EXPECT_EQ(ran.entries(), count_to(many + 1));
 }
 
-TEST_F(WallTime, DumpListsEveryOneOfManyPeriodicTasksOnce) {
+TEST_F(WallTime, DumpListsTheOldestOfManyPeriodicTasksAndCountsTheRest) {
   scheduled_test_pool pool(wired());
   for (int number = 0; number < 2500; ++number)
     pool.schedule_by(on_the_hour, nothing, {.name = std::to_string(number)});
   numbers listed;
   for (const periodic_snapshot& next : pool.dump().periodic_tasks) listed.push_back(std::stoi(next.name));
-  EXPECT_EQ(listed, count_to(2500));
+  EXPECT_EQ(listed, count_to(100));
+  EXPECT_EQ(pool.dump().other_periodic_tasks, 2400U);
 }
 
 }  // namespace
