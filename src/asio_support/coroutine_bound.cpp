@@ -5,6 +5,7 @@
 #include "core/pool/backpressure.hpp"
 #include "core/pool/pool_core.hpp"
 #include "time/scheduled_tasks.hpp"
+#include "wait/registry.hpp"
 #include "wait/task_needs.hpp"
 
 #include <algorithm>
@@ -24,6 +25,7 @@ constexpr std::chrono::milliseconds first_look{1}, longest_period{250};
 /// Empty unless `parent` is suspended and awaits coroutine tasks of `pool`. Otherwise it is the highest
 /// ticket of those that wait for room, or zero.
 std::optional<std::uint64_t> awaited_ticket(const pool_core& pool, task_record& parent) {
+  const wait_registry::visit owns_children;
   const task_needs needs = known_hook<resumable_task>(parent).needs(unbounded);
   std::optional<std::uint64_t> newest;
   if (needs.lacks != obstacle::none) return newest;

@@ -28,8 +28,8 @@ class membership final : public task_hook_of<membership> {
   void handed_back(task_record& record) noexcept override;
   [[nodiscard]] bool supervises() const noexcept override { return is_member_.load(acquire); }
 
-  const std::shared_ptr<group_state> group;
-  const void* context = nullptr;  ///< See spawn_task(). Set before the task is a member.
+  std::shared_ptr<group_state> group;  ///< Fixed for as long as the record has an owner.
+  const void* context = nullptr;       ///< See spawn_task(). Set before the task is a member.
 
  private:
   friend group_state;
@@ -45,6 +45,7 @@ class membership final : public task_hook_of<membership> {
   void abandoned(const std::exception_ptr& error) noexcept override;
   void left_pool(task_record& record, task_owner& pool) noexcept override;
   void ended(task_record& record) noexcept override;
+  void lost_last_owner() noexcept override { group.reset(); }  // It may hold a member's exception.
 
   task_record& record_;
   list_hook among_members_, among_moved_;  // Guarded by the group's lock.

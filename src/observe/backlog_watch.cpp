@@ -55,7 +55,8 @@ std::optional<waiting_work> backlog_watch::stalled_work(time_point now, time_poi
   const time_point waiting_since =
       all.oldest && all.oldest->elapsed ? now - *all.oldest->elapsed : backlog_since_;
   const bool is_stalled = after(std::max(waiting_since, last_start), threshold) <= now;
-  const bool is_new = std::exchange(reported_stall_, is_stalled ? last_start : never) != last_start;
+  const bool is_new = reported_stall_ != last_start;
+  if (is_stalled || all.count == 0) reported_stall_ = is_stalled ? last_start : never;
   // A pool that is idle but for a stuck key would otherwise stall anew after each of its other jobs.
   const bool is_only_held = is_held && all.count == held.count;
   if (is_stalled && is_new && !(is_only_held && first_held_since_ == never)) {

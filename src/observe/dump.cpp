@@ -58,9 +58,7 @@ void add_coroutines(pool_dump& dump, pool_core& pool, wait_tracer& tracer, time_
 
 void add_waits(pool_dump& dump, pool_core& pool, std::vector<thread_view>& threads, time_point now) {
   wait_tracer tracer;
-  for (thread_view& view : threads) {
-    if (view.shown.work) view.shown.waits_for = tracer.chain_of(view.thread->status);
-  }
+  for (thread_view& view : threads) add_chain(view, tracer);
   dump.oldest_task = waiting_tasks(pool, now).oldest;
   dump.oldest_handler = waiting_handlers(pool, now).oldest;
   add_keys(dump, pool, threads, tracer, now);
@@ -76,11 +74,11 @@ pool_dump dump_of(pool_core& pool, dump_options options) {
     if (state.config().grow == growth::adaptive) dump.sizing = service_of<sizer>(pool).last_decision();
     return threads_of(pool, state, now);
   });
-  for (thread_view& view : threads) {
-    if (options.stacks && view.shown.work) view.shown.stack = service_of<pool_stacks>(pool).of(*view.thread);
-  }
   add_waits(dump, pool, threads, now);
-  for (thread_view& view : threads) dump.workers.push_back(std::move(view.shown));
+  for (thread_view& view : threads) {
+    if (options.stacks) add_stack(view, pool);
+    dump.workers.push_back(std::move(view.shown));
+  }
 
   periodic_list periodic = periodic_tasks_of(pool);
   dump.periodic_tasks = std::move(periodic.shown);

@@ -83,7 +83,6 @@ waiting_work waiting_tasks(pool_core& pool, time_point now) {
   all.count += queue.size() + due.count;
   all.oldest =
       older_of(older_of(oldest_in(pool, queue, false, now), std::move(all.oldest)), std::move(due.oldest));
-  if (all.record && all.oldest && all.oldest->id != all.record->ids.own) all.record = {};
   return all;
 }
 

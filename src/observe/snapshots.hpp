@@ -27,7 +27,7 @@ std::optional<work_snapshot> older_of(std::optional<work_snapshot> first,
 struct waiting_work {
   std::size_t count = 0;
   std::optional<work_snapshot> oldest{};
-  weak_record record{};  ///< Of `oldest`, if that is held back.
+  weak_record record{};  ///< Of the oldest that is held back.
 };
 
 // These may call a user's queue, so the pool's lock must not be held.

@@ -12,10 +12,16 @@ namespace millrace::detail {
 namespace {
 
 thread_view busy_thread(const worker& thread, std::string name, time_point now) {
+  const std::uint64_t jobs_run = thread.jobs_run.load(relaxed);
   const time_point since = thread.current.since.get();
   work_snapshot work =
       thread.current.read([&](const task_identity& job) { return snapshot_of(job, elapsed(since, now)); });
-  return {&thread, since, {std::move(name), worker_state::running, std::move(work)}};
+  return {&thread, since, {std::move(name), worker_state::running, std::move(work)}, jobs_run};
+}
+
+bool is_on_same_job(const thread_view& view) noexcept {
+  return view.shown.work && view.thread->jobs_run.load(relaxed) == view.jobs_run &&
+         view.thread->current.shown().ids.own == view.shown.work->id;
 }
 
 }  // namespace
@@ -41,15 +47,23 @@ std::vector<thread_view> threads_of(const pool_core& pool, const scheduler& stat
   return all;
 }
 
-std::vector<stack_frame> pool_stacks::of(const worker& thread) const {
+void add_chain(thread_view& view, wait_tracer& tracer) {
+  if (!view.shown.work) return;
+  wait_chain chain = tracer.chain_of(view.thread->status);
+  if (is_on_same_job(view)) view.shown.waits_for = std::move(chain);
+}
+
+void add_stack(thread_view& view, const pool_core& pool) {
   constexpr std::size_t most_frames = 64;
-  const int number = thread.thread.get().number;
-  if (!read || number == 0) return {};
+  const stack_reader& read = service_of<pool_stacks>(pool).read;
+  const int number = view.thread->thread.get().number;
+  if (!read || number == 0 || !is_on_same_job(view)) return;
   timer_thread::expect_user_code();
   std::vector<stack_frame> frames = read(number);
+  if (!is_on_same_job(view)) return;
   if (frames.size() > most_frames) frames.resize(most_frames);
   for (stack_frame& frame : frames) frame.function = shown_part(frame.function);
-  return frames;
+  view.shown.stack = std::move(frames);
 }
 
 }  // namespace millrace::detail

@@ -68,9 +68,11 @@ void watchdog::check(time_point now) {
   std::vector<watchdog_report> found;
   for (thread_view& view : threads) {
     if (!is_newly_long(view, now)) continue;
-    found.push_back({trouble::long_task, pool_.name(), std::move(view.shown.name), std::move(view.shown.work),
-                     backlog_.size(now), tracer.chain_of(view.thread->status)});
-    pool_.reports().guard([&] { found.back().stack = service_of<pool_stacks>(pool_).of(*view.thread); });
+    add_chain(view, tracer);
+    pool_.reports().guard([&] { add_stack(view, pool_); });
+    worker_snapshot& shown = view.shown;
+    found.push_back({trouble::long_task, pool_.name(), std::move(shown.name), std::move(shown.work),
+                     backlog_.size(now), std::move(shown.waits_for), 0, std::move(shown.stack)});
   }
   if (!pool_.signalled(signal::stopping)) {
     backlog_.check(now, last_start, tracer, found);

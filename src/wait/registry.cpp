@@ -55,10 +55,12 @@ void wait_registry::end_survey() noexcept {
 }
 
 void wait_registry::wait_for_surveys() noexcept {
-  const auto has_others = [this] { return surveys_.load() > per_thread<registry_user>().surveys; };
-  if (!has_others()) return;
+  const std::size_t own = per_thread<registry_user>().surveys;
+  if (surveys_.load() == own) return;
   awaiting_surveys_.fetch_add(1);
-  for (backoff pause; has_others();) pause.wait();
+  surveys_.fetch_sub(own);  // Or two threads that are here would wait for each other.
+  for (backoff pause; surveys_.load() != 0;) pause.wait();
+  surveys_.fetch_add(own);
   awaiting_surveys_.fetch_sub(1);
 }
 

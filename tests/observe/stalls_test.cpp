@@ -364,6 +364,26 @@ TEST_F(Stalls, AWeakReferenceKeepsATasksNameAndNotItsResult) {
   EXPECT_EQ(detail::info_of(*detail::weak_record(copy)).name, "kept");
 }
 
+TEST_F(Stalls, ANamedMemberWhoseExceptionOwnsItsExecutorLeaksNothing) {
+  struct owning_error : std::exception {
+    asio::any_io_executor executor;
+    std::shared_ptr<int> owned;
+  };
+  thread_pool_executor pool({.core_threads = 1});
+  capture_watch thrown;
+  {
+    task_group group(pool);
+    group.execute({.name = "named"}, [&]() -> asio::awaitable<void> {
+      owning_error error;
+      error.executor = co_await asio::this_coro::executor;
+      error.owned = thrown.capture();
+      throw owning_error(error);
+    });
+    EXPECT_THROW(group.join(), owning_error);
+  }
+  EXPECT_TRUE(eventually([&] { return thrown.released(); }));
+}
+
 TEST_F(Stalls, ALongSuspensionIsReportedOnceForItsGroupAndOnlyOnRequest) {
   thread_pool_executor quiet(watched());
   thread_pool_executor pool(watched({.long_task = {}, .stalled_backlog = {}, .long_suspension = 30s}));

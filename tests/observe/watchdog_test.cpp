@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <functional>
 #include <source_location>
 
 namespace millrace::test {
@@ -128,6 +129,35 @@ TEST_F(Watchdog, TakesAStackForALongTaskAndForADumpThatAsksAndReportsWithoutOneT
   pass(pool, 9s);
   ASSERT_EQ(reports.size(), 2U);
   EXPECT_TRUE(reports.entries()[1].stack.empty());
+}
+
+TEST_F(Watchdog, ShowsNoStackOfAWorkerThatHasGoneOnToAnotherTask) {
+  if (detail::os::own_thread().number == 0) GTEST_SKIP() << "this system does not number its threads";
+  std::function<void()> while_reading;
+  test_pool pool(wired({.stacks = [&](int /*thread*/) {
+    while_reading();
+    return std::vector<stack_frame>(1);
+  }}));
+  blocker first(pool);
+  gate second;
+  pool.execute(second.waiter());
+  while_reading = [&] {
+    first.open();
+    EXPECT_TRUE(second.await_arrivals());
+  };
+  EXPECT_TRUE(pool.dump({.stacks = true}).workers.at(0).stack.empty());
+  EXPECT_EQ(pool.dump({.stacks = true}).workers.at(0).stack.size(), 1U);
+}
+
+TEST_F(Watchdog, ReportsOneStallThoughItsOldestTasksExpire) {
+  test_pool pool(watched({.long_task = {}, .stalled_backlog = 10s}));
+  const blocker stuck(pool);
+  for (int round = 0; round < 4; ++round) {
+    pool.execute({.max_wait = 20s}, nothing);
+    pass(pool, 7s);
+    pass(pool, 7s);
+  }
+  EXPECT_EQ(reports.size(), 1U);
 }
 
 TEST_F(Watchdog, ReportsAStalledBacklogOnceEachTime) {

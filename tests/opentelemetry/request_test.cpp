@@ -222,5 +222,24 @@ TEST_F(TracedRequest, KeepsItsValuesButNoEarlierSpansThroughALongChainOfTasks) {
   pool.join();
 }
 
+TEST_F(TracedRequest, KeepsItsBaggageAndFewOldValuesThroughALongChainOfScopes) {
+  using opentelemetry::context::RuntimeContext;
+  thread_pool_executor pool({.core_threads = 1});
+  const auto kept_by_each_round = std::make_shared<trace::SpanContext>(false, false);
+  std::promise<long> rounds_kept;
+  std::future<long> answer = rounds_kept.get_future();
+  std::function<void(int)> round = [&](int left) {
+    const opentelemetry::nostd::shared_ptr<trace::SpanContext> value(std::shared_ptr{kept_by_each_round});
+    const auto scope = RuntimeContext::Attach(RuntimeContext::SetValue("round", value));
+    if (left != 0) return pool.execute([&round, left] { round(left - 1); });
+    EXPECT_TRUE(RuntimeContext::GetCurrent().HasKey("baggage"));
+    rounds_kept.set_value(kept_by_each_round.use_count());
+  };
+  const auto token = RuntimeContext::Attach({"baggage", true});
+  round(5000);
+  EXPECT_LT(answer.get(), 300);
+  pool.join();
+}
+
 }  // namespace
 }  // namespace millrace::test

@@ -27,6 +27,7 @@ struct stored_context {
   /// `current` without the task's own span. A context keeps alive the one that it extends, so the next task
   /// extends this one. Otherwise a task that resubmits itself would keep every span that it ever had.
   Context base;
+  int scopes = 0;  ///< How many lie under this one, its submitters' included.
 };
 
 constexpr char context_variable = 0;  // Only its address matters.
@@ -43,6 +44,19 @@ stored_context stored_here() {
   return found != values->end() ? *static_cast<const stored_context*>(found->value.get()) : stored_context{};
 }
 
+/// A task that opens a scope and resubmits itself would extend one context for ever. A context cannot be
+/// listed, so only the values that OpenTelemetry itself defines outlast the cut.
+stored_context for_new_scope(const Context& context) {
+  constexpr int most_scopes = 256;
+  const int scopes = stored_here().scopes + 1;
+  if (scopes <= most_scopes) return {context, context, scopes};
+  Context cut;
+  for (const char* key : {otel::trace::kSpanKey, otel::trace::kIsRootSpanKey, "baggage"}) {
+    if (context.HasKey(key)) cut = cut.SetValue(key, context.GetValue(key));
+  }
+  return {cut, cut};
+}
+
 void warn_of_ignored_scope() noexcept {
   static std::atomic_flag warned;
   if (warned.test_and_set()) return;
@@ -56,7 +70,7 @@ class scoped_token final : public Token {
  public:
   explicit scoped_token(const Context& context) : Token(context) {
     try {
-      scope_.emplace(as_local({context, context}), current_event_loop());
+      scope_.emplace(as_local(for_new_scope(context)), current_event_loop());
     } catch (const std::logic_error&) {
       warn_of_ignored_scope();
     }
@@ -95,9 +109,9 @@ bool has_task_local_context() noexcept {
 }
 
 value_scope activate_for_task(const span_ptr& span) {
-  Context base = stored_here().base;
+  stored_context outer = stored_here();
   // No event loop is named, since the pool shows what an observer sets to that task alone.
-  return {as_local({otel::trace::SetSpan(base, span), base}), nullptr};
+  return {as_local({otel::trace::SetSpan(outer.base, span), outer.base, outer.scopes}), nullptr};
 }
 
 }  // namespace millrace::detail

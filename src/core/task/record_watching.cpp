@@ -41,6 +41,7 @@ bool task_record::try_retain() noexcept {
 void task_record::leave_to_weak_holders() noexcept {
   destroy_value();
   error_ = nullptr;
+  for_each_hook(*this, [](task_hook& hook) { hook.lost_last_owner(); });
   if (references_.fetch_sub(was_shared_weakly, acq_rel) == was_shared_weakly) delete this;
 }
 

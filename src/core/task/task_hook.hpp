@@ -84,6 +84,8 @@ class task_hook : public recycled {
   virtual void destroy_user_objects() noexcept {}
   /// The function is destroyed and the outcome is published, but no listener has been told.
   virtual void ended(task_record& /*record*/) noexcept {}
+  /// Only weak references are left, which must keep nothing of the user's alive.
+  virtual void lost_last_owner() noexcept {}
 
   const void* const kind;     ///< Tells the derived types apart.
   task_hook* next = nullptr;  ///< Never changes once the hook is added.
