@@ -16,7 +16,8 @@ constexpr std::chrono::nanoseconds smallest_charge = std::chrono::microseconds(1
 }  // namespace
 
 noisy_tenants::entry* noisy_tenants::charge(hashed_name tenant, std::chrono::nanoseconds cost) noexcept {
-  if ((since_decay_ += cost) >= score_half_life) {
+  since_decay_ += cost;
+  if (since_decay_ >= score_half_life) {
     since_decay_ = {};
     for (entry& next : entries_) next.score /= 2;
   }
