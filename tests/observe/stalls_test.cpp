@@ -221,6 +221,7 @@ TEST_F(Stalls, ACycleOfKeysIsShownAndIsReportedOnceAndNotEarly) {
   pass(pool, 9s);
   EXPECT_EQ(reports.size(), 0U);
   for (int look = 0; look < 3; ++look) pass(pool, 20s);
+  ASSERT_TRUE(reports.await_size(1));
   ASSERT_EQ(reports.size(), 1U);
   EXPECT_EQ(reports.entries()[0].kind, trouble::deadlock);
   EXPECT_EQ(words_of(reports.entries()[0].waits_for), cycle);
@@ -339,7 +340,12 @@ TEST_F(Stalls, EachOfManyDeadlocksIsReportedOnce) {
     transfer(pool, std::to_string(own), pool, {.key = std::to_string(own)});
   start_transfers({&pool}, count);
   EXPECT_EQ(pool.dump().deadlocks.size(), 10U);
-  for (int look = 0; look < 5; ++look) pass(pool, 20s);
+  // A look tells of ten, and one is skipped while another is still reporting.
+  EXPECT_TRUE(eventually([&] {
+    pass(pool, 20s);
+    return reports.size() >= count;
+  }));
+  pass(pool, 20s);
   std::set<std::string> names;
   for (const watchdog_report& report : reports.entries()) names.insert(report.work.value().name);
   EXPECT_EQ(names.size(), count);
@@ -396,6 +402,7 @@ TEST_F(Stalls, ALongSuspensionIsReportedOnceForItsGroupAndOnlyOnRequest) {
   pass(pool, 2s);
   pass(pool, 60s);
   pass(quiet, 60s);
+  ASSERT_TRUE(reports.await_size(1));
   ASSERT_EQ(reports.size(), 1U);
   const watchdog_report report = reports.entries()[0];
   EXPECT_EQ(report.kind, trouble::long_suspension);
@@ -434,9 +441,12 @@ TEST_F(Stalls, AStuckKeyIsReportedOnceThoughOtherWorkGoesOn) {
   settled(pool, 1);
   for (int look = 0; look < 20; ++look) {
     pass(pool, 2s);
-    EXPECT_EQ(reports.size(), look < 5 ? 0U : 1U) << look;
+    const std::size_t expected = look < 5 ? 0 : 1;
+    ASSERT_TRUE(reports.await_size(expected));
+    EXPECT_EQ(reports.size(), expected) << look;
   }
   pass(pool, 1min);
+  EXPECT_EQ(reports.size(), 1U);
   const watchdog_report report = reports.entries().at(0);
   EXPECT_EQ(report.kind, trouble::stalled_backlog);
   EXPECT_EQ(report.work.value().name, "behind");

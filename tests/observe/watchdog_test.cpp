@@ -102,6 +102,7 @@ TEST_F(Watchdog, ReportsAScheduledTaskThatIsOverdue) {
   pass(pool, 9s);
   EXPECT_EQ(reports.size(), 0U);
   pass(pool, 2s);
+  ASSERT_TRUE(reports.await_size(1));
   pass(pool, 20s);
   ASSERT_EQ(reports.size(), 1U);
   EXPECT_EQ(reports.entries()[0].work.value().name, "beat");
@@ -123,11 +124,13 @@ TEST_F(Watchdog, TakesAStackForALongTaskAndForADumpThatAsksAndReportsWithoutOneT
   EXPECT_EQ(pool.dump({.stacks = true}).workers.at(0).stack.size(), 64U);
   clock->advance(1s);
   const blocker later(pool);
-  pass(pool, 9s);
-  ASSERT_EQ(reports.size(), 1U);
+  clock->advance(9s);
+  ASSERT_TRUE(reports.await_size(1));
   EXPECT_TRUE(mentions(to_string(reports.entries()[0]), "\n    in read\\nforged at prices.cpp:7\n"));
-  pass(pool, 9s);
-  ASSERT_EQ(reports.size(), 2U);
+  ASSERT_TRUE(eventually([&] {
+    clock->advance(1s);
+    return reports.size() == 2;
+  }));
   EXPECT_TRUE(reports.entries()[1].stack.empty());
 }
 
@@ -157,6 +160,7 @@ TEST_F(Watchdog, ReportsOneStallThoughItsOldestTasksExpire) {
     pass(pool, 7s);
     pass(pool, 7s);
   }
+  ASSERT_TRUE(reports.await_size(1));
   EXPECT_EQ(reports.size(), 1U);
 }
 
