@@ -6,11 +6,10 @@
 #include "core/task/running.hpp"
 #include "core/task/supervision.hpp"
 
-#include <boost/container/static_vector.hpp>
-
 #include <algorithm>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 namespace millrace::detail {
 
@@ -92,7 +91,8 @@ std::size_t coroutine_tasks::size() const noexcept {
 
 void coroutine_tasks::for_each_started(const std::function<void(const weak_record&)>& visit) {
   constexpr std::size_t most_at_once = 128;
-  boost::container::static_vector<weak_record, most_at_once> batch;
+  std::vector<weak_record> batch;
+  batch.reserve(most_at_once);
   for (lane& next : lanes_) {
     std::unique_lock lock(next.guard);
     bookmark mark{next.started.begin()};

@@ -52,12 +52,14 @@ void coroutine_watch::check(time_point now, std::span<const thread_view> threads
 
 void coroutine_watch::report_deadlocks(wait_tracer& tracer, std::chrono::nanoseconds threshold,
                                        std::vector<watchdog_report>& found) {
+  constexpr std::size_t most_remembered = 1024;
   const auto is_news = [&](const deadlock_snapshot& deadlock) {
     return deadlock.first.elapsed.value_or(threshold) >= threshold &&
            std::ranges::count(reported_deadlocks_, fingerprint_of(deadlock)) == 0;
   };
   for (deadlock_snapshot& deadlock : tracer.deadlocks(is_news)) {
     reported_deadlocks_.push_back(fingerprint_of(deadlock));
+    if (reported_deadlocks_.size() > most_remembered) reported_deadlocks_.pop_front();
     found.push_back({.kind = trouble::deadlock,
                      .pool = pool_.name(),
                      .work = std::move(deadlock.first),

@@ -3,9 +3,8 @@
 #include "observe/threads.hpp"
 #include "observe/wait_tracer.hpp"
 
-#include <boost/circular_buffer.hpp>
-
 #include <cstddef>
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -27,7 +26,7 @@ class coroutine_watch {
   pool_core& pool_;
   const watchdog_options& options_;
   time_point last_look_ = time_point::min(), next_look_ = time_point::min();
-  boost::circular_buffer<std::size_t> reported_deadlocks_{1024};
+  std::deque<std::size_t> reported_deadlocks_;  // The fingerprints of the latest.
 };
 
 }  // namespace millrace::detail
