@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/detail/shown_part.hpp>
 #include <millrace/task_options.hpp>
 
 #include <chrono>
@@ -25,8 +26,5 @@ std::string identity(std::string_view kind, std::string_view name, std::source_l
 
 /// Says which task timed out, and after how long.
 std::string timeout_text(const task_options& options, std::source_location origin);
-
-/// `text`, cut between two characters if it is longer than `shown_text_limit`.
-std::string shown_part(std::string_view text);
 
 }  // namespace millrace::detail

@@ -43,7 +43,7 @@ std::optional<waiting_work> backlog_watch::stalled_work(time_point now, time_poi
   const std::uint64_t first_held = held.oldest ? held.oldest->id : 0;
   if (std::exchange(first_held_, first_held) != first_held) first_held_since_ = held.oldest ? now : never;
 
-  waiting_work all = waiting_tasks(pool_, now);
+  waiting_work all = waiting_tasks(pool_, now, held);
   waiting_work handlers = waiting_handlers(pool_, now);
   all.count += handlers.count;
   all.oldest = older_of(std::move(all.oldest), std::move(handlers.oldest));

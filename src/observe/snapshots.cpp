@@ -76,9 +76,9 @@ waiting_work held_back_tasks(pool_core& pool, time_point now) {
   return held;
 }
 
-waiting_work waiting_tasks(pool_core& pool, time_point now) {
+waiting_work waiting_tasks(pool_core& pool, time_point now, waiting_work held) {
   run_queue& queue = pool.queues().tasks();
-  waiting_work all = held_back_tasks(pool, now);
+  waiting_work all = std::move(held);
   waiting_work due = due_tasks(pool, now);
   all.count += queue.size() + due.count;
   all.oldest =

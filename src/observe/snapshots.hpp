@@ -32,8 +32,11 @@ struct waiting_work {
 
 // These may call a user's queue, so the pool's lock must not be held.
 waiting_work held_back_tasks(pool_core& pool, time_point now);
-/// Those that are queued, held back, or scheduled and due. Counts up to 1,024 of the last.
-waiting_work waiting_tasks(pool_core& pool, time_point now);
+/// Adds to `held` those that are queued, or scheduled and due. Counts up to 1,024 of the last.
+waiting_work waiting_tasks(pool_core& pool, time_point now, waiting_work held);
+inline waiting_work waiting_tasks(pool_core& pool, time_point now) {
+  return waiting_tasks(pool, now, held_back_tasks(pool, now));
+}
 waiting_work waiting_handlers(pool_core& pool, time_point now);
 
 }  // namespace millrace::detail

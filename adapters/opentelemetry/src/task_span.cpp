@@ -1,5 +1,6 @@
 #include "task_span.hpp"
 
+#include <millrace/detail/shown_part.hpp>
 #include <millrace/detail/utf8.hpp>
 #include <millrace/dump.hpp>
 
@@ -14,12 +15,7 @@ namespace {
 
 /// Keys and tenants may come from clients, and a collector refuses a whole batch for one invalid string.
 std::string shown_text(std::string_view bytes) {
-  constexpr std::string_view ellipsis = "...";
-  std::string text = valid_utf8(bytes.substr(0, shown_text_limit + 1));
-  if (text.size() <= shown_text_limit) return text;
-  std::size_t length = shown_text_limit - ellipsis.size();
-  while ((static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) --length;  // Inside a character.
-  return text.replace(length, std::string::npos, ellipsis);
+  return shown_part(valid_utf8(bytes.substr(0, shown_text_limit + 1)));
 }
 
 void set_text(otel::trace::Span& span, const char* attribute, std::string_view bytes) {

@@ -1,14 +1,11 @@
 #include "core/task/pool_reports.hpp"
 
 #include "core/task/task_owner.hpp"
-#include "core/timers/timer_thread.hpp"
 
 namespace millrace::detail {
 
-void pool_reports::expect_user_code() noexcept { timer_thread::expect_user_code(); }
-
 void pool_reports::uncaught(const std::exception_ptr& error, const task_identity& source) const noexcept {
-  expect_user_code();
+  timer_thread::expect_user_code();
   if (!on_uncaught_) return log_uncaught(error, pool_name_, source);
   try {
     on_uncaught_(error);

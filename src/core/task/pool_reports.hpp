@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/task/uncaught.hpp"
+#include "core/timers/timer_thread.hpp"
 
 #include <millrace/observer.hpp>
 
@@ -40,7 +41,7 @@ class pool_reports {
   template <class Hook, class... Args>
   void notify(Hook hook, const Args&... args) const noexcept {
     for (const auto& listener : observers_) {
-      expect_user_code();
+      timer_thread::expect_user_code();
       guard([&] { (*listener.*hook)(args...); });
     }
   }
@@ -48,8 +49,6 @@ class pool_reports {
   [[nodiscard]] bool observed() const noexcept { return !observers_.empty(); }
 
  private:
-  static void expect_user_code() noexcept;
-
   std::string pool_name_;
   std::vector<std::shared_ptr<observer>> observers_;
   std::function<void(std::exception_ptr)> on_uncaught_;
