@@ -21,8 +21,9 @@
 namespace millrace {
 namespace detail {
 
+// By pointers, since `std::derived_from` refuses an incomplete type, such as `pool_core`.
 template <class T>
-concept group_host = std::derived_from<std::remove_reference_t<T>, thread_pool_executor> ||
+concept group_host = std::convertible_to<std::remove_reference_t<T>*, const thread_pool_executor*> ||
                      std::same_as<std::remove_cvref_t<T>, bounded_executor>;
 
 /// Completes a `void(std::exception_ptr)` handler.
