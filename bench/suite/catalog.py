@@ -151,6 +151,8 @@ def server_overload_table() -> Table:
         "for one task, and 100 more for /health. They run on the same cores, and latency counts from when a request "
         "was due. A sample fails unless each gets the right answer or 503. The task is sized on the idle server.",
         "SIGTERM is sent as the last client arrives, and is noticed when the server refuses a connection.",
+        "The target is for the p99 of /health. Also, no answer should be as slow as eight tasks of 100 ms, and without "
+        "run(), /health should be answered within three tasks' lengths.",
     )
     columns = (("task_ns", "A task alone"), ("served_per_second", "Served, a second"), ("refused_percent", "503"),
                ("worst_ns", "Slowest answer"), ("health_p99_ns", "/health, p99"),

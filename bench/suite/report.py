@@ -83,12 +83,19 @@ def comparison(table: Table, results: Results) -> tuple[list[str], list[list[str
 
 
 def listing(table: Table, results: Results) -> tuple[list[str], list[list[str]]]:
+    targets = ["Target", "Met"] if any(target_of(row) != NOTHING for row in table.rows) else []
+
+    def judged(row: Row, label: str) -> list[str]:
+        is_subject = targets and label == row.race.entrants[0].label
+        return verdict_cells(row, results[row.race])[1:] if is_subject else [NOTHING] * len(targets)
+
     lines = [
-        [row.title, label, *(cell(samples, figure, figure == row.figure) for figure, _ in table.columns)]
+        [row.title, label, *(cell(samples, figure, figure == row.figure) for figure, _ in table.columns),
+         *judged(row, label)]
         for row in table.rows
         for label, samples in results[row.race].items()
     ]
-    return ["Workload", "Pool", *(heading for _, heading in table.columns)], lines
+    return ["Workload", "Pool", *(heading for _, heading in table.columns), *targets], lines
 
 
 def notes_of(table: Table, results: Results) -> list[str]:
