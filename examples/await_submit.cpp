@@ -25,7 +25,7 @@ asio::awaitable<void> analyse(millrace::thread_pool_executor& pool, std::string 
   std::cout << "words: " << spaces + 1 << '\n';
 
   // Awaiting the future. Under `caller_runs` or `wait`, a full pool holds up this thread.
-  // A coroutine that is already cancelled throws without waiting for the task, so this one owns its capture.
+  // This lambda owns its capture, so it has a name.
   auto reverse = [owned = std::move(text)] { return std::string(owned.rbegin(), owned.rend()); };
   const auto reversed = co_await pool.submit(std::move(reverse));
   std::cout << "reversed: " << reversed << '\n';

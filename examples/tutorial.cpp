@@ -1,4 +1,4 @@
-// The server of docs/tutorial.md at each of its three steps. It answers each line that a client sends.
+// The server of docs/guide/tutorial.md at each of its three steps. It answers each line that a client sends.
 // Usage: tutorial plain|bounded|observed
 
 #include <millrace/millrace.hpp>

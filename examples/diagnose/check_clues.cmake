@@ -1,4 +1,4 @@
-# Runs PROGRAM with TROUBLE, and looks for each clue that docs/troubleshooting.md points at.
+# Runs PROGRAM with TROUBLE, and looks for each clue that docs/guide/stalls.md points at.
 set(line "[^\n]*diagnose\\.cpp:[0-9]+")
 set(stuck "^[^\n]*\"fetch prices\"${line}" "\n[^\n]*fetch-1[^\n]*\"fetch prices\"${line}")
 set(saturated "^[^\n]*\"db\"" "rejected with 2 threads: [1-9]")
@@ -26,10 +26,10 @@ foreach(clue IN LISTS ${TROUBLE})
 endforeach()
 
 # The page quotes this output, so it must name the same lines.
-file(READ ${CMAKE_CURRENT_LIST_DIR}/../../docs/troubleshooting.md page)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/../../docs/guide/stalls.md page)
 string(REGEX MATCHALL "(diagnose|waits)\\.cpp:[0-9]+" places "${output}")
 foreach(place IN LISTS places)
   if(NOT page MATCHES "${place}[^0-9]")
-    message(FATAL_ERROR "docs/troubleshooting.md does not mention ${place}; quote this instead:\n${output}")
+    message(FATAL_ERROR "docs/guide/stalls.md does not mention ${place}; quote this instead:\n${output}")
   endif()
 endforeach()

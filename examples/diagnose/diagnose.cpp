@@ -1,4 +1,4 @@
-// Gets a pool into trouble, and prints what an operator would see. docs/troubleshooting.md reads the output.
+// Gets a pool into trouble, and prints what an operator would see. docs/guide/stalls.md reads the output.
 //
 //   diagnose stuck | mutex | saturated | lost | key | cycle | deadlock
 

@@ -1,4 +1,4 @@
-// The one way in which the library's calls block. docs/tasks.md states the rule.
+// The one way in which the library's calls block. docs/reference/tasks.md states the rule.
 #pragma once
 
 #include "wait/blocked_wait.hpp"

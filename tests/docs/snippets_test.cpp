@@ -11,9 +11,11 @@
 #include <algorithm>
 #include <atomic>
 #include <boost/asio/as_tuple.hpp>
+#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/this_coro.hpp>
@@ -23,6 +25,8 @@
 #include <latch>
 #include <memory>
 #include <mutex>
+#include <sstream>
+#include <stdexcept>
 #include <stop_token>
 #include <string>
 #include <thread>
@@ -45,6 +49,118 @@ T run(asio::io_context& io, asio::awaitable<T> coroutine) {
   io.restart();
   io.run();
   return outcome.get();
+}
+
+TEST(TasksPage, AFullPoolRejectsTheTaskAndNotTheHandler) {
+  std::atomic<int> steps = 0;
+  const auto step = [&steps] { ++steps; };
+  millrace::thread_pool_executor pool({.max_threads = 1, .queue_capacity = millrace::handoff});
+  blocker stuck(pool);
+
+  const auto hand_over = [&] {
+    asio::post(pool, step);  // A handler: always accepted.
+    pool.execute(step);      // A task: throws rejected_execution if the pool is full.
+  };
+
+  EXPECT_THROW(hand_over(), millrace::rejected_execution);
+  stuck.open();
+  pool.join();
+  EXPECT_EQ(steps, 1);
+}
+
+TEST(TasksPage, Submitting) {
+  asio::io_context io;
+  millrace::thread_pool_executor pool(1);
+
+  const auto sum = [&pool]() -> asio::awaitable<int> {
+    const int first = co_await pool.submit(answer, asio::use_awaitable);  // In a coroutine.
+    millrace::future<int> later = pool.submit({.name = "answer"}, answer);
+    const int second = later.get();  // Elsewhere. This blocks the thread.
+    co_return first + second;
+  };
+
+  EXPECT_EQ(run(io, sum()), 84);
+}
+
+TEST(TasksPage, Callback) {
+  std::vector<std::string> replies;
+  asio::io_context io;
+  millrace::thread_pool_executor pool(1);
+  const auto reply = [&](std::string text) {
+    EXPECT_TRUE(io.get_executor().running_in_this_thread());
+    replies.push_back(std::move(text));
+  };
+
+  const auto ask = [&] {
+    const auto on_done = [&reply](const std::exception_ptr& error, int value) {
+      reply(error ? "failed" : std::to_string(value));
+    };
+    pool.submit(answer, asio::bind_executor(io, on_done));  // on_done runs on the thread of `io`.
+
+    io.restart();
+    io.run();
+  };
+
+  ask();
+  pool.shutdown();
+  ask();
+  EXPECT_EQ(replies, (std::vector<std::string>{"42", "failed"}));
+}
+
+TEST(TasksPage, Exceptions) {
+  std::atomic<int> logged = 0;
+  const auto log_exception = [&logged](const std::exception_ptr& /*error*/) { ++logged; };
+  const auto fail = [] { throw std::runtime_error("no such file"); };
+
+  millrace::thread_pool_executor pool({.on_uncaught = log_exception});
+  millrace::future<void> result = pool.submit(fail);  // result.get() rethrows.
+  pool.execute(fail);                                 // log_exception gets it.
+
+  pool.join();
+  EXPECT_THROW(result.get(), std::runtime_error);
+  EXPECT_EQ(logged, 1);
+}
+
+std::string download(const std::string& url) {
+  if (url == "slow") millrace::this_task::sleep_for(1h);
+  return "the page";
+}
+
+asio::awaitable<std::string> fetch_in_time(millrace::thread_pool_executor& pool, std::string url) {
+  auto fetch = [url] { return download(url); };  // Owns what it uses.
+  try {
+    co_return co_await pool.submit({.timeout = 2s}, std::move(fetch), asio::use_awaitable);
+  } catch (const millrace::rejected_execution&) {
+    co_return "busy";
+  } catch (const boost::system::system_error& error) {
+    if (error.code() != asio::error::timed_out) throw;
+    co_return "too slow";
+  }
+}
+
+TEST(TasksPage, Timeout) {
+  asio::io_context io;
+  const auto clock = std::make_shared<millrace::manual_clock>();
+  millrace::thread_pool_executor pool({.clock = clock});
+  EXPECT_EQ(run(io, fetch_in_time(pool, "fast")), "the page");
+
+  auto slow = asio::co_spawn(io, fetch_in_time(pool, "slow"), asio::use_future);
+  io.restart();
+  io.poll();
+  ASSERT_TRUE(pool.wait_quiescent(patience));
+  clock->advance(2s);
+  io.run();
+  EXPECT_EQ(slow.get(), "too slow");
+
+  pool.shutdown();
+  EXPECT_EQ(run(io, fetch_in_time(pool, "fast")), "busy");
+}
+
+TEST(TasksPage, WaitingInsideATask) {
+  millrace::thread_pool_executor pool(1);
+  millrace::future<int> outer = pool.submit([&pool] { return pool.submit(answer).get() + 1; });
+
+  EXPECT_EQ(outer.get(), 43);
 }
 
 TEST(TasksPage, CoroutineTask) {
@@ -87,13 +203,13 @@ TEST(SocketsPage, IoContext) {
   EXPECT_TRUE(fired);
 }
 
-TEST(SizingPage, APoolThatFindsItsSize) {
+TEST(LimitsPage, APoolThatFindsItsSize) {
   millrace::thread_pool_executor pool({.max_threads = 256, .grow = millrace::growth::adaptive});
 
   EXPECT_EQ(pool.dump().sizing->reason, millrace::sizing_reason::no_backlog);
 }
 
-TEST(SizingPage, MarkingACallThatBlocks) {
+TEST(LoadPage, MarkingACallThatBlocks) {
   std::latch answered(1);
   const auto ask_database = [&] {
     answered.wait();
@@ -107,18 +223,52 @@ TEST(SizingPage, MarkingACallThatBlocks) {
   EXPECT_EQ(reply.get(), 42);
 }
 
-TEST(SizingPage, AdjustingAPresetAndResizing) {
-  millrace::pool_options options = millrace::presets::io_bound(9);  // 9 ms of waiting to 1 ms of work.
-  options.name = "disk";
-  options.queue_capacity = 200;
-  millrace::thread_pool_executor pool(options);
+TEST(LimitsPage, Resizing) {
+  millrace::thread_pool_executor pool({.core_threads = 2, .max_threads = 8, .queue_capacity = 100});
 
-  EXPECT_EQ(pool.config().max_threads, 10 * millrace::available_cpus());
+  EXPECT_EQ(pool.config().keep_alive, 1min);
 
   pool.reconfigure({.core_threads = 16, .max_threads = 32});
 
   EXPECT_EQ(pool.config().core_threads, 16U);
-  EXPECT_EQ(pool.config().queue_capacity, 200U);
+  EXPECT_EQ(pool.config().queue_capacity, 100U);
+}
+
+TEST(LoadPage, Priorities) {
+  std::string order;
+  const auto rebuild_index = [&order] { order += "index "; };
+  const auto answer_customer = [&order] { order += "customer "; };
+
+  millrace::thread_pool_executor pool({.core_threads = 1, .queue = millrace::queues::priority()});
+
+  blocker stuck(pool);
+  pool.execute({.priority = -1, .max_wait = 1min}, rebuild_index);
+  pool.execute({.priority = 10}, answer_customer);  // Overtakes the other, if that is still queued.
+
+  stuck.open();
+  pool.join();
+  EXPECT_EQ(order, "customer index ");
+}
+
+TEST(LoadPage, SheddingDropsNothingFromAnIdlePool) {
+  millrace::thread_pool_executor pool({.shedding = millrace::shedding_options{.target = 20ms}});
+
+  EXPECT_EQ(pool.submit(answer).get(), 42);
+}
+
+TEST(ObservingPage, CountAndTime) {
+  std::ostringstream log;
+  const auto clock = std::make_shared<millrace::manual_clock>();
+  millrace::thread_pool_executor pool({.max_threads = 1, .clock = clock, .timing = true});
+  const blocker stuck(pool);
+  pool.execute(answer);
+
+  const millrace::pool_stats now = pool.stats();
+  log << now.active_threads << " busy, " << now.queue_size << " waiting, " << now.rejected << " rejected";
+  const std::chrono::nanoseconds p99 = pool.timing().queue_wait.quantile(0.99);
+
+  EXPECT_EQ(log.str(), "1 busy, 1 waiting, 0 rejected");
+  EXPECT_LE(p99, 1us);
 }
 
 class newest_first final : public millrace::task_queue {
@@ -151,7 +301,7 @@ class newest_first final : public millrace::task_queue {
   std::vector<millrace::task> tasks_;
 };
 
-TEST(SizingPage, AQueueOfYourOwn) {
+TEST(AdmissionPage, AQueueOfYourOwn) {
   std::string order;
 
   const auto make_queue = [] { return std::make_unique<newest_first>(); };
@@ -177,7 +327,7 @@ asio::awaitable<int> status_of_request(millrace::thread_pool_executor& pool) {
   }
 }
 
-TEST(OverloadPage, RefusalAndExpiry) {
+TEST(LimitsPage, RefusalAndExpiry) {
   asio::io_context io;
   const auto clock = std::make_shared<millrace::manual_clock>();
   millrace::thread_pool_executor pool({.max_threads = 1, .queue_capacity = 1, .clock = clock});
@@ -196,7 +346,7 @@ TEST(OverloadPage, RefusalAndExpiry) {
   EXPECT_EQ(pool.stats().expired, 1U);
 }
 
-TEST(OverloadPage, Backpressure) {
+TEST(LimitsPage, Backpressure) {
   std::atomic<int> total = 0;
   const auto store = [&total](int record) { total += record; };
   const std::vector<int> records(1000, 1);
@@ -216,7 +366,7 @@ TEST(OverloadPage, Backpressure) {
   EXPECT_EQ(pool.stats().rejected, 0U);
 }
 
-TEST(OverloadPage, CustomPolicy) {
+TEST(LoadPage, CustomPolicy) {
   millrace::thread_pool_executor spare(1);
   const auto spill = [&spare](millrace::task work, boost::system::error_code why) {
     if (why != millrace::errc::saturated || !work.key().empty()) throw millrace::rejected_execution(why);
@@ -234,7 +384,7 @@ TEST(OverloadPage, CustomPolicy) {
   EXPECT_THROW(pool.execute(answer), millrace::rejected_execution);
 }
 
-TEST(OverloadPage, BoundedStrand) {
+TEST(LoadPage, BoundedStrand) {
   int answered = 0;
   bool dropped = false;
   const auto reply = [&answered] { ++answered; };
@@ -253,7 +403,7 @@ TEST(OverloadPage, BoundedStrand) {
   EXPECT_TRUE(dropped);
 }
 
-TEST(CancellationPage, StopToken) {
+TEST(TasksPage, StopToken) {
   std::latch started(1);
   int steps = 0;
   const auto improve = [&](int /*best*/) {
@@ -273,7 +423,7 @@ TEST(CancellationPage, StopToken) {
   EXPECT_EQ(search.get(), 7);
 }
 
-TEST(CancellationPage, RacingATimer) {
+TEST(TasksPage, RacingATimer) {
   asio::io_context io;
   millrace::thread_pool_executor pool(1);
   const blocker stuck(pool);
@@ -292,6 +442,16 @@ TEST(CancellationPage, RacingATimer) {
   EXPECT_EQ(pool.stats().cancelled, 1U);
   pool.shutdown();
   EXPECT_FALSE(run(io, race(patience)));
+}
+
+TEST(ShutdownPage, Gracefully) {
+  millrace::thread_pool_executor pool(1);
+  const millrace::future<int> result = pool.submit(answer);
+
+  const bool finished = pool.shutdown_gracefully(10s);
+
+  EXPECT_TRUE(finished);
+  EXPECT_TRUE(result.ready());
 }
 
 TEST(ShutdownPage, ReturnedTasks) {

@@ -1,4 +1,4 @@
-"""Checks what docs/tutorial.md says of each step of its server. Usage: tutorial_test.py PROGRAM"""
+"""Checks what docs/guide/tutorial.md says of each step of its server. Usage: tutorial_test.py PROGRAM"""
 
 import socket
 import subprocess

@@ -164,7 +164,7 @@ TEST(Ecosystem, SubmitReturnsACobaltTaskUnstarted) {
   EXPECT_EQ(run(io, cobalt::spawn(io, std::move(unstarted), asio::use_future)), 84);
 }
 
-// What docs/cancellation.md says of cancel_after. Its timer cannot fire before io.run().
+// What docs/guide/tasks.md says of cancel_after. Its timer cannot fire before io.run().
 TEST(Ecosystem, CancelAfterDeliversWhatAStoppedTaskReturnsOrThrows) {
   asio::io_context io;
   millrace::thread_pool_executor pool(1);

@@ -1,4 +1,4 @@
-// The code of docs/requests.md and docs/shutdown.md that uses with_group(), spawn() and async_drain().
+// The guide's code that uses with_group(), spawn() and async_drain().
 
 #include "support/asio_harness.hpp"
 

@@ -104,7 +104,7 @@ TEST(TenantsCoroutine, ThatWaitsForAPermitHoldsUpNoFunction) {
   suspended.cancel();
 }
 
-// The code of docs/requests.md.
+// The code of docs/guide/requests.md.
 // clang-format off
 
 TEST(RequestsPage, Keys) {

@@ -1,4 +1,4 @@
-// The limiter's code in docs/overload.md.
+// The limiter's code in docs/guide.
 
 #include "support/asio_harness.hpp"
 

@@ -103,7 +103,7 @@ TEST(TaskSpanSetup, NeedsTheTaskLocalContext) {
   });
 }
 
-// The next two are quoted in docs/tracing.md.
+// The next two are quoted in docs/guide/observing.md.
 
 millrace::pool_options traced_options(const tracer_ptr& tracer) {
   millrace::use_task_local_context();

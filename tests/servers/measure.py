@@ -1,4 +1,4 @@
-"""Measures the example servers under overload, on loopback, for the figures in docs/servers.md.
+"""Measures the example servers under overload, on loopback, for the figures in docs/performance.md.
 
     python3 tests/servers/measure.py hash PATH_TO_HASH_SERVER       (needs wrk; ten times its capacity)
     python3 tests/servers/measure.py flood PATH_TO_HASH_SERVER      (the same, as fast as wrk can send)

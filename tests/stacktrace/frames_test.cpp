@@ -85,7 +85,7 @@ TEST_F(StuckTask, IsInADumpThatAsksForStacks) {
       mentions(to_string(pool.dump({.stacks = true})), "frames_test.cpp:" + std::to_string(line_of_lock)));
 }
 
-// Quoted in docs/tracing.md.
+// Quoted in docs/guide/observing.md.
 millrace::pool_options options_with_stacks() {
   return {.watchdog = millrace::watchdog_options{}, .stacks = millrace::read_stacks()};
 }

@@ -135,7 +135,7 @@ void vary_backlog(std::vector<Case>& cases, std::size_t tasks, std::size_t handl
 
 enum class step { new_worker, queue, reject };
 
-/// "How a pool grows" of docs/sizing.md, for a pool in which nothing else is happening.
+/// "How a pool grows" of docs/reference/admission.md, for a pool in which nothing else is happening.
 inline step four_steps(std::size_t workers, std::size_t idle, std::size_t queued, const pool_limits& limits) {
   const bool below_max = workers < limits.max_threads;
   // Each idle worker is about to take one of the queued tasks.
