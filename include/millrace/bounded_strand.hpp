@@ -16,23 +16,24 @@
 
 namespace millrace {
 
-/// Serialized work with a bound of its own, on one of the pool's strands. To the pool its functions are
-/// handlers, and its refusals count as `rejected`. A coroutine gives up its place, and the strand, when it
-/// first suspends.
+/// Runs functions one at a time, in order, and limits how many may wait. The pool runs them as handlers, and
+/// counts refusals as `rejected`. A coroutine holds the strand only until it first suspends.
 ///
 /// Thread-safe; copies share the bound. Like `bounded_executor_type`, it does not answer the context query.
 class bounded_strand : public detail::executor_base<bounded_strand> {
  public:
+  /// The unbounded Asio strand on which the functions run.
   using strand_type = boost::asio::strand<thread_pool_executor::executor_type>;
 
-  /// A `limit` of zero throws `std::invalid_argument`.
+  /// Lets `limit` functions wait, not counting the running one. Zero throws `std::invalid_argument`.
   bounded_strand(thread_pool_executor& pool, std::size_t limit)
       : executor_base(detail::tagged_pool(pool.core())),
         strand_(pool.get_executor()),
         bound_(std::make_shared<detail::strand_bound>(pool.core(), limit)) {}
 
-  /// Throws `rejected_execution` when `limit` functions wait or the pool is shut down. Never runs inline,
-  /// except for a completion that is bound to this strand, which is never refused.
+  /// Queues `function`. Throws `rejected_execution` with `errc::saturated` or `errc::shut_down`, whatever the
+  /// pool's policy, and `std::invalid_argument` for an empty function. Only the completion of an operation
+  /// that is bound to this strand may run inline, and it is never refused.
   template <task_function F>
   void execute(F&& function) const {
     if constexpr (detail::wraps_coroutine<std::decay_t<F>>) {
@@ -47,7 +48,7 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
     }
   }
 
-  /// Reports a refusal, after which `function` has not been moved from.
+  /// As `execute()`, but returns a refusal, after which `function` has not been moved from.
   template <task_function F>
   boost::system::error_code try_execute(F&& function) const {
     const auto admitting = hold_off_termination(strand_);
@@ -59,7 +60,8 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
     return {};
   }
 
-  /// Completes as the pool's `submit(function, token)` does. Cancelling frees the place at once.
+  /// Completes as the pool's `submit(function, token)` does, with `rejected_execution` if it is refused.
+  /// Cancelling frees the function's place at once.
   template <task_function F, detail::result_token_for<F> Token = detail::default_token>
   auto submit(F&& function, Token&& token = {}) const {
     using result = task_result_t<F>;
@@ -78,14 +80,17 @@ class bounded_strand : public detail::executor_base<bounded_strand> {
         std::move(work));
   }
 
-  /// The strand itself, for sockets and coroutines: in the same order, and outside the bound.
+  /// The underlying strand, for sockets and coroutines that must be serialized with these functions. Work
+  /// that is posted to it does not count toward the limit.
   [[nodiscard]] strand_type get_executor() const noexcept { return strand_; }
 
   /// How many functions wait.
   [[nodiscard]] std::size_t size() const noexcept { return bound_->size(); }
 
+  /// True if the calling thread is running work of this strand.
   [[nodiscard]] bool running_in_this_thread() const noexcept { return strand_.running_in_this_thread(); }
 
+  /// True if both share one bound and have the same Asio properties.
   bool operator==(const bounded_strand& other) const noexcept {
     return bound_ == other.bound_ && pool() == other.pool();
   }

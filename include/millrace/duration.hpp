@@ -6,13 +6,17 @@
 
 namespace millrace {
 
+/// A time on a pool's clock, for delays and deadlines. Changes to the system's date do not move it.
 using time_point = std::chrono::steady_clock::time_point;
+/// A calendar time, which follows changes to the system's date.
 using wall_time = std::chrono::system_clock::time_point;
 
 /// A parameter that takes a `std::chrono::duration` of any unit without overflow. Anything past 292 years
-/// means "never", and a fraction of a nanosecond rounds up.
+/// means "never", and a fraction of a nanosecond rounds up. Negative means zero. A function that is given a
+/// NaN throws `std::invalid_argument`. Immutable, and so thread-safe.
 class any_duration {
  public:
+  /// Converts implicitly, so that callers pass a plain duration such as `5ms`.
   template <class Rep, class Period>
   constexpr any_duration(std::chrono::duration<Rep, Period> value) noexcept {
     using std::chrono::nanoseconds;

@@ -18,13 +18,16 @@ enum class errc {
   would_deadlock  ///< A wait could never end.
 };
 
+/// The category of every `errc`. Thread-safe.
 const boost::system::error_category& error_category() noexcept;
 
+/// Lets an `errc` convert to an `error_code`, and be compared with one. Thread-safe.
 inline boost::system::error_code make_error_code(errc code) noexcept {
   return {static_cast<int>(code), error_category()};
 }
 
-/// The task never ran. `code()` is an `errc`; `what()` names the pool, its sizes and the cause.
+/// The task never ran. `code()` is an `errc`; `what()` names the pool, its sizes and the cause. Reading it is
+/// thread-safe.
 class rejected_execution : public boost::system::system_error {
  public:
   using system_error::system_error;

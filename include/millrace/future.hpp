@@ -47,11 +47,12 @@ future<T> make_future(const task& work) noexcept {
 
 /// The outcome of a task. Dropping it neither blocks nor cancels, and it may outlive the pool.
 ///
-/// One thread may call `get()` while others wait or cancel. Waiting on a future that is not `valid()` throws
-/// `std::future_error`.
+/// Thread-safe, except that only one thread may call `get()`, and none may use a future that is being moved.
+/// Waiting on a future that is not `valid()` throws `std::future_error`.
 template <class T>
 class future {
  public:
+  /// What the task returns, which may be `void`.
   using value_type = T;
 
   future() noexcept = default;
@@ -68,15 +69,17 @@ class future {
     return state.take_value();
   }
 
-  /// A worker of the task's pool runs the task itself if it can. Throws `errc::would_deadlock` if the wait
-  /// could never end, having cancelled the task unless that has started.
+  /// Blocks until there is an outcome. A worker of the task's pool runs the task itself if it can. If the
+  /// wait could never end, it cancels the task unless that has started, and throws a `system_error` with
+  /// `errc::would_deadlock`. In a forked child, waiting for the parent's task throws `std::logic_error`.
   void wait() const { record().wait(); }
 
-  /// True when ready. Waits in real time, and never takes the task from a queue.
+  /// Returns false if there is no outcome after `timeout` of real time. Never runs the task itself.
   bool wait_for(any_duration timeout) const {  // NOLINT(modernize-use-nodiscard)
     return record().wait_for(detail::real_deadline(timeout, "timeout"));
   }
 
+  /// True once there is an outcome, be it a value or an error. Does not block.
   [[nodiscard]] bool ready() const noexcept { return record_ && record_->ready(); }
 
   /// False if default-constructed or moved from.

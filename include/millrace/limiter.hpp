@@ -30,12 +30,14 @@ class limiter : public detail::limiter_base {
 
   /// Completes with `void(error_code, permit)` once `amount` is free. Fails with `errc::saturated` if that is
   /// more than the capacity or `max_waiters` are waiting, and with `operation_aborted` if it is cancelled.
+  /// Destroying the limiter cancels it too.
   template <boost::asio::completion_token_for<signature> Token = detail::default_token>
   auto async_acquire(std::size_t amount, Token&& token = {}) {
     return async_acquire(amount, std::chrono::nanoseconds::max(), std::forward<Token>(token));
   }
 
   /// The same, but fails with `errc::expired` after `max_wait`. If that is zero or less, it does not wait.
+  /// Fails with `errc::no_thread` if the timer thread cannot start. `max_wait` is in real time.
   template <boost::asio::completion_token_for<signature> Token = detail::default_token>
   auto async_acquire(std::size_t amount, any_duration max_wait, Token&& token = {}) {
     return detail::initiate<signature>(

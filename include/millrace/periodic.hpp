@@ -11,25 +11,30 @@
 
 namespace millrace {
 
-/// Gives the first time strictly later than `after`, or nothing to end its series.
+/// Gives the first time strictly later than `after`, or nothing to end its series. It is called first by
+/// `schedule_by()` and later on the pool's threads, never concurrently for one series. A time that is not
+/// later counts as throwing `std::invalid_argument`.
 using trigger = std::function<std::optional<wall_time>(wall_time after)>;
 
 /// What a fixed-rate series does about runs whose time has passed.
 enum class missed_runs {
   catch_up,  ///< Makes each of them, back to back.
-  coalesce   ///< Makes one, then returns to its grid.
+  coalesce   ///< Makes one, then returns to the original schedule.
 };
 
+/// The settings of one periodic task.
 struct periodic_options {
-  std::string name{};
-  missed_runs missed = missed_runs::catch_up;
-  bool continue_after_error = false;  ///< Either way, the exception reaches `on_uncaught`.
+  std::string name{};                          ///< Shown to observers, in dumps and in metrics.
+  missed_runs missed = missed_runs::catch_up;  ///< Matters only at a fixed rate.
+  /// If false, a run that throws ends the series. Either way, the exception reaches `on_uncaught`.
+  bool continue_after_error = false;
 };
 
 /// A copyable, thread-safe handle to a series of runs. Dropping it does not cancel; it may outlive the pool.
 class periodic {
  public:
   periodic() noexcept = default;
+  /// For the library's use. Get a handle from `schedule_at_fixed_rate()` and its like.
   explicit periodic(detail::task_record& record) noexcept : record_(&record) {}
 
   /// Ends the series without waiting. A run in progress gets a stop request. True if this call ended it.
@@ -49,7 +54,8 @@ class periodic {
   /// Throws `std::invalid_argument` unless it is positive, and `std::logic_error` for a series by trigger.
   void set_period(any_duration period) const;
 
-  /// Ready when no run is in progress or to come. Holds the exception that ended the series, if one did.
+  /// Ready when no run is in progress or to come. Holds the exception that ended the series, if one did. A
+  /// handle that refers to no series throws `std::future_error`.
   [[nodiscard]] future<void> finished() const;
 
  protected:
@@ -60,10 +66,11 @@ class periodic {
 };
 
 /// Cancels its series when destroyed or assigned to, and waits for a run in progress, unless it is inside
-/// that run.
+/// that run. As thread-safe as `periodic`, except for assignment, `release()` and the destructor.
 class scoped_periodic : public periodic {
  public:
   scoped_periodic() noexcept = default;
+  /// Converts implicitly, so that it can take the result of a scheduling call.
   scoped_periodic(periodic series) noexcept : periodic(std::move(series)) {}
   scoped_periodic(scoped_periodic&&) noexcept = default;
   scoped_periodic& operator=(scoped_periodic&& other) noexcept {
@@ -73,6 +80,7 @@ class scoped_periodic : public periodic {
     }
     return *this;
   }
+  /// Blocks until a run in progress has returned, unless that run is the caller.
   ~scoped_periodic() { cancel_and_wait(); }
 
   /// Lets the series go on without this guard.

@@ -13,27 +13,41 @@
 
 namespace millrace {
 
-enum class rejection_kind { abort, caller_runs, discard, discard_oldest, wait, custom };
+/// Which function of namespace `rejection` made a policy.
+enum class rejection_kind {
+  abort,           ///< Reports an error to the submitter.
+  caller_runs,     ///< Runs the task on the submitting thread.
+  discard,         ///< Drops the new task.
+  discard_oldest,  ///< Drops the task that has waited longest.
+  wait,            ///< Waits for room.
+  custom           ///< Hands the task to a function of the user's.
+};
 
+/// The enumerator's name, in static storage. Thread-safe.
 std::string_view to_string(rejection_kind kind) noexcept;
 
-/// What a pool does with a task that it cannot admit. Made by the functions of `rejection`.
+/// What a pool does with a task that it cannot admit. Made by the functions of `rejection`. The default is
+/// `rejection::abort()`. Thread-safe, but for assignment.
 class rejection_policy {
  public:
+  /// Gets a refused task and the reason, on the submitting thread, and so perhaps on several at once.
   using handler = std::function<void(task, boost::system::error_code)>;
 
   rejection_policy() noexcept = default;
+  /// Prefer the functions of `rejection`. A pool does not accept `custom` with a null `function`.
   explicit rejection_policy(rejection_kind kind,
                             std::chrono::nanoseconds timeout = std::chrono::nanoseconds::max(),
                             std::shared_ptr<const handler> function = nullptr) noexcept
       : kind_(kind), timeout_(timeout), function_(std::move(function)) {}
 
+  /// Tells policies apart, as when reading `pool_config::on_full`.
   [[nodiscard]] rejection_kind kind() const noexcept { return kind_; }
-  /// How long `wait` waits.
+  /// How long `wait` waits, in real time. `nanoseconds::max()` means no limit.
   [[nodiscard]] std::chrono::nanoseconds timeout() const noexcept { return timeout_; }
   /// What `custom` calls, or null.
   [[nodiscard]] const handler* function() const noexcept { return function_.get(); }
 
+  /// Custom policies are equal only if they are copies of one policy.
   bool operator==(const rejection_policy&) const = default;
 
  private:
@@ -42,6 +56,7 @@ class rejection_policy {
   std::shared_ptr<const handler> function_;  // Shared, so that copying a policy runs no user code.
 };
 
+/// The policies for `pool_options::on_full`. These functions are thread-safe.
 namespace rejection {
 
 /// Throws `rejected_execution`, or completes the token with it.
@@ -66,6 +81,7 @@ inline rejection_policy wait(any_duration timeout) {
 }
 
 /// Calls `function(task, error_code)` in the submitting thread, perhaps in several at once. It owns the task.
+/// An empty `function` throws `std::invalid_argument`.
 template <std::invocable<task, boost::system::error_code> F>
 rejection_policy custom(F function) {
   detail::require_target(function);

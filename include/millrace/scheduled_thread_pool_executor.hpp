@@ -10,16 +10,19 @@
 namespace millrace {
 
 /// A `thread_pool_executor` that also runs tasks after a delay, and periodically: see `detail::scheduling`.
+///
+/// Thread-safe, but for the destructor.
 class scheduled_thread_pool_executor : public detail::scheduling<thread_pool_executor> {
  public:
+  /// Starts no thread. A bad option throws `std::invalid_argument` naming the field.
   explicit scheduled_thread_pool_executor(pool_options options = {}, schedule_options limits = {})
       : scheduling(std::move(options), limits) {}
 
-  /// That many core and max threads.
+  /// Sets both `core_threads` and `max_threads`. A count out of range throws `std::invalid_argument`.
   explicit scheduled_thread_pool_executor(std::integral auto threads)
       : scheduled_thread_pool_executor(sized(threads)) {}
 
-  /// Has `services` add its services first, as Asio's contexts do.
+  /// As above, but first lets `services`, an `asio::execution_context::service_maker`, add its services.
   scheduled_thread_pool_executor(pool_options options, schedule_options limits,
                                  const detail::service_maker auto& services)
       : scheduling(std::move(options), limits, services) {}
@@ -31,7 +34,8 @@ class scheduled_thread_pool_executor : public detail::scheduling<thread_pool_exe
 
   using scheduling::schedule;
 
-  /// Completes as `submit(function, token)` does, a refusal included.
+  /// Runs `function` no earlier than `due`, and completes as `submit(function, token)` does. A refusal goes
+  /// to the token. An empty function, or options with a `key` or `tenant`, throw `std::invalid_argument`.
   template <task_function F, detail::result_token_for<F> Token>
   auto schedule(detail::any_due_time due, F&& function, Token&& token,
                 std::source_location origin = std::source_location::current()) {
@@ -39,7 +43,6 @@ class scheduled_thread_pool_executor : public detail::scheduling<thread_pool_exe
     return start_schedule<result>(detail::make_recorded_task<result>(std::forward<F>(function), origin), due,
                                   std::forward<Token>(token));
   }
-
   template <std::convertible_to<task_options> Options, task_function F, detail::result_token_for<F> Token>
   auto schedule(Options&& options, detail::any_due_time due, F&& function, Token&& token,
                 std::source_location origin = std::source_location::current()) {
@@ -47,7 +50,6 @@ class scheduled_thread_pool_executor : public detail::scheduling<thread_pool_exe
         make_scheduled(std::forward<Options>(options), std::forward<F>(function), origin), due,
         std::forward<Token>(token));
   }
-
   template <task_function F, detail::result_token_for<F> Token>
   auto schedule(detail::braced_task_options options, detail::any_due_time due, F&& function, Token&& token,
                 std::source_location origin = std::source_location::current()) {

@@ -9,32 +9,39 @@
 
 namespace millrace {
 
-/// States only advance.
-enum class run_state { running, shutdown, stop, tidying, terminated };
+/// Where a pool is in its life. It only moves forward, and may skip `shutdown` or `stop`.
+enum class run_state {
+  running,    ///< It accepts tasks.
+  shutdown,   ///< It refuses new tasks, and finishes the accepted ones.
+  stop,       ///< It starts no more work, and has asked running tasks to stop.
+  tidying,    ///< The work has ended, and `observer::on_terminated()` is being called.
+  terminated  ///< Waits for termination return.
+};
 
+/// The enumerator's name, in static storage. Thread-safe.
 std::string_view to_string(run_state state) noexcept;
 
-/// Counters never decrease. At rest,
+/// A snapshot of a pool's gauges and counters; a plain value. Counters never decrease. At rest,
 /// `accepted == completed + evicted + expired + cancelled + abandoned + queue_size + scheduled`.
 struct pool_stats {
-  run_state state = run_state::running;
-  std::size_t pool_size = 0;
-  std::size_t largest_pool_size = 0;
-  std::size_t active_threads = 0;
-  std::size_t queue_size = 0;
-  std::size_t pending_handlers = 0;
-  std::size_t scheduled = 0;
-  std::uint64_t accepted = 0;
-  std::uint64_t completed = 0;  ///< Includes `failed`.
-  std::uint64_t failed = 0;
-  std::uint64_t rejected = 0;  ///< Includes `ran_in_caller`, and producers that gave up waiting for room.
-  std::uint64_t ran_in_caller = 0;
-  std::uint64_t evicted = 0;
-  std::uint64_t expired = 0;
-  std::uint64_t cancelled = 0;
-  std::uint64_t abandoned = 0;  ///< Taken away by a shutdown.
-  std::uint64_t handlers_completed = 0;
-  std::size_t waiting_producers = 0;  ///< Blocked or suspended until there is room.
+  run_state state = run_state::running;  ///< Whether the pool is open, closing or closed.
+  std::size_t pool_size = 0;             ///< Workers that exist.
+  std::size_t largest_pool_size = 0;     ///< The most workers that have existed at once.
+  std::size_t active_threads = 0;        ///< Workers that are running a task or a handler.
+  std::size_t queue_size = 0;            ///< Tasks that wait in the queue, `held_back` included.
+  std::size_t pending_handlers = 0;      ///< Handlers that wait to run.
+  std::size_t scheduled = 0;             ///< Delayed and periodic tasks that wait to run.
+  std::uint64_t accepted = 0;            ///< Tasks admitted. Each run of a periodic task counts.
+  std::uint64_t completed = 0;           ///< Tasks that ran, `failed` included.
+  std::uint64_t failed = 0;              ///< Tasks that threw.
+  std::uint64_t rejected = 0;       ///< Tasks not admitted, with `ran_in_caller` and failed waits for room.
+  std::uint64_t ran_in_caller = 0;  ///< Rejected tasks that ran on the submitting thread.
+  std::uint64_t evicted = 0;        ///< Tasks dropped by `rejection::discard_oldest()`.
+  std::uint64_t expired = 0;        ///< Tasks dropped by `max_wait`, `timeout` or shedding.
+  std::uint64_t cancelled = 0;      ///< Tasks cancelled before they ran.
+  std::uint64_t abandoned = 0;      ///< Tasks that a shutdown removed, or coroutines that it cut short.
+  std::uint64_t handlers_completed = 0;  ///< Handlers that ran.
+  std::size_t waiting_producers = 0;     ///< Blocked or suspended until there is room.
   /// Tasks whose `timeout` passed, waiting or running. Each is also `expired`, `completed` or `rejected`.
   std::uint64_t timed_out = 0;
   /// Functions that a `bounded_strand` admitted. They run as handlers, and are not in `accepted`.
@@ -48,17 +55,18 @@ struct pool_stats {
 
 /// One tenant or, with no name, all those together that `fair_options::weights` does not name.
 struct tenant_stats {
-  std::string name{};
-  unsigned weight = 1;
-  std::size_t queued = 0;  ///< Includes those that are held back.
-  std::size_t running = 0;
-  std::uint64_t completed = 0;  ///< Ran on a worker. A coroutine counts when it first suspends.
-  std::uint64_t rejected = 0;
+  std::string name{};                        ///< As in `fair_options::weights`.
+  unsigned weight = 1;                       ///< Its relative share of the workers' time.
+  std::size_t queued = 0;                    ///< Its waiting tasks, with those that are held back.
+  std::size_t running = 0;                   ///< Its tasks that occupy a worker.
+  std::uint64_t completed = 0;               ///< Ran on a worker. A coroutine counts when it first suspends.
+  std::uint64_t rejected = 0;                ///< Its tasks that were not admitted.
   std::chrono::duration<double> run_time{};  ///< The workers' time that it has had, by the pool's clock.
 };
 
 /// Durations in buckets whose bounds double, from 1 µs to about 67 s.
 struct histogram {
+  /// Includes the last bucket, which takes everything longer.
   static constexpr std::size_t bucket_count = 28;
 
   /// The longest duration that `bucket` counts. The last bucket has no bound.
@@ -67,31 +75,33 @@ struct histogram {
     return std::chrono::microseconds(std::int64_t{1} << bucket);
   }
 
+  /// The number of samples in all buckets.
   [[nodiscard]] std::uint64_t count() const noexcept;
 
-  /// The bound of the bucket that holds that share of the samples, or zero if there are none.
+  /// The upper bound of the bucket that holds the quantile `share`, from 0 to 1. It may be up to twice the
+  /// true value. Zero if there are no samples.
   [[nodiscard]] std::chrono::nanoseconds quantile(double share) const noexcept;
 
-  std::array<std::uint64_t, bucket_count> buckets{};  ///< Not cumulative.
-  std::chrono::duration<double> sum{};
+  std::array<std::uint64_t, bucket_count> buckets{};  ///< The samples in each bucket; not cumulative.
+  std::chrono::duration<double> sum{};                ///< Of all samples, in seconds.
 };
 
 /// Empty unless `pool_options::timing` is on. A scheduled task waits from when it is due.
 struct pool_timing {
-  histogram queue_wait, run_time;
-  histogram handler_wait, handler_run_time;
+  histogram queue_wait, run_time;            ///< For tasks: from submission to start, and from start to end.
+  histogram handler_wait, handler_run_time;  ///< The same for handlers.
 };
 
 /// One consistent reading of a `limiter`. Each request that has ended is in one of the four counters.
 struct limiter_stats {
-  std::string name{};
-  std::size_t capacity = 0;
-  std::size_t in_use = 0;  ///< The sum of the permits. It may exceed a capacity that was lowered.
-  std::size_t waiters = 0;
-  std::uint64_t acquired = 0;
-  std::uint64_t rejected = 0;  ///< Failed in any other way, as with `saturated` or in `try_acquire`.
-  std::uint64_t expired = 0;
-  std::uint64_t cancelled = 0;
+  std::string name{};          ///< From `limiter_options`, or "limiter-N".
+  std::size_t capacity = 0;    ///< The most that it grants at once.
+  std::size_t in_use = 0;      ///< The sum of the permits. It may exceed a capacity that was lowered.
+  std::size_t waiters = 0;     ///< Requests that wait now.
+  std::uint64_t acquired = 0;  ///< Permits granted.
+  std::uint64_t rejected = 0;  ///< Requests that failed with `saturated` or `no_thread`, or in `try_acquire`.
+  std::uint64_t expired = 0;   ///< Requests that passed their `max_wait`.
+  std::uint64_t cancelled = 0;  ///< Waiters that were cancelled, or destroyed with their context.
 };
 
 }  // namespace millrace

@@ -65,11 +65,12 @@ inline constexpr task_operations boxed_operations{
 /// Not thread-safe.
 class task {
  public:
+  /// A trivially copyable function of up to this many bytes is stored without allocating.
   static constexpr std::size_t inline_size = 48;
 
   task() noexcept = default;
 
-  /// A null pointer or empty `std::function` throws `std::invalid_argument`.
+  /// Holds `function` until it runs. A null pointer or empty `std::function` throws `std::invalid_argument`.
   template <class F>
     requires(!std::same_as<std::decay_t<F>, task> && task_function<F>)
   task(F&& function, std::source_location origin = std::source_location::current()) : origin_(origin) {
@@ -89,6 +90,7 @@ class task {
     }
   }
 
+  /// Leaves `other` empty.
   task(task&& other) noexcept
       : storage_(other.storage_),
         operations_(std::exchange(other.operations_, nullptr)),
@@ -104,23 +106,28 @@ class task {
     return *this;
   }
 
+  /// If the task has not run, its future or token gets an error.
   ~task() { reset(); }
 
   /// Runs the task on this thread and leaves it empty. An exception goes to its future or, without one, to
   /// the caller. An empty task throws `std::bad_function_call`.
   void operator()();
 
+  /// False if default-constructed, moved from or already run.
   explicit operator bool() const noexcept { return operations_ != nullptr; }
 
+  /// From its `task_options`, or empty. The text belongs to the task.
   [[nodiscard]] std::string_view name() const noexcept;
   /// Empty if it has none. Whoever runs such a task outside its pool must keep it in order with the key's
   /// others.
   [[nodiscard]] std::string_view key() const noexcept;
+  /// From its `task_options`, or 0.
   [[nodiscard]] int priority() const noexcept;
+  /// The line that made or submitted it. Its `line()` is 0 if that is unknown.
   [[nodiscard]] std::source_location origin() const noexcept { return origin_; }
 
-  /// True if nothing is left to run: the task was cancelled, expired, or was run by a worker that waited
-  /// for it.
+  /// True if nothing is left to run: the task is empty, was cancelled, has expired, or was run by a worker
+  /// that waited for it.
   [[nodiscard]] bool spent() const noexcept;
 
  private:

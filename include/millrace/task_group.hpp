@@ -70,14 +70,13 @@ class task_group : public detail::async_submission<detail::group_base> {
   template <detail::group_host Host, std::convertible_to<group_options> Options>
   task_group(Host&& pool, Options&& options, std::source_location origin = std::source_location::current())
       : async_submission(detail::core_access::of(pool), std::forward<Options>(options), origin) {}
-
   template <detail::group_host Host>
   explicit task_group(Host&& pool, detail::braced_group_options options = {},
                       std::source_location origin = std::source_location::current())
       : task_group(std::forward<Host>(pool), options.own(), origin) {}
 
-  /// `join()` without blocking. Completes with `void(std::exception_ptr)`. Cancelling it cancels the group,
-  /// and it still waits for the members.
+  /// `join()` without blocking. Completes with `void(std::exception_ptr)`, which holds what `join()` would
+  /// throw. Cancelling it cancels the group, and it still waits for the members.
   template <boost::asio::completion_token_for<void(std::exception_ptr)> Token = detail::default_token>
   auto async_join(Token&& token = {}) {
     return detail::initiate<void(std::exception_ptr)>(
@@ -116,14 +115,14 @@ class task_group : public detail::async_submission<detail::group_base> {
   /// Adds a member that is a coroutine on `executor`, such as a connection. `function` returns
   /// `asio::awaitable<void>`. It is a coroutine task, but needs no worker and no place in the queue unless a
   /// key or a `max_running` holds it back. Never blocks, and never runs `function` inline. Throws a rejection
-  /// as posting to `bounded_executor()` does, and the exception of a member that has failed the group.
+  /// as posting to `bounded_executor()` does, and the exception of a member that has failed the group. An
+  /// empty executor or function, or a bad option, throws `std::invalid_argument`.
   template <detail::spawnable F>
   void spawn(const boost::asio::any_io_executor& executor, F&& function,
              std::source_location origin = std::source_location::current()) const {
     task member = make_member(executor, std::forward<F>(function), origin);
     detail::spawn_task(core(), std::move(member), detail::context_unless_pool(executor));
   }
-
   template <detail::spawnable F>
   void spawn(task_options options, const boost::asio::any_io_executor& executor, F&& function,
              std::source_location origin = std::source_location::current()) const {
@@ -213,8 +212,11 @@ struct group_access {
 
 /// Makes a group, awaits `body(group)`, joins the group without blocking a thread, and returns what `body`
 /// did. If `body` throws or is cancelled, it cancels the members before the join. Throws what `body` threw,
-/// and otherwise what the join does. The locals of `body` are gone before the join, but not its captures.
-/// On GCC 12, name a `body` that owns something: the compiler would destroy a temporary twice.
+/// and otherwise what the join does. The locals of `body` are gone before the join, but not its captures. On
+/// GCC 12, name a `body` that owns something: the compiler would destroy a temporary twice.
+///
+/// Thread-safe. `body` runs on the awaiting coroutine's executor. Making the group throws as `task_group`
+/// does.
 template <detail::group_host Host, std::convertible_to<group_options> Options, detail::group_body Body>
 boost::asio::awaitable<detail::body_result_t<Body>> with_group(
     Host&& pool, Options&& options, Body&& body,
@@ -222,14 +224,12 @@ boost::asio::awaitable<detail::body_result_t<Body>> with_group(
   return detail::group_access::run<std::decay_t<Body>>(
       detail::core_access::of(pool), std::forward<Options>(options), std::forward<Body>(body), origin);
 }
-
 template <detail::group_host Host, detail::group_body Body>
 boost::asio::awaitable<detail::body_result_t<Body>> with_group(
     Host&& pool, detail::braced_group_options options, Body&& body,
     std::source_location origin = std::source_location::current()) {
   return with_group(std::forward<Host>(pool), options.own(), std::forward<Body>(body), origin);
 }
-
 template <detail::group_host Host, detail::group_body Body>
 boost::asio::awaitable<detail::body_result_t<Body>> with_group(
     Host&& pool, Body&& body, std::source_location origin = std::source_location::current()) {

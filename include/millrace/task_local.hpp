@@ -16,10 +16,11 @@ namespace millrace {
 template <std::move_constructible T>
 class task_local {
  public:
-  /// Keeps a value set. Tasks that were submitted meanwhile keep it for longer.
+  /// Keeps a value set. Tasks that were submitted meanwhile keep it for longer. Not thread-safe.
   class scope {
    public:
-    /// Throws as set() does.
+    /// Takes over the value. Throws `std::logic_error` where `set()` would, or if it leaves a handler's
+    /// stack.
     scope(scope&& other) : held_(other.held_, detail::current_event_loop()) {}  // NOLINT(*-noexcept-move-*)
     scope& operator=(scope&&) = delete;
     ~scope() = default;

@@ -41,7 +41,9 @@ concept service_maker = std::derived_from<Maker, typename Context::service_maker
 class thread_pool_executor : public boost::asio::io_context,
                              public detail::async_submission<detail::pool_base> {
  public:
+  /// Runs handlers, which are never refused. Use it for strands, I/O objects and coroutines.
   using executor_type = detail::handler_executor;
+  /// Submits tasks, which may be refused. It cannot configure or close the pool.
   using bounded_executor_type = detail::bounded_executor;
 
   /// Starts no thread. A bad option throws `std::invalid_argument` naming the field.
@@ -49,10 +51,10 @@ class thread_pool_executor : public boost::asio::io_context,
   // Volatile, so that `{}` cannot bind to it and `thread_pool_executor pool({})` has one meaning.
   thread_pool_executor(const volatile thread_pool_executor&) = delete;
 
-  /// That many core and max threads.
+  /// Sets both `core_threads` and `max_threads`. A count out of range throws `std::invalid_argument`.
   explicit thread_pool_executor(std::integral auto threads) : thread_pool_executor(sized(threads)) {}
 
-  /// Has `services` add its services first, as Asio's contexts do.
+  /// As above, but first lets `services`, an `asio::execution_context::service_maker`, add its services.
   thread_pool_executor(pool_options options, const detail::service_maker auto& services)
       : thread_pool_executor(std::move(options), {}, services) {}
   thread_pool_executor(std::integral auto threads, const detail::service_maker auto& services)
@@ -75,6 +77,7 @@ class thread_pool_executor : public boost::asio::io_context,
   using detail::pool_base::shutdown;
   using detail::pool_base::stop;
 
+  /// The executor that Asio uses for this pool. Its work bypasses the queue's bound and the rejection policy.
   [[nodiscard]] executor_type get_executor() noexcept {
     detail::expose_context(core());
     return executor_type(detail::tagged_pool(core()));
@@ -87,16 +90,19 @@ class thread_pool_executor : public boost::asio::io_context,
     return *this;
   }
 
-  /// `asio::thread_pool`'s other names for `get_executor()` and `join()`.
+  /// The name that `asio::thread_pool` also has for `get_executor()`.
   [[nodiscard]] executor_type executor() noexcept { return get_executor(); }
+  /// The name that `asio::thread_pool` also has for `join()`. Throws as that does.
   void wait() { join(); }
 
+  /// An executor whose work is subject to the queue's bound and the rejection policy.
   [[nodiscard]] bounded_executor_type bounded_executor() noexcept {
     return bounded_executor_type(detail::tagged_pool(core()));
   }
 
   /// `shutdown_gracefully()` without blocking. Completes with `void(error_code)`: success on termination, or
-  /// `asio::error::timed_out` after `stop()`. The handler needs an executor other than this pool's.
+  /// `asio::error::timed_out` after `stop()`. The handler needs an executor other than this pool's. Throws
+  /// `std::system_error` if the thread that times `grace` cannot start.
   template <boost::asio::completion_token_for<void(boost::system::error_code)> Token = detail::default_token>
   auto async_shutdown(any_duration grace, Token&& token = {}) {
     return detail::initiate<void(boost::system::error_code)>(

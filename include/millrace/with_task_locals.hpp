@@ -9,7 +9,7 @@
 namespace millrace {
 
 /// An executor that runs on `executor` and has task-locals of its own, which begin as the caller's. Copies
-/// share them, so call this once for each coroutine.
+/// share them, so call this once for each coroutine. Any thread may call it.
 template <class Executor>
   requires boost::asio::execution::is_executor<Executor>::value
 [[nodiscard]] detail::locals_executor<Executor> with_task_locals(Executor executor) {

@@ -67,8 +67,9 @@ class group_base {
   ~group_base();
 
   /// Waits until every member has ended and its function is destroyed. Then throws what cancelled the group,
-  /// if anything did: a member's exception or loss, `timed_out` or `operation_aborted`. A worker of the pool
-  /// runs waiting members meanwhile. Inside a member, throws `errc::would_deadlock`.
+  /// if anything did: a member's exception, the reason that a member was dropped, `timed_out` or
+  /// `operation_aborted`. A worker of the pool runs waiting members meanwhile. Inside a member, or if the
+  /// wait could never end, throws a `system_error` with `errc::would_deadlock`.
   void join();
 
   /// Cancels every member, and any that is added later.

@@ -12,14 +12,15 @@ namespace millrace::detail {
 
 class limiter_state;
 
-/// The part of `limiter` that needs no Asio.
+/// The part of `limiter` that needs no Asio. Thread-safe, but for the destructor.
 class limiter_base {
  public:
   /// A share of a limiter's capacity, which goes back when this is destroyed or assigned over. That may
-  /// happen on any thread, and after the limiter is gone.
+  /// happen on any thread, and after the limiter is gone. One permit is not thread-safe.
   class permit {
    public:
     permit() noexcept = default;
+    /// Leaves `other` empty.
     permit(permit&& other) noexcept
         : owner_(std::move(other.owner_)), amount_(std::exchange(other.amount_, 0)) {}
     permit& operator=(permit&& other) noexcept {
@@ -28,12 +29,14 @@ class limiter_base {
       std::swap(amount_, old.amount_);
       return *this;
     }
+    /// Gives the share back, which may complete waiters.
     ~permit() {
       if (owner_) reset();
     }
 
+    /// False if the request failed, and after a move or `reset()`.
     explicit operator bool() const noexcept { return owner_ != nullptr; }
-    /// Zero if this is empty.
+    /// The size of the share, in the limiter's units. Zero if this is empty.
     [[nodiscard]] std::size_t amount() const noexcept { return amount_; }
     /// Gives the share back now, and leaves this empty.
     void reset() noexcept;
@@ -62,6 +65,7 @@ class limiter_base {
   /// `std::invalid_argument`.
   void set_capacity(std::size_t capacity);
 
+  /// The capacity, the use and the counters, all read at one instant.
   [[nodiscard]] limiter_stats stats() const;
 
  protected:

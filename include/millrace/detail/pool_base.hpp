@@ -19,6 +19,11 @@ struct pool_host {
 };
 
 /// A pool's life cycle, without Asio. All is thread-safe but the destructor.
+///
+/// The members that wait throw a `system_error` with `errc::would_deadlock` on a thread of the pool, or in
+/// code that a shutdown calls. Their timeouts are in real time. In a child that was forked after the pool
+/// started a thread, `shutdown()`, `shutdown_now()`, `stop()` and `join()` do nothing, and the other members
+/// that wait or start workers throw `std::logic_error`.
 class pool_base : public pool_control {
  public:
   explicit pool_base(pool_options options = {}, schedule_options scheduling = {}, pool_host host = {});
@@ -36,7 +41,7 @@ class pool_base : public pool_control {
   /// `shutdown_now()`, failing the unstarted tasks with `errc::shut_down`.
   void stop();
 
-  /// True once terminated. This and the next five throw `errc::would_deadlock` on a thread of the pool.
+  /// Waits for termination without causing it. Returns false on timeout.
   bool await_termination(any_duration timeout);
 
   /// `shutdown()`, then waits for termination.
@@ -49,25 +54,27 @@ class pool_base : public pool_control {
   /// `shutdown()`, then waits. At the deadline it calls `stop()` and returns false without waiting longer.
   bool shutdown_gracefully(any_duration grace);
 
-  /// True once nothing runs, waits or is due. The pool stays usable.
+  /// Waits until nothing runs, waits or is due. Returns false on timeout. The pool stays usable.
   bool wait_idle(any_duration timeout);
 
   /// As `wait_idle()`, for tests. A task asleep on the pool's clock or waiting for other tasks, a suspended
   /// coroutine, and work that waits behind them count as at rest.
   bool wait_quiescent(any_duration timeout);
 
-  /// Signalled by either shutdown, so that read loops can end themselves.
+  /// Signalled by every way of closing the pool, so that read loops can end themselves.
   [[nodiscard]] std::stop_token shutdown_token() const noexcept;
 
+  /// True from the moment that the pool is closed, even while work still runs.
   [[nodiscard]] bool is_shutdown() const noexcept;
+  /// True once the pool is closed and its last work has ended.
   [[nodiscard]] bool is_terminated() const noexcept;
 
-  /// False if all core workers exist, or none could be started.
+  /// Starts one core worker before any work needs it. False if all exist, or none could be started.
   bool prestart_core_thread();
-  /// Returns how many it started.
+  /// Starts every missing core worker, and returns how many it started.
   std::size_t prestart_core_threads();
 
-  /// Drops the tombstones of cancelled tasks now. It also happens unasked.
+  /// Frees the entries that cancelled tasks left in the queue. The pool also does so as they accumulate.
   void purge() noexcept;
 
  protected:

@@ -36,7 +36,9 @@ class any_due_time {
 };
 
 /// The ways to schedule a task that need no Asio, for any `Base` with a `core()`. All are thread-safe. Past
-/// `max_scheduled`, or after shutdown, they throw `rejected_execution` whatever the policy.
+/// `max_scheduled`, or after shutdown, they throw `rejected_execution` whatever the policy. The cause is
+/// `errc::saturated`, `errc::shut_down` or, if a thread that is needed cannot start, `errc::no_thread`. An
+/// empty function throws `std::invalid_argument`. Functions run on the workers.
 template <class Base>
 class scheduling : public Base {
   using location = std::source_location;
@@ -45,7 +47,8 @@ class scheduling : public Base {
   explicit scheduling(pool_options options = {}, schedule_options limits = {})
       : Base(std::move(options), limits) {}
 
-  /// Runs `function` no earlier than `due`. Ties run in submission order.
+  /// Runs `function` no earlier than `due`: a delay, a `time_point` or a `wall_time`. Ties run in submission
+  /// order.
   template <task_function F>
   future<task_result_t<F>> schedule(any_due_time due, F&& function, location origin = location::current()) {
     task delayed = make_recorded_task<task_result_t<F>>(std::forward<F>(function), origin);
@@ -54,8 +57,8 @@ class scheduling : public Base {
     return result;
   }
 
-  /// `max_wait` and `timeout` count from `due`. A due task passes the queue, so its priority orders nothing,
-  /// and a `key` or `tenant` throws `std::invalid_argument`.
+  /// With options, `max_wait` and `timeout` count from `due`. A scheduled task bypasses the queue, so its
+  /// priority is ignored, and a `key` or `tenant` throws `std::invalid_argument`.
   template <std::convertible_to<task_options> Options, task_function F>
   future<task_result_t<F>> schedule(Options&& options, any_due_time due, F&& function,
                                     location origin = location::current()) {
@@ -64,7 +67,6 @@ class scheduling : public Base {
     schedule_task(this->core(), std::move(delayed), due.get(), submit_mode::blocking);
     return result;
   }
-
   template <task_function F>
   future<task_result_t<F>> schedule(braced_task_options options, any_due_time due, F&& function,
                                     location origin = location::current()) {
@@ -79,7 +81,6 @@ class scheduling : public Base {
     return schedule_periodic(this->core(), make_periodic_task(std::forward<F>(function), origin), first,
                              period, cadence::fixed_rate, std::forward<Options>(options));
   }
-
   template <task_function F>
   periodic schedule_at_fixed_rate(any_duration first, any_duration period, F&& function,
                                   braced_periodic_options options = {},
@@ -87,14 +88,14 @@ class scheduling : public Base {
     return schedule_at_fixed_rate(first, period, std::forward<F>(function), options.own(), origin);
   }
 
-  /// Runs `function` at `first`, then `delay` after each run has ended.
+  /// Runs `function` at `first`, then `delay` after each run has ended. A `delay` that is not positive throws
+  /// `std::invalid_argument`.
   template <task_function F, std::convertible_to<periodic_options> Options>
   periodic schedule_with_fixed_delay(any_duration first, any_duration delay, F&& function, Options&& options,
                                      location origin = location::current()) {
     return schedule_periodic(this->core(), make_periodic_task(std::forward<F>(function), origin), first,
                              delay, cadence::fixed_delay, std::forward<Options>(options));
   }
-
   template <task_function F>
   periodic schedule_with_fixed_delay(any_duration first, any_duration delay, F&& function,
                                      braced_periodic_options options = {},
@@ -102,15 +103,15 @@ class scheduling : public Base {
     return schedule_with_fixed_delay(first, delay, std::forward<F>(function), options.own(), origin);
   }
 
-  /// Runs `function` at each wall time that `next_time` gives. It is called here, where what it throws comes
-  /// out, and then after each run. Runs never overlap, and missed ones make one.
+  /// Runs `function` at each wall time that `next_time` gives. Runs never overlap, and several missed times
+  /// make one run. The trigger is called here, where what it throws comes out, and then after each run. An
+  /// empty trigger throws `std::invalid_argument`.
   template <task_function F, std::convertible_to<periodic_options> Options>
   periodic schedule_by(trigger next_time, F&& function, Options&& options,
                        location origin = location::current()) {
     return schedule_by_trigger(this->core(), make_periodic_task(std::forward<F>(function), origin),
                                std::move(next_time), std::forward<Options>(options));
   }
-
   template <task_function F>
   periodic schedule_by(trigger next_time, F&& function, braced_periodic_options options = {},
                        location origin = location::current()) {

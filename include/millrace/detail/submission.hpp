@@ -34,7 +34,9 @@ concept task_range = std::input_iterator<iterator_of<Range>> && task_function<el
 template <class Range>
 using range_result_t = task_result_t<element_t<Range>>;
 
-/// The ways to submit a task that need no Asio, for any `Base` with a `core()`. All are thread-safe.
+/// The ways to submit a task that need no Asio, for any `Base` with a `core()`. All are thread-safe. An empty
+/// function, or a key or tenant above `key_length_limit`, throws `std::invalid_argument`. What `decorate` or
+/// a custom queue throws goes to the submitter.
 template <class Base>
 class submission : public Base {
   using location = std::source_location;
@@ -42,18 +44,17 @@ class submission : public Base {
  public:
   using Base::Base;
 
-  /// Runs `function` on a worker. If it cannot be admitted, the rejection policy decides.
+  /// Runs `function` on a worker. If it cannot be admitted, the rejection policy decides. The default throws
+  /// `rejected_execution` with `errc::saturated`, `errc::shut_down` or `errc::no_thread`.
   template <task_function F>
   void execute(F&& function, location origin = location::current()) const {
     submit_task(this->core(), make_task(std::forward<F>(function), origin), submit_mode::blocking);
   }
-
   template <std::convertible_to<task_options> Options, task_function F>
   void execute(Options&& options, F&& function, location origin = location::current()) const {
     execute(with_options(make_task(std::forward<F>(function), origin),
                          task_options(std::forward<Options>(options))));
   }
-
   template <task_function F>
   void execute(braced_task_options options, F&& function, location origin = location::current()) const {
     if constexpr (erased_task<F>) {
@@ -64,8 +65,9 @@ class submission : public Base {
     }
   }
 
-  /// Admits `function` or says why not, with no policy and no blocking. After a refusal `function` has not
-  /// been moved from, unless the pool decorates its tasks.
+  /// Admits `function` or returns why not, with no policy and no blocking: `errc::saturated`,
+  /// `errc::shut_down`, `errc::no_thread` or, in a group that is cancelled, `operation_aborted` or
+  /// `timed_out`. After a refusal `function` has not been moved from, unless the pool decorates its tasks.
   template <task_function F>
   error_code try_execute(F&& function, location origin = location::current()) const {
     using stored_type = std::decay_t<F>;
@@ -78,7 +80,6 @@ class submission : public Base {
       return try_making<F>([&] { return make_task(std::forward<F>(function), origin); }, nullptr);
     }
   }
-
   template <std::convertible_to<task_options> Options, task_function F>
   error_code try_execute(Options&& options, F&& function, location origin = location::current()) const {
     task_options owned = std::forward<Options>(options);
@@ -92,7 +93,6 @@ class submission : public Base {
           &owned);
     }
   }
-
   template <task_function F>
   error_code try_execute(braced_task_options options, F&& function,
                          location origin = location::current()) const {
@@ -105,7 +105,6 @@ class submission : public Base {
     using result = task_result_t<F>;
     return submit_recorded<result>(make_recorded_task<result>(std::forward<F>(function), origin));
   }
-
   template <std::convertible_to<task_options> Options, task_function F>
   future<task_result_t<F>> submit(Options&& options, F&& function,
                                   location origin = location::current()) const {
@@ -113,7 +112,6 @@ class submission : public Base {
     return submit_recorded<result>(with_options(make_recorded_task<result>(std::forward<F>(function), origin),
                                                 task_options(std::forward<Options>(options))));
   }
-
   template <task_function F>
   future<task_result_t<F>> submit(braced_task_options options, F&& function,
                                   location origin = location::current()) const {
@@ -122,15 +120,16 @@ class submission : public Base {
         make_task_with_options<result>(options, std::forward<F>(function), origin));
   }
 
-  /// Submits every function and waits for all. A rejection that throws cancels the rest, and is thrown once
-  /// those already running have returned.
+  /// Submits every function, waits for all, and returns their futures in order. A rejection that throws
+  /// cancels the rest, and is thrown once those already running have returned. A wait that could never end
+  /// throws a `system_error` with `errc::would_deadlock`.
   template <task_range Range>
   std::vector<future<range_result_t<Range>>> invoke_all(Range&& functions,
                                                         location origin = location::current()) const {
     return invoke_all(std::forward<Range>(functions), std::chrono::nanoseconds::max(), origin);
   }
 
-  /// At `timeout` it cancels the late ones, and waits for those that are running to return.
+  /// After `timeout` of real time it cancels the unfinished tasks, and waits for the running ones to return.
   template <task_range Range>
   std::vector<future<range_result_t<Range>>> invoke_all(Range&& functions, any_duration timeout,
                                                         location origin = location::current()) const {
@@ -142,14 +141,16 @@ class submission : public Base {
     return futures;
   }
 
-  /// The value of a function that returns one. The rest are cancelled, and have ended when this returns. If
-  /// all fail, throws the error of the last. An empty range throws `std::invalid_argument`.
+  /// Submits the functions, and returns the value of the first to succeed. The rest are cancelled, and have
+  /// ended by then. If all fail, throws the error of the last. An empty range throws `std::invalid_argument`,
+  /// and a rejection or a deadlock throws as in `invoke_all()`.
   template <task_range Range>
   range_result_t<Range> invoke_any(Range&& functions, location origin = location::current()) const {
     return invoke_any(std::forward<Range>(functions), std::chrono::nanoseconds::max(), origin);
   }
 
-  /// Throws `asio::error::timed_out` if none has succeeded by `timeout`.
+  /// Throws a `system_error` with `asio::error::timed_out` if none has succeeded after `timeout` of real
+  /// time.
   template <task_range Range>
   range_result_t<Range> invoke_any(Range&& functions, any_duration timeout,
                                    location origin = location::current()) const {

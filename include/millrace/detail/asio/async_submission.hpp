@@ -26,7 +26,8 @@ concept batch_token_for =
     asio::completion_token_for<Token, result_signature<batch_result_t<Goal, range_result_t<Range>>>>;
 
 /// Adds the ways to submit a task with a completion token. None throws a rejection, blocks or completes
-/// inline. Each keeps the handler's executor busy and completes there.
+/// inline. Each keeps the handler's executor busy and completes there. All are thread-safe, and a bad
+/// argument throws `std::invalid_argument` as it does without a token.
 template <class Base>
 class async_submission : public submission<Base> {
   using location = std::source_location;
@@ -35,15 +36,15 @@ class async_submission : public submission<Base> {
   using submission<Base>::submission;
   using submission<Base>::submit;
 
-  /// Completes with `void(std::exception_ptr, T)` when the task has ended. A handler with no executor of its
-  /// own gets an outcome on the worker, and the news that there is none on the pool's completion thread.
+  /// Completes with `void(std::exception_ptr, T)` when the task has ended. The error is what the task threw,
+  /// `rejected_execution`, or a `system_error` with `operation_aborted` or `timed_out`. A handler with no
+  /// executor runs on the worker or, if the task never ran or timed out, on the pool's completion thread.
   template <task_function F, result_token_for<F> Token>
   auto submit(F&& function, Token&& token, location origin = location::current()) const {
     using result = task_result_t<F>;
     return start_submit<result>(make_recorded_task<result>(std::forward<F>(function), origin),
                                 std::forward<Token>(token));
   }
-
   template <std::convertible_to<task_options> Options, task_function F, result_token_for<F> Token>
   auto submit(Options&& options, F&& function, Token&& token, location origin = location::current()) const {
     using result = task_result_t<F>;
@@ -51,7 +52,6 @@ class async_submission : public submission<Base> {
                                              task_options(std::forward<Options>(options))),
                                 std::forward<Token>(token));
   }
-
   template <task_function F, result_token_for<F> Token>
   auto submit(braced_task_options options, F&& function, Token&& token,
               location origin = location::current()) const {
@@ -60,7 +60,9 @@ class async_submission : public submission<Base> {
                                 std::forward<Token>(token));
   }
 
-  /// Completes with `void(error_code)` when the task is admitted. Waits for room under any policy.
+  /// Completes with `void(error_code)` when the task is admitted. Waits for room under any policy. Fails with
+  /// `errc::saturated` past `max_waiters`, `errc::shut_down`, `errc::no_thread`, `operation_aborted` if it is
+  /// cancelled, and `errc::expired` or `timed_out` if a limit of the task's passes first.
   template <task_function F, asio::completion_token_for<void(error_code)> Token = default_token>
   auto async_execute(F&& function, Token&& token = {}, location origin = location::current()) const {
     return detail::initiate<void(error_code)>(
@@ -75,7 +77,6 @@ class async_submission : public submission<Base> {
         },
         make_task(std::forward<F>(function), origin));
   }
-
   template <std::convertible_to<task_options> Options, task_function F,
             asio::completion_token_for<void(error_code)> Token = default_token>
   auto async_execute(Options&& options, F&& function, Token&& token = {},
@@ -84,7 +85,6 @@ class async_submission : public submission<Base> {
                                       task_options(std::forward<Options>(options))),
                          std::forward<Token>(token));
   }
-
   template <task_function F, asio::completion_token_for<void(error_code)> Token = default_token>
   auto async_execute(braced_task_options options, F&& function, Token&& token = {},
                      location origin = location::current()) const {
@@ -92,13 +92,13 @@ class async_submission : public submission<Base> {
   }
 
   /// `invoke_all` without blocking. Completes with `void(std::exception_ptr, std::vector<future<T>>)` once
-  /// every task has ended. Cancelling it cancels them, and it then fails with `operation_aborted`.
+  /// every task has ended. Cancelling it cancels them, and it then fails with `operation_aborted`. If the
+  /// policy rejects one with an error, the rest are cancelled, and it fails with that error.
   template <task_range Range, batch_token_for<batch_goal::all, Range> Token = default_token>
   auto async_invoke_all(Range&& functions, Token&& token = {}, location origin = location::current()) const {
     return async_invoke_all(std::forward<Range>(functions), std::chrono::nanoseconds::max(),
                             std::forward<Token>(token), origin);
   }
-
   template <task_range Range, batch_token_for<batch_goal::all, Range> Token = default_token>
   auto async_invoke_all(Range&& functions, any_duration timeout, Token&& token = {},
                         location origin = location::current()) const {
@@ -106,13 +106,13 @@ class async_submission : public submission<Base> {
                                          origin);
   }
 
-  /// `invoke_any` without blocking. Completes as `submit` does, once every task has ended.
+  /// `invoke_any` without blocking. Completes as `submit` does, once every task has ended. An empty range
+  /// throws `std::invalid_argument`.
   template <task_range Range, batch_token_for<batch_goal::any, Range> Token = default_token>
   auto async_invoke_any(Range&& functions, Token&& token = {}, location origin = location::current()) const {
     return async_invoke_any(std::forward<Range>(functions), std::chrono::nanoseconds::max(),
                             std::forward<Token>(token), origin);
   }
-
   template <task_range Range, batch_token_for<batch_goal::any, Range> Token = default_token>
   auto async_invoke_any(Range&& functions, any_duration timeout, Token&& token = {},
                         location origin = location::current()) const {

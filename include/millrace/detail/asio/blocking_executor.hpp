@@ -18,6 +18,7 @@ class blocking_executor : public context_executor<blocking_executor> {
   using context_executor::query;
   using context_executor::require;
 
+  /// Any other value of `blocking` gives the pool's ordinary `executor_type`.
   [[nodiscard]] handler_executor require(blocking::possibly_t /*property*/) const noexcept {
     return handler_executor(pool());
   }
@@ -26,6 +27,7 @@ class blocking_executor : public context_executor<blocking_executor> {
   }
   [[nodiscard]] blocking_executor require(blocking::always_t /*property*/) const noexcept { return *this; }
 
+  /// Answers `blocking.always`.
   [[nodiscard]] static constexpr blocking query(blocking /*property*/) noexcept {
     return blocking::always_t();
   }
@@ -39,6 +41,7 @@ class blocking_executor : public context_executor<blocking_executor> {
     run_as_handler(core(), make_recorded_task<void>(function, {}));
   }
 
+  /// True if both have the same pool and the same properties.
   bool operator==(const blocking_executor& other) const noexcept { return pool() == other.pool(); }
 
  private:

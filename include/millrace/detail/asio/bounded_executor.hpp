@@ -38,20 +38,22 @@ class bounded_executor : public async_submission<executor_base<bounded_executor>
     }
   }
 
+  /// As the pool's `execute()` with options, whatever properties this executor has.
   template <std::convertible_to<task_options> Options, task_function F>
   void execute(Options&& options, F&& function,
                std::source_location origin = std::source_location::current()) const {
     async_submission::execute(std::forward<Options>(options), std::forward<F>(function), origin);
   }
-
   template <task_function F>
   void execute(braced_task_options options, F&& function,
                std::source_location origin = std::source_location::current()) const {
     async_submission::execute(options, std::forward<F>(function), origin);
   }
 
+  /// True on a thread that runs the pool's work, such as a worker.
   [[nodiscard]] bool running_in_this_thread() const noexcept { return runs_on_this_thread(core()); }
 
+  /// True if both have the same pool and the same properties.
   bool operator==(const bounded_executor& other) const noexcept { return pool() == other.pool(); }
 
  private:

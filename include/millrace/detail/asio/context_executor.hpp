@@ -31,7 +31,7 @@ concept nullary_handler = callable_with<std::decay_t<F>>;
 template <class A>
 concept proto_allocator = requires { typename A::value_type; };
 
-/// What the executors that run handlers share: they answer for the pool as an execution context.
+/// What the executors that run handlers share: they answer for the pool as an execution context. Thread-safe.
 template <class Executor>
 class context_executor : public executor_base<Executor> {
  public:
@@ -51,6 +51,7 @@ class context_executor : public executor_base<Executor> {
     return {};
   }
 
+  /// The pool, to which Asio attaches the services of I/O objects and strands.
   [[nodiscard]] thread_pool_executor& query(asio::execution::context_t /*property*/) const noexcept {
     expose_context(this->core());
     return owner();
@@ -63,18 +64,24 @@ class context_executor : public executor_base<Executor> {
     return grows_at_once ? now.max_threads : std::max<std::size_t>(now.core_threads, 1);
   }
 
+  /// True on a thread that runs the pool's work, such as a worker.
   [[nodiscard]] bool running_in_this_thread() const noexcept { return runs_on_this_thread(this->core()); }
 
 #ifndef BOOST_ASIO_NO_TS_EXECUTORS
   // The Networking TS's members. As on Asio's executors, the `blocking` property does not affect them.
+
+  /// The pool, as the Networking TS asks for it.
   [[nodiscard]] thread_pool_executor& context() const noexcept { return query(asio::execution::context); }
+  /// Outstanding work keeps a pool that is shut down from terminating. Call these in pairs.
   void on_work_started() const noexcept { work_started(this->core()); }
   void on_work_finished() const noexcept { work_finished(this->core()); }
 
+  /// Runs `handler` here if this is a worker, and otherwise queues it. The allocator is not used.
   template <nullary_handler F>
   void dispatch(F&& handler, const proto_allocator auto& /*unused*/) const {
     submit_handler(std::forward<F>(handler), true);
   }
+  /// These queue `handler`, and never run it inline. The allocator is not used.
   template <nullary_handler F>
   void post(F&& handler, const proto_allocator auto& /*unused*/) const {
     submit_handler(std::forward<F>(handler), false);

@@ -28,15 +28,18 @@ class handler_executor : public context_executor<handler_executor> {
   using context_executor::context_executor;
   using context_executor::require;
 
-  /// Another type, so that no other handler pays to compile the wait.
+  /// Gives an executor whose `execute()` waits for the handler. It is another type, so that no other handler
+  /// pays to compile the wait.
   [[nodiscard]] blocking_executor require(asio::execution::blocking_t::always_t property) const noexcept;
 
-  /// Queues `handler` or, on a worker and unless `blocking.never` is required, runs it here.
+  /// Queues `handler` or, on a worker and unless `blocking.never` is required, runs it here. An empty handler
+  /// that is queued throws `std::invalid_argument`.
   template <nullary_handler F>
   void execute(F&& handler) const {
     submit_handler(std::forward<F>(handler), !never_blocks());
   }
 
+  /// True if both have the same pool and the same properties.
   bool operator==(const handler_executor& other) const noexcept { return pool() == other.pool(); }
 
  private:
