@@ -16,14 +16,15 @@ namespace millrace {
 
 /// A reconfiguration that the server has made.
 struct admin_change {
-  std::string client{};  ///< The address and port that asked.
-  pool_config before{}, after{};
+  std::string client{};           ///< The address and port that asked.
+  pool_config before{}, after{};  ///< The pool's settings on either side of the change.
 };
 
-/// One line for a log: the pool, the client, and each setting that changed.
+/// One line for a log: the pool, the client, and each setting that changed. Thread-safe.
 std::string to_string(const admin_change& change);
 
-/// Each must be positive. A size may be up to 1 MiB, and the timeout up to 24 hours.
+/// What one client may use of the server. Each must be positive. A size may be up to 1 MiB, and the timeout
+/// up to 24 hours.
 struct admin_limits {
   std::size_t header_bytes = 8192;  ///< The request line and the fields. More gets 431.
   std::size_t body_bytes = 4096;    ///< More gets 413.
@@ -32,16 +33,17 @@ struct admin_limits {
   std::chrono::milliseconds timeout = std::chrono::seconds(10);
 };
 
+/// Where an `admin_server` listens, and whom it answers.
 struct admin_options {
   std::string address = "127.0.0.1";  ///< An IPv4 or IPv6 address. Any but loopback needs a `token`.
   std::uint16_t port = 0;             ///< 0 picks a free one.
   /// If set, requests need `Authorization: Bearer <token>`. If not, their `Host` and `Origin` must be the
   /// server's own.
   std::string token{};
-  /// Runs on the server's thread after each change and before its answer, so it should not block. It may add
-  /// and remove pools. If it throws, the change stands and is reported on stderr.
+  /// Runs on the server's thread after each change and before its answer, one call at a time, so it should
+  /// not block. It may add and remove pools. If it throws, the change stands and is reported on stderr.
   std::function<void(const admin_change&)> on_change{};
-  admin_limits limits{};
+  admin_limits limits{};  ///< Protects the server from slow or oversized requests.
 };
 
 /// Serves metrics, settings, dumps and a live page over HTTP. It has a thread of its own, so it answers when
@@ -62,13 +64,14 @@ class admin_server {
   /// of that name is being served.
   void add(const weak_pool& pool);
 
-  /// False if no pool of that name is being served.
+  /// Stops serving a pool. False if none of that name is being served.
   bool remove(std::string_view name);
 
   /// The same two for a `limiter`, which may have the name of a pool.
   void add(const detail::limiter_base& source);
   bool remove_limiter(std::string_view name);
 
+  /// The port that it listens on, which the system chose if `admin_options::port` was 0.
   [[nodiscard]] std::uint16_t port() const noexcept;
 
   /// The page's address, such as "http://127.0.0.1:9100/".

@@ -58,18 +58,21 @@ class basic_tcp_stream {
   using default_token = boost::asio::default_completion_token_t<Executor>;
 
  public:
+  /// The types that Asio and Beast expect of a stream. The lowest layer is the plain socket.
   using executor_type = Executor;
   using protocol_type = boost::asio::ip::tcp;
   using endpoint_type = protocol_type::endpoint;
   using socket_type = boost::asio::basic_stream_socket<protocol_type, Executor>;
   using lowest_layer_type = socket_type;
 
+  /// Lets a completion token, as in `use_awaitable.as_default_on()`, change the executor's type.
   template <class Other>
   struct rebind_executor {
+    /// The same stream on an executor of type `Other`.
     using other = basic_tcp_stream<Other>;
   };
 
-  /// Takes the arguments of any constructor of the socket.
+  /// Takes the arguments of any constructor of the socket. Throws as that does.
   template <class... Args>
     requires std::constructible_from<socket_type, Args...>
   explicit basic_tcp_stream(Args&&... args)
@@ -89,7 +92,9 @@ class basic_tcp_stream {
   /// Closes the socket. Pending operations complete with `operation_aborted`.
   ~basic_tcp_stream() { close(); }
 
+  /// The socket's executor, on which handlers that have none of their own run.
   [[nodiscard]] executor_type get_executor() const noexcept { return state_->socket.get_executor(); }
+  /// The underlying socket. Operations that are started on it directly have no deadline.
   [[nodiscard]] socket_type& socket() noexcept { return state_->socket; }
   [[nodiscard]] const socket_type& socket() const noexcept { return state_->socket; }
   [[nodiscard]] socket_type& lowest_layer() noexcept { return state_->socket; }
@@ -97,7 +102,9 @@ class basic_tcp_stream {
 
   /// Cancels pending operations, and gives up the socket.
   socket_type release_socket() { return state_->release(); }
+  /// Makes pending operations complete with `operation_aborted`. Ignores the socket's errors.
   void cancel() { state_->cancel(); }
+  /// As `cancel()`, and closes the socket.
   void close() { state_->close(); }
 
   /// Sets the deadline of the asynchronous operations that follow. A direction in which one is pending keeps
@@ -108,20 +115,21 @@ class basic_tcp_stream {
   }
   void expires_never() { expires_at(detail::never); }
 
-  // The blocking calls have no deadline.
-
+  /// Blocks until connected, with no deadline. The forms without `error` throw `boost::system::system_error`.
   void connect(const endpoint_type& peer) { socket().connect(peer); }
   void connect(const endpoint_type& peer, error_code& error) {
     static_cast<void>(socket().connect(peer, error));
   }
 
-  /// Takes the arguments of `asio::connect` that follow the socket.
+  /// Takes the arguments of `asio::connect` that follow the socket, and fails as that does. Has no deadline.
   template <class Peers, class... Args>
     requires detail::endpoint_sequence<Peers> || detail::endpoint_iterator<std::decay_t<const Peers>>
   auto connect(const Peers& peers, Args&&... args) {
     return boost::asio::connect(socket(), peers, std::forward<Args>(args)...);
   }
 
+  /// These block, with no deadline, and return how many bytes were transferred. The forms without `error`
+  /// throw `boost::system::system_error`.
   template <detail::mutable_buffers Buffers>
   std::size_t read_some(const Buffers& buffers) {
     return socket().read_some(buffers);
@@ -139,6 +147,7 @@ class basic_tcp_stream {
     return socket().write_some(buffers, error);
   }
 
+  /// Completes with `void(error_code)`: the socket's error, or `beast::error::timeout` at the deadline.
   template <class Token = default_token>
   auto async_connect(const endpoint_type& peer, Token&& token = {}) {
     return initiate<Token>(token, operation::connect, [peer](socket_type& target, auto&& handler) {
@@ -146,27 +155,28 @@ class basic_tcp_stream {
     });
   }
 
+  /// These try each endpoint in turn under one deadline, as `asio::async_connect` does, and complete with the
+  /// error and the endpoint or iterator that connected.
   template <detail::endpoint_sequence Peers, detail::connect_token Token = default_token>
   auto async_connect(const Peers& peers, Token&& token = {}) {
     return connect_to_any<Token, endpoint_type>(token, peers);
   }
-
   template <detail::endpoint_sequence Peers, detail::connect_condition Condition, class Token = default_token>
   auto async_connect(const Peers& peers, Condition condition, Token&& token = {}) {
     return connect_to_any<Token, endpoint_type>(token, peers, std::move(condition));
   }
-
   template <detail::endpoint_iterator Iterator, detail::connect_token Token = default_token>
   auto async_connect(Iterator begin, Iterator end, Token&& token = {}) {
     return connect_to_any<Token, Iterator>(token, begin, end);
   }
-
   template <detail::endpoint_iterator Iterator, detail::connect_condition Condition,
             class Token = default_token>
   auto async_connect(Iterator begin, Iterator end, Condition condition, Token&& token = {}) {
     return connect_to_any<Token, Iterator>(token, begin, end, std::move(condition));
   }
 
+  /// Completes with `void(error_code, std::size_t)`. Fails as the socket does, or with
+  /// `beast::error::timeout`.
   template <detail::mutable_buffers Buffers, class Token = default_token>
   auto async_read_some(const Buffers& buffers, Token&& token = {}) {
     const operation kind = boost::asio::buffer_size(buffers) == 0 ? operation::empty_read : operation::read;
@@ -175,6 +185,7 @@ class basic_tcp_stream {
     });
   }
 
+  /// Completes and fails as `async_read_some()` does. It may write only part of `buffers`.
   template <detail::const_buffers Buffers, class Token = default_token>
   auto async_write_some(const Buffers& buffers, Token&& token = {}) {
     return initiate<Token, std::size_t>(token, operation::write, [buffers](socket_type& to, auto&& handler) {

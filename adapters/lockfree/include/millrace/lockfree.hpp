@@ -8,7 +8,7 @@ namespace millrace::queues {
 ///
 /// Pushing takes no lock, apart from the allocator's. Popping takes one only for the tasks that a purge or a
 /// `dump()` has looked at. Boost keeps 64 bytes for each task of the longest backlog until the pool is
-/// destroyed.
+/// destroyed. The function and the queue are thread-safe.
 queue_factory lockfree();
 
 }  // namespace millrace::queues

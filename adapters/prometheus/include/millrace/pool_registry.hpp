@@ -13,15 +13,17 @@ namespace millrace {
 /// compared as they are published, with U+FFFD for what is not UTF-8. Thread-safe.
 class pool_registry {
  public:
-  /// Throws `std::invalid_argument` if the name is taken. A pool that is already destroyed is ignored.
+  /// Lists `pool` under its name, or throws `std::invalid_argument` if that is taken. A pool that is already
+  /// destroyed is ignored.
   void add(const weak_pool& pool);
 
-  /// False if there is no such pool.
+  /// Frees the name, and leaves the pool running. False if there is no such pool.
   bool remove(std::string_view name);
 
+  /// Empty if there is no such pool. The handle stays safe to use after the pool is destroyed.
   [[nodiscard]] std::optional<pool_control> find(std::string_view name) const;
 
-  /// In order of name.
+  /// A handle on each pool that still exists, in order of name.
   [[nodiscard]] std::vector<pool_control> pools() const;
 
  private:

@@ -21,12 +21,13 @@ class prometheus_collector : public pool_registry, public prometheus::Collectabl
   /// Holds a `limiter` as it does a pool. Throws `std::invalid_argument` if another limiter has its name.
   void add(const detail::limiter_base& source);
 
-  /// False if there is no such limiter.
+  /// Stops publishing a limiter. False if there is none of that name.
   bool remove_limiter(std::string_view name);
 
-  /// In order of name.
+  /// The statistics of each limiter that still exists, in order of name.
   [[nodiscard]] std::vector<limiter_stats> limiters() const;
 
+  /// Reads every pool and limiter now. A `prometheus::Exposer` calls it for each scrape.
   [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override;
 
   /// `Collect()` in Prometheus's text format, version 0.0.4.
