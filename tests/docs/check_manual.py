@@ -1,4 +1,4 @@
-"""Checks the project's Markdown against the project. Usage: check_manual.py links|names|evidence|code [FILE]"""
+"""Checks the project's Markdown against the project. Usage: check_manual.py links|names|comments|evidence|code [FILE]"""
 
 import json
 import os
@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from public_names import public_names
+from public_names import Declaration, declarations
 
 ROOT = Path(__file__).resolve().parents[2]
 FENCE = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
@@ -85,20 +85,33 @@ def code(compile_commands: str) -> Verdicts:
                 yield found, f"{page.relative_to(ROOT)}: no source in this build holds:\n{block}"
 
 
-def names() -> Verdicts:
-    quoted = re.findall(r"`([^`\n]+)`", prose(ROOT / "docs/reference.md"))
-    documented = set(re.findall(r"\w+", " ".join(quoted)))
+def public_declarations() -> Iterator[tuple[Path, Declaration]]:
     headers = {
         header: read(header)
-        for pattern in ("include/millrace/*.hpp", "adapters/*/include/millrace/*.hpp")
+        for pattern in ("include/millrace/*.hpp", "include/millrace/detail/callable.hpp", "adapters/*/include/millrace/*.hpp")
         for header in sorted(ROOT.glob(pattern))
     }
     for base in BASES:
         (header,) = ROOT.glob(f"include/millrace/detail/**/{base}.hpp")
         (headers[header],) = re.findall(rf"^class {base} .*?^\}};", read(header), re.MULTILINE | re.DOTALL)
     for header, text in headers.items():
-        for name in sorted(set(public_names(text)) - set(BASES)):
-            yield name in documented, f"docs/reference.md lacks {name}, of {header.relative_to(ROOT)}"
+        yield from ((header.relative_to(ROOT), found) for found in declarations(text) if found.name not in BASES)
+
+
+def names() -> Verdicts:
+    quoted = re.findall(r"`([^`\n]+)`", prose(ROOT / "docs/reference.md"))
+    documented = set(re.findall(r"\w+", " ".join(quoted)))
+    documented.add("other")  # Asio's name for the one member of every `rebind_executor`.
+    for header, name in sorted({(header, found.name) for header, found in public_declarations()}):
+        yield name in documented, f"docs/reference.md lacks {name}, of {header}"
+
+
+def comments() -> Verdicts:
+    for header, (name, comment, is_class) in public_declarations():
+        yield bool(comment), f"{header}: {name} has no comment"
+        if is_class:
+            stated = re.search(r"thread[- ]safe", comment, re.IGNORECASE)
+            yield bool(stated), f"{header}: the comment on {name} does not say whether it is thread-safe"
 
 
 def evidence() -> Verdicts:
@@ -113,7 +126,7 @@ def evidence() -> Verdicts:
 
 
 def main() -> int:
-    checks = {check.__name__: check for check in (links, names, evidence, code)}
+    checks = {check.__name__: check for check in (links, names, comments, evidence, code)}
     if len(sys.argv) < 2 or sys.argv[1] not in checks:
         sys.exit(__doc__)
     verdicts = list(checks[sys.argv[1]](*sys.argv[2:]))
