@@ -47,7 +47,8 @@ class pool_control {
   [[nodiscard]] pool_dump dump(dump_options options = {}) const;
 
   /// All or nothing: a bad value throws `std::invalid_argument` naming the field. Lowering a limit drops
-  /// nothing. Raising `core_threads` starts workers for the backlog; raising `max_threads` starts none.
+  /// nothing. Raising `core_threads` starts workers for the backlog. Raising `max_threads` starts none,
+  /// unless the pool is adaptive or a worker is inside `this_task::blocking`.
   void reconfigure(pool_update update);
 
  protected:

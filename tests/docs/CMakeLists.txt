@@ -10,6 +10,7 @@ endfunction()
 
 millrace_manual_check(links)
 millrace_manual_check(names)
+millrace_manual_check(comments)
 millrace_manual_check(evidence)
 
 if(TARGET tutorial)

@@ -115,14 +115,13 @@ def comments() -> Verdicts:
 
 
 def evidence() -> Verdicts:
-    """A page cites a test as `Suite.Name`, or a whole suite as `Suite.*`."""
+    """tests/README.md cites a test as `Suite.Name`, or a whole suite as `Suite.*`."""
     tests = set()
     for source in ROOT.glob("tests/**/*.cpp"):
         for suite, name in re.findall(r"^TEST(?:_[FP])?\(\s*(\w+),\s*(\w+)\)", read(source), re.MULTILINE):
             tests |= {f"{suite}.{name}", f"{suite}.*"}
-    for page in ("docs/promises.md", "docs/asio-internals.md"):
-        for cited in re.findall(r"`([A-Z]\w+\.(?:[A-Z]\w+|\*))`", prose(ROOT / page)):
-            yield cited in tests, f"{page}: there is no test {cited}"
+    for cited in re.findall(r"`([A-Z]\w+\.(?:[A-Z]\w+|\*))`", prose(ROOT / "tests/README.md")):
+        yield cited in tests, f"tests/README.md: there is no test {cited}"
 
 
 def main() -> int:

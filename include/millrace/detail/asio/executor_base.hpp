@@ -74,6 +74,7 @@ class executor_base {
  public:
   explicit executor_base(tagged_pool pool) noexcept : pool_(std::move(pool)) {}
 
+  /// For `asio::require` and `asio::prefer`: a copy with that property. Thread-safe.
   [[nodiscard]] Executor require(blocking::possibly_t /*property*/) const noexcept {
     return with(0, tagged_pool::never_blocks);
   }
@@ -93,6 +94,7 @@ class executor_base {
     return with(tagged_pool::tracked, 0);
   }
 
+  /// For `asio::query`: the property that this copy has. Thread-safe.
   [[nodiscard]] blocking query(blocking /*property*/) const noexcept {
     return never_blocks() ? blocking(blocking::never) : blocking(blocking::possibly);
   }

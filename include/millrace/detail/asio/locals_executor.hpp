@@ -56,6 +56,7 @@ class locals_executor : public ts_members<locals_executor<Inner, Store, Resumes>
   locals_executor& operator=(locals_executor&&) noexcept = default;
   ~locals_executor() = default;
 
+  /// The executor that `with_task_locals` was given.
   [[nodiscard]] const Inner& get_inner_executor() const noexcept { return inner_; }
 
   template <class F>
