@@ -16,7 +16,9 @@
 #include <boost/asio/experimental/parallel_group.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
+#include <boost/version.hpp>
 #include <future>
 #include <latch>
 #include <type_traits>
@@ -82,6 +84,57 @@ TEST(ThreadPool, HandlersAreMappedToThreads) {
   EXPECT_TRUE(asio::query(pool.executor(), execution::mapping) == execution::mapping.thread);
   EXPECT_TRUE(asio::query(always(pool), execution::mapping) == execution::mapping.thread);
   EXPECT_TRUE(asio::require(pool.executor(), execution::mapping.thread) == pool.executor());
+}
+
+/// Calls `check` with each kind of executor, in a coroutine task.
+void with_each_executor(auto check) {
+  thread_pool_executor pool({.core_threads = 1});
+  const auto coroutine = [&]() -> asio::awaitable<void> {
+    const asio::any_io_executor own = co_await asio::this_coro::executor;
+    check(own);
+    check(pool.executor());
+    check(always(pool));
+    check(pool.bounded_executor());
+    check(asio::make_strand(pool));
+    check(with_task_locals(pool.executor()));
+  };
+  pool.submit(coroutine).get();
+}
+
+#if BOOST_VERSION >= 109100
+TEST(ThreadPool, InlineExceptionHandlingIsPropagateWhereAsiosPoolSaysTerminate) {
+  using handling = execution::inline_exception_handling_t;
+  with_each_executor([]<class Executor>(const Executor& target) {
+    EXPECT_TRUE(asio::query(target, handling()) == handling::propagate);
+    static_assert(asio::can_require_v<Executor, handling::propagate_t>);
+    static_assert(!asio::can_require_v<Executor, handling::capture_t>);
+    static_assert(!asio::can_require_v<Executor, handling::terminate_t>);
+  });
+  EXPECT_TRUE(asio::query(asio::thread_pool(1).executor(), handling()) == handling::terminate);
+}
+#endif
+
+#if BOOST_VERSION < 108400 && !defined(BOOST_ASIO_NO_DEPRECATED)
+TEST(ThreadPool, BulkGuaranteeIsUnsequencedWhereAsiosPoolSaysParallel) {
+  using guarantee = execution::bulk_guarantee_t;
+  with_each_executor([]<class Executor>(const Executor& target) {
+    EXPECT_TRUE(asio::query(target, guarantee()) == guarantee::unsequenced);
+    static_assert(asio::can_require_v<Executor, guarantee::unsequenced_t>);
+    static_assert(!asio::can_require_v<Executor, guarantee::sequenced_t>);
+    static_assert(!asio::can_require_v<Executor, guarantee::parallel_t>);
+  });
+  EXPECT_TRUE(asio::query(asio::thread_pool(1).executor(), guarantee()) == guarantee::parallel);
+}
+#endif
+
+TEST(ThreadPool, AFunctionThatRunsInlineThrowsToTheCallerOfExecute) {
+  with_each_executor([]<class Executor>(const Executor& target) {
+    if constexpr (!std::is_same_v<Executor, thread_pool_executor::bounded_executor_type>) {
+      EXPECT_THROW(target.execute(std::function<void()>(throw_error)), std::domain_error);
+    }
+  });
+  full_pool full({.on_full = rejection::caller_runs()});
+  EXPECT_THROW(full.pool.bounded_executor().execute(std::function<void()>(throw_error)), std::domain_error);
 }
 
 TEST(ThreadPool, OccupancyIsHowManyHandlersCanBlockAtOnce) {
