@@ -1,4 +1,21 @@
-millrace_test_program(docs_tests snippets_test.cpp PRECOMPILED asio PREFIX docs.)
+set(docs_sources snippets_test.cpp framework_recipe_test.cpp)
+set(docs_libraries "")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  millrace_find_boost(asio)
+  if(millrace_boost_version VERSION_LESS 1.86)
+    list(APPEND docs_sources subprocess_recipe_test.cpp)
+  else()
+    # Boost.Process v2 is now a compiled library. Its target's macros would not suit the precompiled header.
+    find_package(Boost ${millrace_boost_version} EXACT CONFIG QUIET COMPONENTS process filesystem)
+    if(TARGET Boost::process)
+      list(APPEND docs_sources subprocess_recipe_test.cpp)
+      set(docs_libraries $<TARGET_LINKER_FILE:Boost::process> $<TARGET_LINKER_FILE:Boost::filesystem>)
+    else()
+      message(STATUS "Boost.Process was not found, so the recipe for a subprocess is not tested")
+    endif()
+  endif()
+endif()
+millrace_test_program(docs_tests ${docs_sources} PRECOMPILED asio PREFIX docs. LIBRARIES ${docs_libraries})
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
