@@ -29,10 +29,10 @@ using namespace std::chrono_literals;
 
 using answer_function = std::function<asio::awaitable<std::string>(std::string)>;
 
-// Stands for a call to a database. The key "slow" takes much longer than the others.
-std::string look_up(const std::string& key) {
-  std::this_thread::sleep_for(key == "slow" ? 1500ms : 100ms);
-  return "value of " + key;
+// Stands for a call to a database. The word "slow" takes much longer than the others.
+std::string look_up(const std::string& word) {
+  std::this_thread::sleep_for(word == "slow" ? 1500ms : 100ms);
+  return "value of " + word;
 }
 
 // Ends with an exception when the client leaves or sends too long a line.
@@ -41,9 +41,9 @@ asio::awaitable<void> session(tcp::socket socket, answer_function answer) {
   for (;;) {
     const std::size_t length =
         co_await asio::async_read_until(socket, asio::dynamic_buffer(input, 1024), '\n', asio::use_awaitable);
-    std::string key = input.substr(0, length - 1);
+    std::string word = input.substr(0, length - 1);
     input.erase(0, length);
-    std::string reply = co_await answer(std::move(key));
+    std::string reply = co_await answer(std::move(word));
     reply += '\n';
     co_await asio::async_write(socket, asio::buffer(reply), asio::use_awaitable);
   }
@@ -72,8 +72,8 @@ void plain() {
   asio::io_context io;
   asio::thread_pool pool(4);
 
-  serve(io, [&pool](std::string key) -> asio::awaitable<std::string> {
-    const auto work = [&key]() -> asio::awaitable<std::string> { co_return look_up(key); };
+  serve(io, [&pool](std::string word) -> asio::awaitable<std::string> {
+    const auto work = [&word]() -> asio::awaitable<std::string> { co_return look_up(word); };
     co_return co_await asio::co_spawn(pool, work(), asio::use_awaitable);
   });
 }
@@ -82,9 +82,9 @@ void bounded() {
   asio::io_context io;  // Declared first, so that it outlives the pool.
   millrace::thread_pool_executor pool({.core_threads = 4, .queue_capacity = 8});
 
-  serve(io, [&pool](std::string key) -> asio::awaitable<std::string> {
+  serve(io, [&pool](std::string word) -> asio::awaitable<std::string> {
     try {
-      co_return co_await pool.submit([&key] { return look_up(key); }, asio::use_awaitable);
+      co_return co_await pool.submit([&word] { return look_up(word); }, asio::use_awaitable);
     } catch (const millrace::rejected_execution&) {
       co_return "busy";
     }
@@ -98,11 +98,11 @@ void observed() {
                                        .queue_capacity = 8,
                                        .watchdog = millrace::watchdog_options{.long_task = 1s}});
 
-  serve(io, [&pool](std::string key) -> asio::awaitable<std::string> {
-    if (key == "status") co_return to_string(pool.dump());
+  serve(io, [&pool](std::string word) -> asio::awaitable<std::string> {
+    if (word == "status") co_return to_string(pool.dump());
     try {
       co_return co_await pool.submit(
-          {.name = key, .max_wait = 500ms}, [&key] { return look_up(key); }, asio::use_awaitable);
+          {.name = word, .max_wait = 500ms}, [&word] { return look_up(word); }, asio::use_awaitable);
     } catch (const millrace::rejected_execution&) {
       co_return "busy";
     }

@@ -1,4 +1,4 @@
-set(docs_sources snippets_test.cpp framework_recipe_test.cpp)
+set(docs_sources snippets_test.cpp drain_test.cpp framework_recipe_test.cpp)
 set(docs_libraries "")
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   millrace_find_boost(asio)

@@ -22,6 +22,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
 #include <chrono>
+#include <cstdlib>
 #include <latch>
 #include <memory>
 #include <mutex>
@@ -232,6 +233,19 @@ TEST(LimitsPage, Resizing) {
 
   EXPECT_EQ(pool.config().core_threads, 16U);
   EXPECT_EQ(pool.config().queue_capacity, 100U);
+}
+
+TEST(LimitsPage, TheDestructorFinishesTheQueuedTasks) {
+  std::atomic<int> steps = 0;
+  {
+    asio::io_context io;                  // Outlives the pool, as must any data that tasks refer to.
+    millrace::thread_pool_executor pool;  // Outlives what is built on it.
+    const auto strand = asio::make_strand(pool);
+
+    asio::post(strand, [&steps] { ++steps; });
+    pool.submit([&steps] { ++steps; }, asio::bind_executor(io, [](const std::exception_ptr& /*error*/) {}));
+  }
+  EXPECT_EQ(steps, 2);
 }
 
 TEST(LoadPage, Priorities) {
@@ -449,6 +463,7 @@ TEST(ShutdownPage, Gracefully) {
   const millrace::future<int> result = pool.submit(answer);
 
   const bool finished = pool.shutdown_gracefully(10s);
+  if (!finished && !pool.await_termination(1s)) std::_Exit(1);  // A task is stuck.
 
   EXPECT_TRUE(finished);
   EXPECT_TRUE(result.ready());

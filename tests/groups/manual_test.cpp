@@ -1,4 +1,4 @@
-// The guide's code that uses with_group(), spawn() and async_drain().
+// with_group(), spawn() and async_drain(), as a server uses them. docs/guide/requests.md quotes the first.
 
 #include "support/asio_harness.hpp"
 
