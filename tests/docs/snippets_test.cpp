@@ -94,7 +94,14 @@ TEST(TasksPage, Callback) {
 
   const auto ask = [&] {
     const auto on_done = [&reply](const std::exception_ptr& error, int value) {
-      reply(error ? "failed" : std::to_string(value));
+      try {
+        if (error) std::rethrow_exception(error);
+        reply(std::to_string(value));
+      } catch (const millrace::rejected_execution&) {
+        reply("busy");
+      } catch (const std::exception&) {
+        reply("failed");
+      }
     };
     pool.submit(answer, asio::bind_executor(io, on_done));  // on_done runs on the thread of `io`.
 
@@ -105,7 +112,7 @@ TEST(TasksPage, Callback) {
   ask();
   pool.shutdown();
   ask();
-  EXPECT_EQ(replies, (std::vector<std::string>{"42", "failed"}));
+  EXPECT_EQ(replies, (std::vector<std::string>{"42", "busy"}));
 }
 
 TEST(TasksPage, Exceptions) {
@@ -466,6 +473,20 @@ TEST(ShutdownPage, Gracefully) {
   if (!finished && !pool.await_termination(1s)) std::_Exit(1);  // A task is stuck.
 
   EXPECT_TRUE(finished);
+  EXPECT_TRUE(result.ready());
+}
+
+TEST(ShutdownPage, FromAHandlerOnThePool) {
+  millrace::thread_pool_executor pool(1);
+  const millrace::future<int> result = pool.submit(answer);
+
+  asio::post(pool, [&pool] {
+    pool.async_shutdown(10s, [](boost::system::error_code too_late) {
+      if (too_late) std::_Exit(1);
+    });
+  });
+
+  pool.run();
   EXPECT_TRUE(result.ready());
 }
 
