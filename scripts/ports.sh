@@ -83,7 +83,9 @@ matrix_windows() {
   trap 'wineserver --kill' EXIT
   wineserver --persistent
   wineboot &>"$WINEPREFIX/boot.log"
-  test_port windows
+  # Wine loses the data of a read that completes while the thread that started it is exiting. So it does in a
+  # program of plain Winsock.
+  test_port windows CompletionArrivesAfterTheLastOneHasRetired
   git ls-files -z '*/windows_*.cpp' |
     xargs -0 python3 scripts/tidy.py --build-dir build-matrix/windows --windows --jobs "$CMAKE_BUILD_PARALLEL_LEVEL"
 }

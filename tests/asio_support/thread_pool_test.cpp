@@ -89,7 +89,7 @@ TEST(ThreadPool, HandlersAreMappedToThreads) {
 /// Calls `check` with each kind of executor, in a coroutine task.
 void with_each_executor(auto check) {
   thread_pool_executor pool({.core_threads = 1});
-  const auto coroutine = [&]() -> asio::awaitable<void> {
+  const auto check_all = [&]() -> asio::awaitable<void> {
     const asio::any_io_executor own = co_await asio::this_coro::executor;
     check(own);
     check(pool.executor());
@@ -98,7 +98,7 @@ void with_each_executor(auto check) {
     check(asio::make_strand(pool));
     check(with_task_locals(pool.executor()));
   };
-  pool.submit(coroutine).get();
+  pool.submit(check_all).get();
 }
 
 #if BOOST_VERSION >= 109100

@@ -14,6 +14,9 @@
 
 #if BOOST_VERSION < 108600  // Later, this must match the compiled library.
 #define BOOST_PROCESS_USE_STD_FS
+// With that macro, Boost.Process uses these without including them.
+#include <boost/optional.hpp>
+#include <boost/type_traits.hpp>
 #endif
 #include <boost/process/v2/process.hpp>
 #include <boost/process/v2/stdio.hpp>
