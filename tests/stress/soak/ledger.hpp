@@ -76,6 +76,13 @@ class ledger {
     return fault_;
   }
 
+  /// Grows with each job that is offered or run.
+  [[nodiscard]] std::uint64_t progress() const {
+    std::uint64_t steps = numbered;
+    for (const entry& job : entries) steps += job.runs;
+    return steps;
+  }
+
   std::vector<entry> entries;  ///< By number.
   std::array<key_story, 3> keys;
   relaxed<std::uint32_t> numbered;

@@ -116,8 +116,10 @@ class soak {
   void play(const plan& script) {
     ledger book(script.producers * script.offers * 2);  // Each job may have one child.
     auto round = std::async(std::launch::async, [&] { return run_round(script, book); });
-    if (round.wait_for(3 * test::patience) != std::future_status::ready) {
-      fail(script, "it hung. " + book.first_fault());
+    // A long round may take minutes under a sanitizer on a busy machine, so only a standstill is a hang.
+    for (std::uint64_t seen = 0; round.wait_for(3 * test::patience) != std::future_status::ready;) {
+      const std::uint64_t before = std::exchange(seen, book.progress());
+      if (seen == before) fail(script, "it hung. " + book.first_fault());
     }
     const pool_stats counted = round.get();
     ran_ += audit(script, book, counted);
