@@ -76,6 +76,7 @@ def code(compile_commands: str) -> Verdicts:
     built |= set(ROOT.glob("tests/ecosystem/*.cpp"))  # The matrix builds these, with a newer Boost.
     built |= set(ROOT.glob("tests/opentelemetry/*.cpp"))  # And these, with OpenTelemetry.
     built |= set(ROOT.glob("tests/stacktrace/*.cpp"))  # And these, which not every system can.
+    built.add(ROOT / "examples/periodic/retry.hpp")
     sources = [unindented(read(source)) for source in built if source.exists()]
     for page in pages():
         for language, block in FENCE.findall(read(page)):
