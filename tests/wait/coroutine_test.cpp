@@ -2,10 +2,10 @@
 
 #include "support/asio_harness.hpp"
 #include "support/fallible_threads.hpp"
+#include "support/latch.hpp"
 
 #include <atomic>
 #include <boost/asio/post.hpp>
-#include <latch>
 #include <vector>
 
 namespace millrace::test {
@@ -86,7 +86,7 @@ TEST(GetOfACoroutine, OnEveryWorkerNeedsNoOtherThread) {
   for (const std::size_t workers : {1U, 4U}) {
     fallible_threads threads;
     thread_pool_executor pool({.core_threads = workers, .threads = threads.factory()});
-    std::latch all_workers(static_cast<std::ptrdiff_t>(workers));
+    latch all_workers(workers);
     const auto child = []() -> asio::awaitable<int> {
       co_await pause(1ms);
       co_await pause(15ms);
@@ -132,7 +132,7 @@ TEST(GetOfACoroutine, ThrowsIfWhatItAwaitsCanHaveNoThread) {
 
 TEST(BlockingAlwaysBetweenPools, FinishesThoughEachOnlyWorkerWaitsForTheOther) {
   thread_pool_executor first(1), second(1);
-  std::latch both(2);
+  latch both(2);
   const auto call = [&both](thread_pool_executor& other) {
     return [&both, &other] {
       both.arrive_and_wait();

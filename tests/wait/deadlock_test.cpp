@@ -1,12 +1,12 @@
 // Waits that no thread could end, and those that only look so.
 
+#include "support/latch.hpp"
 #include "support/queue_test.hpp"
 
 #include <gmock/gmock.h>
 
 #include <array>
 #include <functional>
-#include <latch>
 #include <string>
 #include <vector>
 
@@ -20,7 +20,7 @@ TEST(Deadlock, BetweenTwoKeysEndsOneWaitAndNamesTheCycle) {
     test_pool first({.name = "first", .core_threads = 2}), second({.name = "second", .core_threads = 1});
     const std::array<test_pool*, 2> pools{&first, one_pool ? &first : &second};
     const strings keys{"a\n", "b"};
-    std::latch both(2);
+    latch both(2);
     std::array<future<void>, 2> children;
     const auto parent = [&](std::size_t own) {
       return pools[own]->submit({.name = "parent " + std::to_string(own), .key = keys[own]}, [&, own] {
@@ -46,7 +46,7 @@ TEST(Deadlock, BetweenTwoKeysEndsOneWaitAndNamesTheCycle) {
 TEST(Deadlock, OfAChildThatWaitsForItsParentsKeyOnAnotherWorker) {
   test_pool pool({.core_threads = 2});
   auto parent = pool.submit({.key = "a"}, [&] {
-    std::latch running(1);
+    latch running(1);
     auto child = pool.submit([&] {
       running.count_down();
       pool.submit({.key = "a"}, nothing).get();
@@ -60,7 +60,7 @@ TEST(Deadlock, OfAChildThatWaitsForItsParentsKeyOnAnotherWorker) {
 TEST(Deadlock, BetweenAKeyAndAGroupNamesBothAndCancelsTheGroupThatIsJoined) {
   test_pool pool({.core_threads = 2});
   test_group limited(pool, {.name = "uploads", .max_running = 1});
-  std::latch both(2);
+  latch both(2);
   auto keyed = pool.submit({.key = "k"}, [&] {
     both.arrive_and_wait();
     return message_thrown_by([&] { limited.submit(nothing).get(); });
@@ -119,7 +119,7 @@ TEST(NoDeadlock, WhileOneHolderOfALimitCanStillEnd) {
 TEST(NoDeadlock, IfAWaitOrATaskInTheCycleHasATimeLimit) {
   for (const bool task_is_timed : {false, true}) {
     test_pool pool({.core_threads = 2});
-    std::latch both(2);
+    latch both(2);
     auto patient = pool.submit({.key = "a"}, [&] {
       both.arrive_and_wait();
       return pool.submit({.key = "b"}, answer).get();
@@ -150,7 +150,7 @@ TEST(NoDeadlock, IfAnyCandidateOfInvokeAnyCanRun) {
 
 TEST(TenantsTurn, IsLentToTheTasksAheadThatAWaitNeeds) {
   test_pool pool({.core_threads = 2, .queue = queues::fair({.max_running = 1})});
-  std::latch both(2), submitted(2);
+  latch both(2), submitted(2);
   const auto parent = [&](const char* own, const char* other) {
     return pool.submit({.tenant = own}, [&, own, other] {
       both.arrive_and_wait();
@@ -182,7 +182,7 @@ TEST(OneKey, ServesAHundredWaitingWorkersInTurn) {
   constexpr int workers = 100, rounds = 50;
   test_pool pool({.core_threads = workers});
   int count = 0;  // Belongs to the key.
-  std::latch all(workers);
+  latch all(workers);
   const auto loop = [&] {
     all.arrive_and_wait();
     for (int round = 0; round < rounds; ++round) pool.submit({.key = "k"}, [&count] { ++count; }).get();

@@ -1,9 +1,9 @@
 // The threads that stand in for workers which wait.
 
 #include "support/fallible_threads.hpp"
+#include "support/latch.hpp"
 #include "support/queue_test.hpp"
 
-#include <latch>
 #include <thread>
 #include <vector>
 
@@ -20,7 +20,7 @@ bool spares_have_left(const recording_observer& hooks, std::size_t workers) {
 TEST_F(Spare, FreesTwoPoolsThatWaitForEachOtherAndThenLeaves) {
   for (const std::size_t workers : {1U, 3U}) {
     test_pool first(wired({.core_threads = workers})), second(wired({.core_threads = workers}));
-    std::latch all(static_cast<std::ptrdiff_t>(2 * workers));
+    latch all(2 * workers);
     const auto ask = [&all](test_pool& other) {
       return [&all, &other] {
         all.arrive_and_wait();
@@ -42,7 +42,7 @@ TEST_F(Spare, FreesTwoPoolsThatWaitForEachOtherAndThenLeaves) {
 TEST_F(Spare, FreesTwoPoolsThatWaitForRoomInEachOther) {
   const pool_options options = wired({.queue_capacity = handoff, .on_full = rejection::wait()});
   test_pool first(options), second(options);
-  std::latch both(2);
+  latch both(2);
   const auto feed = [&](test_pool& other) {
     return [&] {
       both.arrive_and_wait();
@@ -71,7 +71,7 @@ TEST_F(Spare, RunsTheTasksAheadButNoStrangerAndTheWorkerRunsNeither) {
 
 TEST_F(Spare, RunsATimedChildWhenEveryWorkerWaitsForOne) {
   test_pool pool(wired({.core_threads = 2}));
-  std::latch both(2);
+  latch both(2);
   const auto parent = [&] {
     both.arrive_and_wait();
     return pool.submit({.timeout = 1h}, answer).get();
