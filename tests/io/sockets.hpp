@@ -26,7 +26,11 @@ inline void connect_sockets(pair_socket& first, pair_socket& second) {
   first.connect(acceptor.local_endpoint());
   acceptor.accept(second);
   first.set_option(asio::ip::tcp::no_delay(true));
-  second.set_option(asio::socket_base::linger(true, 0));  // Or thousands of pairs would use up the ports.
+  // Thousands of pairs in TIME_WAIT would use up the ports. A destructor undoes Asio's `linger` option.
+  const ::linger reset_on_close{.l_onoff = 1, .l_linger = 0};
+  EXPECT_EQ(::setsockopt(second.native_handle(), SOL_SOCKET, SO_LINGER,
+                         reinterpret_cast<const char*>(&reset_on_close), sizeof reset_on_close),
+            0);
 }
 #else
 using pair_socket = asio::local::stream_protocol::socket;
