@@ -1,6 +1,7 @@
 // The pool's strand. Whatever Asio's own also does is checked on both.
 
 #include "support/asio_harness.hpp"
+#include "support/latch.hpp"
 #include "support/uncaught_log.hpp"
 
 #include <boost/asio/bind_executor.hpp>
@@ -14,7 +15,6 @@
 
 #include <algorithm>
 #include <array>
-#include <latch>
 #include <memory>
 #include <thread>
 #include <type_traits>
@@ -182,7 +182,7 @@ TYPED_TEST(AnyStrand, ThatPostsToItselfForEverLetsOthersRun) {
 TEST(PoolStrand, CopiesMadeInsideMayBeDestroyedAnywhere) {
   thread_pool_executor pool(2);
   for (int round = 0; round < 500; ++round) {
-    std::latch done(3);
+    latch done(3);
     auto strand = std::make_shared<pool_strand>(pool.get_executor());
     asio::post(*strand, [&, strand] {
       for (int count = 0; count < 3; ++count) {
