@@ -77,6 +77,10 @@ function(millrace_test_program target)
 
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 120)
+    if(CMAKE_CROSSCOMPILING_EMULATOR)
+      # Threads and sockets cost far more there: a test of four seconds takes 100 under qemu.
+      set(arg_TIMEOUT 600)
+    endif()
   endif()
   set(properties TIMEOUT ${arg_TIMEOUT})
   if(arg_LABEL)
