@@ -52,7 +52,8 @@ matrix_arm64() {
   need_packages "${port_packages[@]}" g++-aarch64-linux-gnu qemu-user
   cross_compile_for Linux aarch64 aarch64-linux-gnu-g++
   build_port arm64 -DCMAKE_CROSSCOMPILING_EMULATOR="$PWD/scripts/qemu-aarch64.sh"
-  test_port arm64 MillionKeys # Emulated, that one takes over ten minutes.
+  # Emulated, each test keeps a processor busy, and the one left out takes over ten minutes.
+  CTEST_PARALLEL_LEVEL=$CMAKE_BUILD_PARALLEL_LEVEL test_port arm64 MillionKeys
 }
 
 matrix_x86() {
